@@ -1,0 +1,12 @@
+from ._scene import Detection as Detection
+from ._scene import Entity as Entity
+from ._scene import Scene as Scene
+from ._segment import Segment as Segment
+from .graphs import GTFClassifier as GTFClassifier
+from .patterns import Chi2SVC as Chi2SVC
+from .patterns import HoPTransformer as HoPTransformer
+from .prototypes import NearestPrototypeClassifier as NearestPrototypeClassifier
+from .prototypes import PrefixClassifier as PrefixClassifier
+from .prototypes import PrototypeKernelClassifier as PrototypeKernelClassifier
+from .streaming import ActionStream as ActionStream
+from .streaming import SceneStream as SceneStream

@@ -1,0 +1,5 @@
+"""Accuracy by observation ratio, forecasts, and measures of segments and next objects."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+from skaction._prefixes import truncate as truncate

@@ -1,0 +1,1 @@
+from skaction._skeleton import Skeleton as Skeleton

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The folder below which the public data sets are unpacked."""
+    if not os.environ.get("SKACTION_DATA"):
+        pytest.skip("set SKACTION_DATA to a folder that holds the public data sets")
+    return Path(os.environ["SKACTION_DATA"])

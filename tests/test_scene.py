@@ -70,7 +70,7 @@ def test_joints_play_their_part_on_either_side(label, part):
         ({"track": np.zeros((0, 2))}, "at least one frame"),
         ({"track": [[0, np.inf]]}, "inf at frame 0"),
         ({"track": [["a", "b"]]}, "text"),
-        ({"label": 3}, "label"),
+        ({"label": 3}, "Give it a word"),
         ({"kind": "tool"}, "kind"),
         ({"active": [True]}, "one mark a frame"),
         ({"active": [0, 1, np.nan, 0, 0]}, "True or False"),

@@ -12,7 +12,7 @@ from sklearn.utils.validation import column_or_1d
 from skaction._typing import Array
 
 #: Squares of larger values, summed over a recording, would overflow a float64.
-MAX_MAGNITUDE = 1e140
+MAX_MAGNITUDE = 1e100
 
 #: ``True``, ``False``, or the groups of columns that may be all NaN in a frame.
 AllowNan = bool | Sequence[Sequence[int]]
@@ -252,6 +252,8 @@ def _check_values(rows: Array, name: str, allow_nan: AllowNan) -> None:
     lost = np.isnan(rows)
     nothing_seen = lost.all(axis=1)
     for channel in allow_nan or ():
+        if max(channel) >= rows.shape[1]:
+            continue  # the owner of the channels reports this
         absent = np.isnan(rows[:, channel]).all(axis=1) & ~nothing_seen
         lost[np.ix_(absent, channel)] = False
     if lost.any():

@@ -1,0 +1,74 @@
+"""References laid out side by side, so that one instruction advances several of them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skaction._simd import aligned_full, lanes
+from skaction._typing import Array
+
+# What the recurrence costs a cell, in features of a frame cost, in a lane and on its own.
+_WIDE_OVERHEAD, _SINGLE_OVERHEAD = 20, 70
+
+
+class Packs(NamedTuple):
+    """Packs of references of similar length. Unused places hold inf, so they cost inf.
+
+    A *wide* pack has a reference in each lane and a block for each frame. A *single* pack has one
+    reference, whose frames fill the lanes of each block in turn.
+    """
+
+    #: (n_blocks, n_features, lanes); pack p is ``blocks[starts[p]:starts[p + 1]]``.
+    blocks: Array
+    starts: Array
+    #: (n_packs, lanes): the references' indices and lengths, longest first. Empty lanes have length 0.
+    members: Array
+    lengths: Array
+
+
+def pack(
+    references: Sequence[Array],
+    prepare: Callable[[Array], Array] = np.asarray,
+    *,
+    dtype: Any = np.float64,
+    wide: bool = True,
+) -> Packs:
+    """Pack the references' frames, after ``prepare``."""
+    width, n_features = lanes(dtype), prepare(references[0][:1]).shape[1]
+    lengths = np.array([len(reference) for reference in references])
+    groups = _group(lengths, width if wide else 1, n_features)
+    sizes = [lengths[g[0]] if len(g) > 1 else -(-lengths[g[0]] // width) for g in groups]
+    starts = np.cumsum([0, *sizes], dtype=np.intp)
+    packs = Packs(
+        aligned_full((starts[-1], n_features, width), np.inf, dtype),
+        starts,
+        np.zeros((len(groups), width), np.intp),
+        np.zeros((len(groups), width), np.intp),
+    )
+    for p, group in enumerate(groups):
+        packs.members[p, : len(group)] = group
+        packs.lengths[p, : len(group)] = lengths[group]
+        blocks = packs.blocks[starts[p] : starts[p + 1]]
+        for position, index in enumerate(group):
+            frames = prepare(references[index])
+            if len(group) > 1:
+                blocks[: len(frames), :, position] = frames
+            else:
+                for offset in range(min(width, len(frames))):
+                    every = frames[offset::width]
+                    blocks[: len(every), :, offset] = every
+    return packs
+
+
+def _group(lengths: Array, width: int, n_features: int) -> list[Array]:
+    """Group by length, leaving alone a reference whose pack would be mostly padding."""
+    order = np.argsort(-lengths, kind="stable")
+    least_fill = (n_features + _WIDE_OVERHEAD) / (n_features + _SINGLE_OVERHEAD)
+    groups = []
+    while len(order):
+        candidates = lengths[order[:width]]
+        size = width if candidates.sum() >= least_fill * width * candidates[0] else 1
+        groups.append(order[:size])
+        order = order[size:]
+    return groups

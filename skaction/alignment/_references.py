@@ -1,0 +1,177 @@
+"""A fixed set of references, packed once and then matched against many queries."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from skaction._memory import check_memory
+from skaction._parallel import count_threads, run_tasks, stop_flag
+from skaction._typing import Array
+from skaction.alignment._frame_cost import FrameCost
+from skaction.alignment._packs import Packs, pack
+from skaction.alignment._recurrence import Rule
+from skaction.alignment._screen import EVERYTHING, Screen, can_screen, start_search
+from skaction.alignment._segmental import sweep_segmental
+from skaction.alignment._sweep import NO_SPANS, Queries, Results, Search, sweep
+
+_Reduced = TypeVar("_Reduced")
+
+# Work is counted in cells times features, where the recurrence counts as some features. A core does
+# about 2e10 of these a second.
+RECURRENCE_WORK = 40
+LONG_WORK = 2e9
+_THREAD_WORK = 2e7
+_CHUNK_QUERIES = 32
+_CHUNK_COSTS = 2**21
+
+
+class References:
+    """Checked recordings under one rule and frame cost. Threads can share it.
+
+    In every method, ``queries`` are checked recordings, and ``lengths`` is (n_prefixes, n_queries)
+    in any order, or ``None`` for one prefix: the whole query. Results are indexed by prefix, then
+    by query.
+    """
+
+    def __init__(
+        self,
+        recordings: Sequence[Array],
+        rule: Rule,
+        frame_cost: FrameCost | None = None,
+        fragment: int = 0,
+    ) -> None:
+        self.recordings, self.rule, self.fragment = recordings, rule, fragment
+        self.frame_cost = frame_cost or FrameCost()
+        self.lengths = np.array([len(recording) for recording in recordings])
+        self._n_frames, self._longest = int(self.lengths.sum()), int(self.lengths.max())
+        self._n_features = self.frame_cost.prepare(recordings[0][:1]).shape[1]
+
+    @cached_property
+    def packs(self) -> Packs:
+        """The references in float64."""
+        return pack(self.recordings, self.frame_cost.prepare, wide=not self.fragment)
+
+    @cached_property
+    def _screen(self) -> Screen:
+        return Screen(self.recordings, self.frame_cost, self.packs)
+
+    def costs(self, queries: Sequence[Array], lengths: Array | None = None, **run: Any) -> Array:
+        """Return all costs, (n_prefixes, n_queries, n_references). ``run`` is as in ``reduce``."""
+        shape = (1 if lengths is None else len(lengths), len(queries), len(self.recordings))
+        check_memory(
+            16.0 * shape[0] * shape[1] * shape[2],
+            f"A matrix of {shape[1]:,} by {shape[2]:,} costs",
+            "Ask for the queries in batches, or only for their nearest with kneighbors.",
+        )
+        chunks = self.reduce(queries, lengths, lambda results, _: results.cost, **run)
+        return np.concatenate(chunks, axis=1)
+
+    def reduce(
+        self,
+        queries: Sequence[Array],
+        lengths: Array | None,
+        summarise: Callable[[Results, slice], _Reduced],
+        *,
+        spans: bool = False,
+        n_neighbors: int | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> list[_Reduced]:
+        """Return ``summarise(results, chunk)`` for each chunk of the queries, in bounded memory.
+
+        With ``spans``, the results hold each match's start and end. With ``n_neighbors``, a cost
+        may be left inf where it is surely above that many others.
+        """
+        if lengths is None:
+            lengths = np.array([[len(query) for query in queries]])
+        packs, stop = self.packs, stop_flag()
+        screened = n_neighbors is not None and self._screens(n_neighbors)
+        screen = self._screen if screened else None
+        n_rows = (lengths.sum(axis=0) if self.fragment else lengths.max(axis=0)).tolist()
+        row_work = self._n_frames * (self._n_features + RECURRENCE_WORK)
+        if self.fragment:
+            row_work *= 4 + self._longest // 100
+        n_threads = count_threads(n_jobs)
+        if sum(n_rows) * row_work < _THREAD_WORK:
+            n_threads = 1
+        size = min(
+            _CHUNK_QUERIES,
+            _CHUNK_COSTS // (len(lengths) * len(self.recordings)),
+            len(queries) // (8 * n_threads) if n_threads > 1 else len(queries),
+        )
+        size = max(size, 1)
+        chunks = [slice(first, first + size) for first in range(0, len(queries), size)]
+        long = max(sum(n_rows[chunk]) for chunk in chunks) * row_work > LONG_WORK
+        # With too few queries to keep the threads busy, they share out the packs instead.
+        pack_threads = n_threads if len(chunks) < n_threads and n_neighbors is None else 1
+
+        def work(chunk: slice) -> _Reduced:
+            batch, order = self._batch(queries[chunk], lengths[:, chunk])
+            search = EVERYTHING
+            if screen is not None and n_neighbors is not None:
+                search = screen.shortlist(batch, self.rule, n_neighbors, stop)
+            if n_neighbors is not None and search is EVERYTHING:
+                search = start_search(batch, self.rule, n_neighbors, self._longest)
+            shape = (*batch.cuts.shape, len(self.recordings))
+            results = Results(
+                np.full(shape, np.inf),
+                np.zeros(shape, np.intp) if spans else NO_SPANS,
+                np.zeros(shape, np.intp) if spans else NO_SPANS,
+            )
+            run_tasks(
+                lambda which: self._sweep(batch, which, search, results, stop),
+                [np.arange(k, len(packs.members), pack_threads) for k in range(pack_threads)],
+                n_jobs=pack_threads,
+            )
+            rank, each = order.argsort(axis=0), np.arange(shape[0])
+            return summarise(Results(*(a[each, rank] if len(a) else a for a in results)), chunk)
+
+        return run_tasks(
+            work,
+            chunks,
+            n_jobs=n_threads,
+            verbose=verbose,
+            description="Aligning",
+            stop=stop if long else None,
+        )
+
+    def nearest(
+        self, queries: Sequence[Array], lengths: Array | None, n_neighbors: int, **run: Any
+    ) -> tuple[Array, Array]:
+        """Return the least costs and their indices, each (n_prefixes, n_queries, n_neighbors).
+
+        They are those of a stable sort of all costs, though most costs are never computed.
+        """
+
+        def least(results: Results, _: slice) -> tuple[Array, Array]:
+            if n_neighbors == 1:
+                indices = results.cost.argmin(axis=2, keepdims=True)
+            else:
+                indices = results.cost.argsort(axis=2, kind="stable")[..., :n_neighbors].copy()
+            return np.take_along_axis(results.cost, indices, axis=2), indices
+
+        costs, indices = zip(*self.reduce(queries, lengths, least, n_neighbors=n_neighbors, **run))
+        return np.concatenate(costs, axis=1), np.concatenate(indices, axis=1)
+
+    def _screens(self, n_neighbors: int) -> bool:
+        """Tell whether a float32 pass is sound, and would rule out enough packs to pay."""
+        enough = len(self.packs.members) >= 4 * n_neighbors
+        return enough and not self.fragment and can_screen(self.rule, self.frame_cost)
+
+    def _batch(self, queries: Sequence[Array], lengths: Array) -> tuple[Queries, Array]:
+        """Join the frames that the cuts reach, and return the order that sorts the cuts."""
+        cuts = np.sort(lengths.T, axis=1).astype(np.intp, order="C")
+        frames = np.concatenate([query[:n] for query, n in zip(queries, cuts[:, -1])])
+        frames = np.ascontiguousarray(self.frame_cost.prepare(frames))
+        return Queries(frames, cuts[:, -1].cumsum() - cuts[:, -1], cuts), lengths.argsort(axis=0)
+
+    def _sweep(
+        self, batch: Queries, which: Array, search: Search, results: Results, stop: Array
+    ) -> None:
+        common = (batch, self.packs, which, self.rule, self.frame_cost.fusion)
+        if self.fragment:
+            sweep_segmental(*common, self.fragment, results, stop)
+        else:
+            sweep(*common, search, results, stop)

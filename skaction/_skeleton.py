@@ -73,7 +73,7 @@ class Skeleton(Saved):
         return (*self.joints, *self.virtual)
 
     def tree(self) -> Array:
-        """Return (n_bones, 2) indices of parent and child into ``nodes``, from the root outwards."""
+        """Return (n_bones, 2) indices of parent and child into ``nodes``, from the root out."""
         index = {name: position for position, name in enumerate(self.nodes)}
         neighbours: dict[str, list[str]] = {name: [] for name in index}
         for one, other in self.bones:
@@ -167,6 +167,11 @@ _KINECT_CHAINS = (
 )
 _BODY = ("pelvis neck nose", "neck *shoulder *elbow *wrist", "pelvis *hip *knee *ankle")
 _MIDPOINTS = {"pelvis": ("left_hip", "right_hip"), "neck": ("left_shoulder", "right_shoulder")}
+_OPENPOSE_ARMS = f"{_side('right', 'shoulder elbow wrist')} {_side('left', 'shoulder elbow wrist')}"
+_OPENPOSE_LEGS_AND_FACE = (
+    f"{_side('right', 'hip knee ankle')} {_side('left', 'hip knee ankle')} "
+    "right_eye left_eye right_ear left_ear"
+)
 _FINGERS = ["thumb_cmc thumb_mcp thumb_ip thumb_tip"] + [
     _side(finger, "mcp pip dip tip")
     for finger in ("index_finger", "middle_finger", "ring_finger", "pinky")
@@ -197,10 +202,15 @@ LAYOUTS = {
         virtual=_MIDPOINTS,
         dims=(2,),
     ),
+    "openpose_18": _layout(
+        f"nose neck {_OPENPOSE_ARMS} {_OPENPOSE_LEGS_AND_FACE}",
+        (*_BODY, "nose *eye *ear"),
+        "pelvis",
+        virtual={"pelvis": _MIDPOINTS["pelvis"]},
+        dims=(2,),
+    ),
     "openpose_25": _layout(
-        f"nose neck {_side('right', 'shoulder elbow wrist')} "
-        f"{_side('left', 'shoulder elbow wrist')} pelvis {_side('right', 'hip knee ankle')} "
-        f"{_side('left', 'hip knee ankle')} right_eye left_eye right_ear left_ear "
+        f"nose neck {_OPENPOSE_ARMS} pelvis {_OPENPOSE_LEGS_AND_FACE} "
         f"{_side('left', 'big_toe small_toe heel')} {_side('right', 'big_toe small_toe heel')}",
         (*_BODY, "nose *eye *ear", "*ankle *big_toe *small_toe", "*ankle *heel"),
         "pelvis",

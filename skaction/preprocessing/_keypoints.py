@@ -8,7 +8,7 @@ from skaction._typing import Array
 from skaction._validation import check_number
 
 #: Pose estimators report joints that they only guess with a confidence below about this.
-MIN_CONFIDENCE = 0.1
+MIN_CONFIDENCE = 0.2
 
 
 def from_keypoints(
@@ -23,7 +23,7 @@ def from_keypoints(
         (n_joints, 3 or 4) works too. In a list of frames, ``None`` means that nobody was found.
     confidence : array-like of shape (n_frames, n_joints), optional
         For estimators that give it apart. ``keypoints`` then holds only coordinates.
-    min_confidence : float, default=0.1
+    min_confidence : float, default=0.2
         Joints below it are lost. So are joints with no confidence at all, and those at the
         origin, which is where estimators put a joint that they did not find.
 
@@ -66,7 +66,7 @@ def from_keypoints(
 
 def mask_lost(points: Array, scores: Array | None, min_confidence: float, *, origin: bool) -> Array:
     """Return a copy with NaN for joints that are doubtful, partly NaN or, if asked, at zero."""
-    lost = ~np.isfinite(points).all(axis=-1)
+    lost = np.isnan(points).any(axis=-1)
     if origin:
         lost |= ~points.any(axis=-1)
     if scores is not None:

@@ -8,7 +8,7 @@ from skaction._memory import check_memory
 from skaction._typing import Array
 from skaction._validation import check_number, check_recording
 
-#: A frame stamped this fraction of a step before a tick counts as on it: clocks are rounded.
+#: A frame stamped this share of the finer rate's step before a tick is on it: clocks are rounded.
 _SLACK = 0.1
 
 
@@ -62,7 +62,8 @@ def interpolate(frames: Array, elapsed: Array, fps: float, first: int = 0) -> Ar
     whole recording would give.
     """
     position = elapsed * fps
-    reach = position + _SLACK
+    steps = np.minimum(np.diff(position, prepend=position[0]), 1)
+    reach = np.maximum.accumulate(position + _SLACK * steps)
     check_memory(
         4.0 * (reach[-1] - first) * frames[0].nbytes,
         f"Resampling {elapsed[-1] - elapsed[0]:g} seconds at {fps:g} fps",

@@ -8,7 +8,7 @@ NAN = np.nan
 
 
 def test_doubtful_and_unfound_joints_become_nan():
-    keypoints = np.array([[[1, 2, 0.9], [3, 4, 0.05], [0, 0, 0.9], [0, 5, 0.1], [NAN, 1, 1]]])
+    keypoints = np.array([[[1, 2, 0.9], [3, 4, 0.05], [0, 0, 0.9], [0, 5, 0.2], [NAN, 1, 1]]])
     original = keypoints.copy()
     expected = [[[1, 2], [NAN, NAN], [NAN, NAN], [0, 5], [NAN, NAN]]]
     assert_array_equal(from_keypoints(keypoints), expected)

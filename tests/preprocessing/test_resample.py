@@ -44,9 +44,10 @@ def test_rounded_clock_keeps_every_frame_and_gap():
     assert_allclose(result, frames, atol=0.03)
 
 
-def test_halving_the_rate_keeps_every_other_frame():
-    frames, _ = uneven(0, 9)
-    assert_allclose(resample(frames, from_fps=60, fps=30), frames[::2])
+@pytest.mark.parametrize("stride", [1, 2, 16, 100])
+def test_dividing_the_rate_keeps_the_frames_on_the_ticks(stride):
+    frames, _ = uneven(0, 250)
+    assert_allclose(resample(frames, from_fps=30 * stride, fps=30), frames[::stride])
 
 
 def test_dates_are_taken_as_times():

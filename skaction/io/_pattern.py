@@ -1,0 +1,95 @@
+"""Finding the files that a path pattern describes."""
+
+import os
+import re
+import unicodedata
+from typing import NamedTuple
+
+_PART = re.compile(r"(\{[^{}]*\}|\*\*/|\*|\?)")
+_WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*", "?": "[^/]"}
+_KINDS = {"": "[^/]+", "d": "[0-9]+", "w": r"[^\W_]+"}
+_SYSTEM = {"__macosx", "thumbs.db", "desktop.ini"}
+
+
+class Match(NamedTuple):
+    """A file, or a folder of one recording's frames."""
+
+    path: str
+    fields: dict[str, str]
+    folder: bool
+
+
+class PathPattern:
+    """A glob with named fields, in any letter case. A field takes as little as it can."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+        self._shortest = self._compile(longest=False)
+        longest = self._compile(longest=True)
+        self._longest = None if longest == self._shortest else longest
+        self.fields = tuple(self._shortest.groupindex)
+
+    def find(self, root: str) -> tuple[list[Match], list[str], list[str]]:
+        """Return the matches below ``root``, the other files, and the hidden entries."""
+        matches, others, hidden = [], [], []
+        pending = [(root, "", {os.path.realpath(root)})]
+        while pending:
+            folder, prefix, ancestors = pending.pop()
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+            for entry in entries:
+                name, is_folder = prefix + entry.name, entry.is_dir()
+                if entry.name[0] == "." or entry.name.lower() in _SYSTEM:
+                    hidden.append(entry.path)
+                elif (fields := self._match(name)) is not None and (
+                    not is_folder or _holds_frames(entry.path)
+                ):
+                    matches.append(Match(entry.path, fields, is_folder))
+                elif not is_folder:
+                    others.append(entry.path)
+                elif (real := os.path.realpath(entry.path)) not in ancestors:  # else a link's loop
+                    pending.append((entry.path, f"{name}/", ancestors | {real}))
+        return sorted(matches), sorted(others), hidden
+
+    def _match(self, name: str) -> dict[str, str] | None:
+        name = unicodedata.normalize("NFC", name)  # macOS stores accents apart from their letters
+        if not (match := self._shortest.fullmatch(name)):
+            return None
+        fields = match.groupdict()
+        other = self._longest.fullmatch(name) if self._longest else None
+        if other and other.groupdict() != fields:
+            raise ValueError(
+                f"{name} matches {self.pattern!r} as {fields} and as {other.groupdict()}. "
+                "Narrow a field: {subject:d} takes only digits, {subject:w} only letters and "
+                "digits."
+            )
+        return fields
+
+    def _compile(self, *, longest: bool) -> re.Pattern[str]:
+        """With ``longest``, a field that shares a name with a later one takes all that it can."""
+        pattern = unicodedata.normalize("NFC", self.pattern).replace("\\", "/")
+        parts = _PART.split(pattern.removeprefix("./").strip("/"))
+        regex, seen = "", set()
+        for index, part in enumerate(parts):
+            name, _, kind = part[1:-1].partition(":")
+            if index % 2 == 0:
+                regex += re.escape(part)
+            elif part in _WILDCARDS:
+                regex += _WILDCARDS[part]
+            elif not name.isidentifier() or kind not in _KINDS:
+                raise ValueError(
+                    f"{part} in the pattern is no field. Write {{label}}, {{subject}} or "
+                    "{subject:d}, and * for anything else."
+                )
+            elif name in seen:
+                regex += f"(?P={name})"
+            else:
+                seen.add(name)
+                shared = "{" in "".join(parts[index + 1 :]).partition("/")[0]
+                lazy = "" if kind or (longest and shared) else "?"
+                regex += f"(?P<{name}>{_KINDS[kind]}{lazy})"
+        return re.compile(regex, re.IGNORECASE)
+
+
+def _holds_frames(folder: str) -> bool:
+    return any(name.lower().endswith(".json") for name in os.listdir(folder))

@@ -49,11 +49,11 @@ def is_even(seconds: Array, fps: float) -> bool:
 
 def fill_skipped(data: Array, numbers: Array) -> tuple[Array, Array]:
     """Insert lost frames where rising frame numbers skip; a constant stride is no skip."""
+    if numbers[-1] - numbers[0] == len(data) - 1:
+        return data, numbers
     offsets = (numbers - numbers[0]).astype(np.int64)
     stride = max(int(np.gcd.reduce(offsets)), 1)
     n_frames = int(offsets[-1]) // stride + 1
-    if n_frames == len(data):
-        return data, numbers
     check_memory(
         float(n_frames) * data[0].nbytes,
         f"A recording of the frames {numbers[0]:.0f} to {numbers[-1]:.0f}",

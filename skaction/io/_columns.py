@@ -22,11 +22,11 @@ _ROLES = {
     "frame": [f"frames?{_ID}", f"(sample|image|img){_ID}"],
     "time": [f"({_TIME})(_?(in_)?{_UNIT})?", f"(?!s$)(pos_)?{_UNIT}"],
     "joint": [f"(joint|landmark|keypoint|marker|body_?part|lm|kp)s?{_ID}"],
-    "person": [f"(person|track|body|skeleton|pose|hand){_ID}|handedness"],
+    "person": [f"(person|track){_ID}|(body|skeleton|pose|hand)_?(id|idx|index)|handedness"],
     "id": ["id|name"],
     "other": [
         f"(label|class|action|activity|gesture|target|subject|participant|trial|take){_ID}",
-        f"(file|video|clip|row|sub_?frame){_ID}|index|idx|unnamed_0|coords|fps|date",
+        f"(file|video|clip|row|sub_?frame){_ID}|idx|unnamed_0|coords|fps|date",
     ],
 }
 _AXIS = f"(?P<axis>{CONFIDENCE}|[xyzvc])"
@@ -75,7 +75,8 @@ def read_header(names: tuple[str, ...]) -> Header:
         if name and full.count(name) > 1:
             raise ValueError(f"two columns are named {name!r}. Rename one with columns=.")
     roles: dict[str, int] = {}
-    taken, ticks = set(), None
+    ticks = None
+    taken = {0} if plain[0] == "index" else set()  # elsewhere it is a finger
     for role, patterns in _ROLES.items():
         for pattern in patterns:
             for column in range(len(names)):

@@ -61,7 +61,7 @@ def mark_lost(points: Array, scores: Array | None, options: Options) -> Array:
     """Return (n, n_joints, n_dims) points with NaN for the joints that were not found."""
     suspect = not np.abs(points).min() > 0
     if not suspect and (scores is None or scores.min() > options.min_confidence):
-        return points
+        return np.ascontiguousarray(points)
     if scores is not None:
         # MediaPipe leaves the visibility of hands and faces at 0.
         unscored = ~(scores > 0).any(axis=0)

@@ -84,7 +84,9 @@ def _read_coco(content: dict[str, Any], options: Options) -> Recording:
             raise ValueError("its images come from several videos. Keep each video apart.")
         order = [image["id"] for image in sorted(images, key=_image_order)]
     else:  # results name only the images in which somebody was found
-        by_name = {str(item["image_id"]): item["image_id"] for item in annotations}
+        by_name = {
+            str(item["image_id"]).removesuffix(".0"): item["image_id"] for item in annotations
+        }
         numbered = _number(list(by_name))
         numbers = np.array([number for number, _ in numbered])
         order = [by_name[name] for _, name in numbered]

@@ -16,6 +16,8 @@ def follow(
     Detection ``i`` has the joints ``points[i]`` in frame ``frames[i]``. Without ``ids``, people
     are linked from frame to frame and numbered from 0 as they appear.
     """
+    if person is None and len(frames) == n_frames and (frames[1:] > frames[:-1]).all():
+        return points
     data = np.full((n_frames, *points.shape[1:]), np.nan)
     seen = np.flatnonzero(~np.isnan(points).reshape(len(points), -1).all(axis=1))
     rows = seen[np.argsort(frames[seen], kind="stable")]

@@ -9,14 +9,15 @@ from skaction._memory import check_memory
 from skaction._typing import Array
 from skaction.io._clock import estimate_rate, fill_skipped
 from skaction.io._columns import Header, read_clock, read_header
+from skaction.io._delimited import read_table
 from skaction.io._joints import arrange, mark_lost, shape_frames
 from skaction.io._people import follow
 from skaction.io._recording import Options, Recording
-from skaction.io._table import Table, read_table
+from skaction.io._table import Table
 
 _TELL_APART = (
-    "Keep one recording in a file, and name the column that tells people or joints apart "
-    "'person' or 'joint' with columns=."
+    "With columns=, name the column that tells the rows apart 'person' or 'joint', or leave the "
+    "clock out to take each row as a frame. Keep one recording in a file."
 )
 
 
@@ -51,11 +52,13 @@ def table_recording(table: Table, options: Options) -> Recording:
     else:
         _, first, frames = np.unique(clock, return_index=True, return_inverse=True)
         ids = None if person is None else table.labels(person)
-        keys = frames if ids is None else frames * len(ids) + np.unique(ids, return_inverse=True)[1]
-        _, rows, detections = np.unique(keys, return_index=True, return_inverse=True)
+        rows, detections = first, frames
+        if ids is not None:
+            keys = frames * len(ids) + np.unique(ids, return_inverse=True)[1]
+            _, rows, detections = np.unique(keys, return_index=True, return_inverse=True)
         if joint is None:
-            refuse_repeats(keys, table, "frame", _TELL_APART)
-            recording, rows = _wide(table, header, options), np.arange(len(keys))
+            refuse_repeats(detections, table, "frame", _TELL_APART)
+            recording, rows = _wide(table, header, options), np.arange(len(frames))
         else:
             recording = _long(table, header, joint, detections, options)
         ids = None if ids is None else ids[rows]
@@ -112,7 +115,10 @@ def _long(
 ) -> Recording:
     """Return a frame for each detection, from rows that each hold one joint of one."""
     assert header.coordinates is not None
-    labels, first, joints = np.unique(table.labels(joint), return_index=True, return_inverse=True)
+    cells = table.labels(joint).tolist()
+    labels: dict[str, int] = {}
+    codes = {cell: labels.setdefault(cell.casefold(), len(labels)) for cell in dict.fromkeys(cells)}
+    joints = np.fromiter(map(codes.__getitem__, cells), np.intp, len(cells))
     refuse_repeats(detections * len(labels) + joints, table, "joint of a frame", _TELL_APART)
     values = table.values(header.coordinates[0])
     shape = (int(detections.max()) + 1, len(labels))
@@ -122,21 +128,26 @@ def _long(
     if header.confidence is not None:
         scores = np.zeros(shape)
         scores[detections, joints] = _scores(table, header.confidence)[:, 0]
-    named = [index for index in np.argsort(first) if labels[index]]
+    labels.pop("", None)  # the rows of frames in which nobody was found
     stem = "" if joint in table.text else f"{table.names[joint].casefold()}_"
-    found = tuple(stem + labels[index].casefold() for index in named)
+    found = tuple(stem + label for label in labels)
     order, names, skeleton = arrange(found, values.shape[1], options.skeleton)
-    taken = np.take(named, order)
+    taken = np.take(list(labels.values()), order)
     points = mark_lost(points[:, taken], None if scores is None else scores[:, taken], options)
     return Recording(points, skeleton=skeleton, names=names)
 
 
 def _scores(table: Table, columns: Array) -> Array:
-    if columns.min() >= 0:
-        return table.values(columns)
-    return np.where(
-        columns < 0, np.inf, table.values(np.where(columns < 0, columns.max(), columns))
-    )
+    """Return each joint's confidence, infinite for a joint that has none."""
+    scores = table.values(np.where(columns < 0, columns.max(), columns))
+    if re.search(r"(?<![a-z])[vc](?![a-z])", table.names[columns.max()].lower()):
+        for row, joint in np.argwhere((scores < 0) | (scores > 2)):  # COCO's flags reach 2
+            raise ValueError(
+                f"{table.place(row, columns[joint])} is named as a confidence, but holds "
+                f"{scores[row, joint]:g}. Rename it with columns=."
+            )
+    scores[:, columns < 0] = np.inf
+    return scores
 
 
 def _measured(table: Table, columns: list[int]) -> list[int]:
@@ -165,21 +176,22 @@ def _name_counter(table: Table) -> Table:
     steps = values[1:] - values[:-1]
     if len(steps) < 2:
         return table
-    rising = np.asarray((steps > 0).all(axis=0))
+    rising = np.asarray((steps >= 0).all(axis=0)) & (values[-1] > values[0])
     counts = bool((steps[:, 0] == 1).all() and values[0, 0] % 1 == 0)
-    # A row a frame and joint starts with frame numbers that repeat.
-    repeats = set(steps[:, 0].tolist()) == {0, 1} and len(steps) > 4 and values.shape[1] > 3
     if rising.all() and not (counts and len(rising) > 1 and (steps[:, 1:] != 1).all()):
         return table
-    for column in dict.fromkeys([0, 1, len(rising) - 1][int(counts) : len(rising)]):
+    for column in [0, 1, len(rising) - 1][int(counts) : len(rising)]:
+        if not rising[column]:
+            continue
+        # A person who walks has many rising columns, of fractions and with uneven steps.
         step = steps[:, column]
-        even = rising[column] and step.max() < 1.1 * step.min()
-        alone = rising[column] and len(step) > 7 and rising.sum() < 3
-        if even or alone or (repeats and column == 0):
+        even = step.max() < 1.1 * step.min()
+        whole = len(step) > 3 and not (values[:, column] % 1).any()
+        if even or whole or (len(step) > 7 and rising.sum() < 3):
             raise ValueError(
                 f"it has no header, and column {column} rises as a clock does "
-                f"({', '.join(f'{value:g}' for value in values[:3, column])}, ...). Add a header, "
-                f"or pass columns={{{column}: 'time'}} or {{{column}: 'frame'}}; columns={{}} "
-                "takes every column as a feature."
+                f"({', '.join(f'{value:.12g}' for value in values[:3, column])}, ...). Add a "
+                f"header, or pass columns={{{column}: 'time'}} or {{{column}: 'frame'}}; "
+                "columns={} takes every column as a feature."
             )
     return table.rename({0: "frame"}) if counts else table

@@ -89,6 +89,7 @@ def test_ids_that_count_within_a_class_are_kept_apart():
         ("frame,id,x,y,w,h\n1,2,3,4,5,6\n", "anchor="),
         (LONG + "12,c,cup,1,1,0\n", "line 5 and line 6 hold the same frame of c"),
         (LONG.replace(",1\n", ",maybe\n"), "'maybe'"),
+        (LONG.replace("1.5", "?"), "line 2, column 'x'"),
         (LONG[:-4], "cut short"),
     ],
 )

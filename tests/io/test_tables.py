@@ -32,6 +32,8 @@ SAVED_AS = {
     "words and units": "Frame,Time (s),Nose X (px),Nose Y (px),Wrist X [mm],Wrist Y [mm]\n" + ROWS,
     "axis first": "frame,t,x_nose,y_nose,x_wrist,y_wrist\n" + ROWS,
     "units row": HEADER + "#,s,px,px,px,px\n" + ROWS,
+    "no units": HEADER + "-,-,-,-,-,-\n" + ROWS,
+    "date above": "2024-03-01\n" + CLEAN,
     "joints above axes": ",,nose,,wrist,\nframe,time,x,y,x,y\n" + ROWS,
     "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
     "separator after rows": HEADER + ROWS.replace("\n", ",\n"),
@@ -91,6 +93,8 @@ def test_whatever_pandas_writes_reads_back(tmp_path_factory, seed, marks, index,
         ("a_x,a_y,a_z,a_conf,b_x,b_y,b_conf\n1,2,3,1,1,2,1\n", "no column 'b_z'"),
         ("joint,x,y\nnose,1,2\nwrist,3,4\n", "no frame or time column"),
         ("time,a\n0,\n0.1,\n", "every value is lost"),
+        ("7,0.5\n7,0.25\n9,0.5\n12,0.1\n13,0.5\n", "no header, and column 0 rises"),
+        ("x,y,v\n1,2,0.1\n3,4,12\n", "column 'v', is named as a confidence"),
         (ROWS, "no header, and column 1 rises"),
         ("0.0,5,1\n0.1,3,2\n0.2,4,1\n", "no header, and column 0 rises"),
         ("".join(f"{i // 3},{i % 3},0.5,0.7\n" for i in range(9)), "no header, and column 0"),
@@ -150,6 +154,11 @@ def test_labels_are_no_features_but_other_measurements_are_kept(write):
     assert clip.names == ("hand_x", "hand_y", "force")
 
 
+def test_index_is_a_row_number_only_in_the_first_column(write):
+    assert read_recording(write("index,hand,foot\n0,1,2\n")).names == ("hand", "foot")
+    assert read_recording(write("thumb,index\n1,2\n")).names == ("thumb", "index")
+
+
 def test_joint_that_the_data_is_centred_on_is_not_lost(write):
     text = "hip_x,hip_y,hand_x,hand_y\n0,0,-1,2\n0,0,0,0\n0,0,1,2\n"
     expected = [[[0, 0], [-1, 2]], [[NAN, NAN]] * 2, [[0, 0], [1, 2]]]
@@ -196,6 +205,11 @@ def test_row_a_frame_and_joint_reads_as_row_a_frame(tmp_path, landmarks, named):
     clip = read_recording(tmp_path / "long.tsv")
     assert_array_equal(clip.data, expected)
     assert (clip.skeleton, clip.fps) == (Skeleton.named("mediapipe"), 20)
+
+
+def test_long_table_may_start_with_nobody_and_mix_letter_case(write):
+    clip = read_recording(write("frame,joint,x,y\n0,head,,\n1,,,\n2,Head,1,2\n2,hand,3,4\n"))
+    assert_array_equal(clip.data, [[[NAN] * 2] * 2] * 2 + [[[1, 2], [3, 4]]])
 
 
 def test_skeleton_shapes_a_table_without_header(tmp_path, landmarks):

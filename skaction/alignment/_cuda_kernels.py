@@ -1,0 +1,341 @@
+"""Triton kernels of the soft costs and their gradients.
+
+The recurrence is that of :mod:`skaction.alignment._recurrence`, and the pass back that of
+:mod:`skaction.alignment._backward`. One program aligns one pair, in strips of ``ROWS`` rows with a
+thread a row. Each row is one column behind the row above, so a step computes an antidiagonal, and
+tables are stored by antidiagonals to keep its cells together.
+
+A state is ``cost * rate`` in float64 for either input: shares depend on differences of states,
+which float32 would lose on a long path. Only those differences drop to the input's precision.
+"""
+
+import triton
+import triton.language as tl
+from triton.language import tensor as Value
+
+from skaction.alignment import _recurrence
+
+INF = tl.constexpr(float("inf"))
+ASYMMETRIC, OTAM = tl.constexpr(_recurrence.ASYMMETRIC), tl.constexpr(_recurrence.OTAM)
+OVER_QUERY = tl.constexpr(_recurrence.OVER_QUERY)
+OVER_BOTH = tl.constexpr(_recurrence.OVER_BOTH)
+_AHEAD = tl.constexpr(12)
+
+
+@triton.jit
+def _at(i: Value, diagonal: Value, N: Value, M: Value) -> Value:
+    """Return the place of row i's cell on an antidiagonal; they wrap round to fill N × M."""
+    return (diagonal % M) * N + i
+
+
+@triton.jit
+def _turn(offset: Value, by: Value, size: Value) -> Value:
+    """Move an antidiagonal's offset by at most the table's size, without a division."""
+    offset += by
+    return tl.where(offset >= size, offset - size, tl.where(offset < 0, offset + size, offset))
+
+
+@triton.jit
+def _lengths(lengths: Value, pair: Value, N: Value, M: Value) -> Value:
+    if lengths is not None:
+        N, M = tl.load(lengths + 2 * pair), tl.load(lengths + 2 * pair + 1)
+    return N, M
+
+
+@triton.jit
+def _prefetch(pointers: Value) -> None:
+    """Bring memory into the cache early, since a step has no other work to hide the wait behind."""
+    tl.inline_asm_elementwise(
+        "prefetch.global.L2 [$1]; mov.u32 $0, 0;",
+        "=r,l",
+        [pointers.to(tl.int64)],
+        dtype=tl.int32,
+        is_pure=False,
+        pack=1,
+    )
+
+
+@triton.jit
+def _weights(diagonal: Value, up: Value, third: Value, dtype: tl.constexpr) -> Value:
+    """Return the least of three states, and their weights relative to it."""
+    least = tl.where(diagonal < up, diagonal, up)
+    least = tl.where(third < least, third, least)
+    least = tl.where(least < INF, least, 0.0)
+    return (
+        least,
+        tl.exp2((least - diagonal).to(dtype)),
+        tl.exp2((least - up).to(dtype)),
+        tl.exp2((least - third).to(dtype)),
+    )
+
+
+@triton.jit(do_not_specialize=["N", "M"])
+def frame_costs(
+    x: Value,
+    y: Value,
+    lengths: Value,
+    cells: Value,
+    N: Value,
+    M: Value,
+    n_features: Value,
+    ROOT: tl.constexpr,
+    TILE: tl.constexpr,
+    STEP: tl.constexpr,
+) -> None:
+    """Set a tile of ``cells`` to its frame costs, or to NaN where they are not finite."""
+    down, across = tl.cdiv(N, TILE), tl.cdiv(M, TILE)
+    pair, tile = (tl.program_id(0) // (down * across)).to(tl.int64), tl.program_id(0)
+    n, m = _lengths(lengths, pair, N, M)
+    top, left = tile % down * TILE, tile // down % across * TILE
+    if top < n and left < m:
+        i, j = top + tl.arange(0, TILE), left + tl.arange(0, TILE)
+        rows = x + (pair * N + tl.minimum(i, n - 1)) * n_features
+        columns = y + (pair * M + tl.minimum(j, m - 1)) * n_features
+        total = tl.zeros((TILE, TILE), x.dtype.element_ty)
+        for k in range(0, n_features, STEP):
+            for each in tl.static_range(STEP):
+                difference = (
+                    tl.load(rows + k + each)[None, :] - tl.load(columns + k + each)[:, None]
+                )
+                total += difference * difference
+        total = tl.where(total < INF, tl.sqrt(total) if ROOT else total, float("nan"))
+        places = _at(i[None, :], i[None, :] + j[:, None], N, M)
+        tl.store(cells + pair * N * M + places, total, (i < n)[None, :] & (j < m)[:, None])
+
+
+@triton.jit
+def _state(states: Value, i: Value, j: Value, N: Value, M: Value) -> Value:
+    return tl.load(states + _at(i, i + j, N, M), (i >= 0) & (j >= 0), INF)
+
+
+@triton.jit
+def _path_start(
+    states: Value, i: Value, j: Value, N: Value, M: Value, MOVES: tl.constexpr
+) -> Value:
+    """Follow the least predecessors back to where an open path starts; the diagonal wins a tie."""
+    while i > 0:
+        diagonal, up = _state(states, i - 1, j - 1, N, M), _state(states, i - 1, j, N, M)
+        third_i, third_j = (i - 1, j - 2) if MOVES == ASYMMETRIC else (i, j - 1)
+        takes_third = _state(states, third_i, third_j, N, M) < tl.minimum(diagonal, up)
+        i = tl.where(takes_third, third_i, i - 1)
+        j = tl.where(takes_third, third_j, tl.where(diagonal <= up, j - 1, j))
+        j = tl.maximum(j, 0)
+    if MOVES != ASYMMETRIC:
+        while _state(states, i, j - 1, N, M) < 0:
+            j -= 1
+    return j
+
+
+@triton.jit(do_not_specialize=["N", "M", "band"])
+def forward(
+    cells: Value,
+    states: Value,
+    lengths: Value,
+    costs: Value,
+    ends: Value,
+    N: Value,
+    M: Value,
+    band: Value,
+    rate: tl.float64,
+    MOVES: tl.constexpr,
+    OPEN_START: tl.constexpr,
+    OPEN_END: tl.constexpr,
+    DIVISOR: tl.constexpr,
+    ROWS: tl.constexpr,
+) -> None:
+    """Fill in a pair's states and its cost.
+
+    Its row of ``ends`` gets the last column, the least state that a path ends with, and the mass
+    of a path that ends so, over the divisor: 0 without a path, and NaN where the cost is.
+    """
+    pair, size = tl.program_id(0).to(tl.int64), N * M
+    dtype: tl.constexpr = cells.dtype.element_ty
+    n, m = _lengths(lengths, pair, N, M)
+    cells += pair * size
+    states += pair * size
+    nowhere = tl.full((ROWS,), INF, tl.float64)
+    for top in range(0, n, ROWS):
+        i = top + tl.arange(0, ROWS)
+        left, diagonal, skip = nowhere, nowhere, nowhere
+        if MOVES == OTAM:  # the zero column, from which any row can start
+            left = tl.where(i > 0, 0.0, nowhere)
+            diagonal = left
+        here, before = _at(0, top, N, M), _at(0, top + M - 1, N, M)
+        ahead = _at(0, top + _AHEAD, N, M)
+        for step in range(top, tl.minimum(top + ROWS, n) + m - 1):
+            j = step - i
+            inside = (i < n) & (j >= 0) & (j < m)
+            up = tl.load(states + before + i - 1, inside & (i > 0), INF)
+            cost = tl.load(cells + here + i, inside, 0.0)
+            _prefetch(cells + ahead + tl.minimum(i, N - 1))
+            starts = (i == 0) if OPEN_START else (i == 0) & (j == 0)
+            entry = tl.where(starts, 0.0, nowhere if MOVES == OTAM else up)
+            least, a, b, c = _weights(diagonal, entry, skip if MOVES == ASYMMETRIC else left, dtype)
+            state = (cost.to(tl.float64) * rate + least) - tl.log2(a + b + c).to(tl.float64)
+            state = tl.where(tl.abs(i - j) <= band, state, INF)
+            tl.store(states + here + i, state, inside)
+            left, skip = tl.where(inside, state, left), diagonal
+            diagonal = tl.where(inside, up, diagonal)
+            here, before, ahead = _turn(here, N, size), here, _turn(ahead, N, size)
+            tl.debug_barrier()
+
+    # Paths end in the last row or, under OTAM, in the last column.
+    best, end, total, broken = tl.full((), INF, tl.float64), m - 1, tl.full((), 1, tl.float64), 0
+    for first in range(0 if OPEN_END or MOVES == OTAM else m - 1, n if MOVES == OTAM else m, ROWS):
+        k = first + tl.arange(0, ROWS)
+        if MOVES == OTAM:
+            last = _state(states, tl.where(k < n, k, -1), m - 1, N, M)
+        else:
+            last = _state(states, n - 1, tl.where(k < m, k, -1), N, M)
+        broken += tl.sum((last != last).to(tl.int32))
+        least_here, place = tl.min(last, 0, return_indices=True)
+        if OPEN_END:
+            end = tl.where(least_here < best, first + place, end)
+        best = tl.minimum(best, least_here)
+    if MOVES == OTAM:
+        total -= 1
+        for first in range(0, n, ROWS):
+            k = first + tl.arange(0, ROWS)
+            last = _state(states, tl.where(k < n, k, -1), m - 1, N, M)
+            total += tl.sum(tl.exp2(best - last) * tl.where(k < n - 1, 2, 1))
+    over = n
+    if DIVISOR != OVER_QUERY:
+        over = end + 1 + (n if DIVISOR == OVER_BOTH else 0)
+        if OPEN_START:
+            over -= _path_start(states, n - 1, end, N, M, MOVES)
+    best = tl.where(broken > 0, float("nan"), best)
+    tl.store(costs + pair, (best - tl.log2(total)) / rate / over)
+    tl.store(ends + 3 * pair, end)
+    tl.store(ends + 3 * pair + 1, best)
+    mass = tl.where(broken > 0, best, 1 / (total * over))
+    tl.store(ends + 3 * pair + 2, tl.where(best == INF, 0.0, mass))
+
+
+@triton.jit(do_not_specialize=["N", "M"])
+def backward(
+    cells: Value,
+    states: Value,
+    lengths: Value,
+    ends: Value,
+    corridor: Value,
+    N: Value,
+    M: Value,
+    NEGLIGIBLE: tl.constexpr,
+    ROOT: tl.constexpr,
+    MOVES: tl.constexpr,
+    OPEN_START: tl.constexpr,
+    ROWS: tl.constexpr,
+) -> None:
+    """Replace each frame cost by the weight of its two frames' difference in the gradient.
+
+    ``corridor`` gets each row's half-open range of columns that have mass. A cell's state, once it
+    is not needed, is replaced by all the mass that its row sends to the cell above it.
+    """
+    pair, size = tl.program_id(0).to(tl.int64), N * M
+    dtype: tl.constexpr = cells.dtype.element_ty
+    n, _ = _lengths(lengths, pair, N, M)
+    cells += pair * size
+    states += pair * size
+    end, best = tl.load(ends + 3 * pair).to(tl.int32), tl.load(ends + 3 * pair + 1)
+    for strip in range(tl.cdiv(n, ROWS)):
+        top = (tl.cdiv(n, ROWS) - 1 - strip) * ROWS
+        i = top + tl.arange(0, ROWS)
+        leftward = tl.where(i == n - 1, 1.0, 0.0).to(dtype)
+        if MOVES == OTAM:
+            last = _state(states, tl.where(i < n, i, -1), end, N, M)
+            leftward = tl.exp2((best - last).to(dtype)) * tl.where(i < n - 1, 2, 1)
+            tl.debug_barrier()
+        sent_next, sent_later = tl.zeros((ROWS,), dtype), tl.zeros((ROWS,), dtype)
+        low, high = tl.full((ROWS,), M, tl.int32), tl.zeros((ROWS,), tl.int32)
+        start = tl.minimum(top + ROWS, n) - 1 + end
+        after, here = _at(0, start + 1, N, M), _at(0, start, N, M)
+        ahead = _at(0, start + _AHEAD * (M - 1), N, M)
+        for countdown in range(start - top + 1):
+            j = start - countdown - i
+            inside = (i < n) & (j >= 0) & (j <= end)
+            before = _turn(here, -N, size)
+            earlier = _turn(before, -N, size)
+            mass = tl.load(states + after + i + 1, inside & (i < n - 1), 0.0).to(dtype) + leftward
+            diagonal = tl.load(states + earlier + i - 1, inside & (i > 0) & (j > 0), INF)
+            up = tl.load(states + before + i - 1, inside & (i > 0) & (MOVES != OTAM), INF)
+            if OPEN_START:
+                up = tl.where(i == 0, 0.0, up)
+            if MOVES == ASYMMETRIC:
+                skipped = states + _turn(earlier, -N, size) + i - 1
+                third = tl.load(skipped, inside & (i > 0) & (j > 1), INF)
+            else:
+                third = tl.load(states + before + i, inside & (j > 0), INF)
+            _prefetch(states + ahead + tl.minimum(i, N - 1))
+            counts = inside & (mass > NEGLIGIBLE)
+            mass = tl.where(counts, mass, 0.0)
+            weight = 2 * mass
+            if ROOT:
+                distance = tl.load(cells + here + i, inside, 0.0)
+                _prefetch(cells + ahead + tl.minimum(i, N - 1))
+                weight = tl.where(distance > 0, mass / distance, 0.0)
+            _least, a, b, c = _weights(diagonal, up, third, dtype)
+            share = mass / tl.maximum(a + b + c, 1.0)
+            tl.store(cells + here + i, weight, inside)
+            tl.store(states + here + i, (share * b + sent_next).to(tl.float64), inside)
+            sent_next = share * a + sent_later
+            if MOVES == ASYMMETRIC:
+                sent_later = share * c
+            leftward = tl.where(inside, 0.0 if MOVES == ASYMMETRIC else share * c, leftward)
+            low, high = tl.where(counts, j, low), tl.maximum(high, tl.where(counts, j + 1, 0))
+            after, here, ahead = here, before, _turn(ahead, -N, size)
+            tl.debug_barrier()
+        tl.store(corridor + 2 * pair * N + i, low, i < n)
+        tl.store(corridor + (2 * pair + 1) * N + i, high, i < n)
+
+
+@triton.jit(do_not_specialize=["N", "M"])
+def pull(
+    x: Value,
+    y: Value,
+    lengths: Value,
+    cells: Value,
+    ends: Value,
+    corridor: Value,
+    out: Value,
+    N: Value,
+    M: Value,
+    n_features: Value,
+    BY_QUERY: tl.constexpr,
+    FRAMES: tl.constexpr,
+    FEATURES: tl.constexpr,
+) -> None:
+    """Set a tile of one side's gradient: weighted differences from the other side's frames."""
+    n_own, n_other = (N, M) if BY_QUERY else (M, N)
+    n_tiles = tl.cdiv(n_own, FRAMES)
+    pair, first = (tl.program_id(0) // n_tiles).to(tl.int64), tl.program_id(0) % n_tiles * FRAMES
+    n, m = _lengths(lengths, pair, N, M)
+    end = tl.load(ends + 3 * pair).to(tl.int32)
+    own, k = first + tl.arange(0, FRAMES), tl.program_id(1) * FEATURES + tl.arange(0, FEATURES)
+    lows, highs = corridor + 2 * pair * N, corridor + (2 * pair + 1) * N
+    if BY_QUERY:
+        real, matched = own < n, own < n
+        start, stop = tl.min(tl.load(lows + own, real, M)), tl.max(tl.load(highs + own, real, 0))
+    else:
+        real, matched = own < m, own <= end
+        start, stop = n, 0
+        for top in range(0, n, 512):
+            i = top + tl.arange(0, 512)
+            meets = tl.load(lows + i, i < n, M) < first + FRAMES
+            meets &= tl.load(highs + i, i < n, 0) > first
+            start = tl.minimum(start, tl.min(tl.where(meets, i, n)))
+            stop = tl.maximum(stop, tl.max(tl.where(meets, i + 1, 0)))
+    places = (pair * n_own + own)[:, None] * n_features + k[None, :]
+    frames = tl.load(
+        (x if BY_QUERY else y) + places, real[:, None] & (k < n_features)[None, :], 0.0
+    )
+    others = (y if BY_QUERY else x) + pair * n_other * n_features + k
+    total = tl.zeros((FRAMES, FEATURES), x.dtype.element_ty)
+    for four in range(start, stop, 4):
+        for each in tl.static_range(4):
+            other = four + each
+            cell = cells + pair * N * M + _at(own if BY_QUERY else other, own + other, N, M)
+            weight = tl.load(cell, matched & (other < stop), 0.0)
+            frame = tl.load(others + other * n_features, (k < n_features) & (other < stop), 0.0)
+            total += weight[:, None] * (frames - frame[None, :])
+    total = tl.where(real[:, None], total * tl.load(ends + 3 * pair + 2).to(total.dtype), 0.0)
+    tl.store(out + places, total, (own < n_own)[:, None] & (k < n_features)[None, :])

@@ -1,6 +1,7 @@
 """The two inner interfaces that let batch, one-pass and live use share their code."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from sklearn.base import TransformerMixin
@@ -83,3 +84,14 @@ def split_model(model: Any) -> tuple[list[tuple[str, Any]], Any]:
     *transformers, (_, final) = flatten_steps(model)
     check_is_fitted(final)
     return transformers, final
+
+
+def step_through(
+    transformers: Sequence[CausalTransformer], states: Sequence[Any] | None, frames: Array
+) -> tuple[tuple[Any, ...], Array]:
+    """Run a chunk through causal transformers in turn; ``states`` is ``None`` at the start."""
+    following = []
+    for transformer, state in zip(transformers, states or [None] * len(transformers)):
+        state, frames = transformer.step(state, frames)
+        following.append(state)
+    return tuple(following), frames

@@ -1,6 +1,6 @@
 """Threads, progress bars and interruption for kernels that release the GIL."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -23,6 +23,17 @@ def count_threads(n_jobs: int | None) -> int:
     return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
 
 
+def progress(
+    items: Iterable[_Task], verbose: int, description: str, total: int | None = None
+) -> Iterable[_Task]:
+    """Iterate with a progress bar if ``verbose``."""
+    if not verbose:
+        return items
+    from tqdm.auto import tqdm
+
+    return tqdm(items, total=total, desc=description)
+
+
 def run_tasks(
     work: Callable[[_Task], _Result],
     tasks: Sequence[_Task],
@@ -39,17 +50,12 @@ def run_tasks(
     then leave the calling thread free to set it.
     """
     n_threads = min(count_threads(n_jobs), len(tasks))
-    if n_threads <= 1 and stop is None and not verbose:
-        return [work(task) for task in tasks]
+    if n_threads <= 1 and stop is None:
+        return [work(task) for task in progress(tasks, verbose, description)]
     # A pool for each call: one that outlived it would not survive a fork.
     with ThreadPoolExecutor(max(n_threads, 1)) as pool:
         try:
-            results = pool.map(work, tasks)
-            if verbose:
-                from tqdm.auto import tqdm
-
-                results = tqdm(results, total=len(tasks), desc=description)
-            return list(results)
+            return list(progress(pool.map(work, tasks), verbose, description, len(tasks)))
         except BaseException:
             if stop is not None:
                 stop[0] = True

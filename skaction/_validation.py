@@ -140,15 +140,21 @@ def as_object_array(items: Iterable[Any]) -> Array:
     return np.fromiter(items, dtype=object)
 
 
+def check_one_each(values: Any, name: str, n_samples: int) -> None:
+    """Refuse labels or groups that are not one for each recording."""
+    if len(values) != n_samples:
+        raise ValueError(
+            f"X has {n_samples} recordings, but {name} has {len(values)} values. Give one for each "
+            "recording."
+        )
+
+
 def check_labels(y: Any, n_samples: int) -> tuple[Array, Array]:
     """Return the sorted classes, and each sample's index into them."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     y = column_or_1d(y, warn=True)
-    if len(y) != n_samples:
-        raise ValueError(
-            f"X has {n_samples} recordings, but y has {len(y)} labels. Give one label a recording."
-        )
+    check_one_each(y, "y", n_samples)
     if y.dtype.kind in "fO":
         for index, label in enumerate(y):
             if label is None or (isinstance(label, Real) and not np.isfinite(float(label))):

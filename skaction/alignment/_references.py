@@ -27,6 +27,15 @@ _CHUNK_QUERIES = 32
 _CHUNK_COSTS = 2**21
 
 
+def least_costs(costs: Array, count: int) -> tuple[Array, Array]:
+    """Return the least along the last axis and their indices; the earlier wins a tie."""
+    if count == 1:
+        indices = costs.argmin(axis=-1, keepdims=True)
+    else:
+        indices = costs.argsort(axis=-1, kind="stable")[..., :count].copy()
+    return np.take_along_axis(costs, indices, axis=-1), indices
+
+
 class References:
     """Checked recordings under one rule and frame cost. Threads can share it.
 
@@ -144,15 +153,14 @@ class References:
 
         They are those of a stable sort of all costs, though most costs are never computed.
         """
-
-        def least(results: Results, _: slice) -> tuple[Array, Array]:
-            if n_neighbors == 1:
-                indices = results.cost.argmin(axis=2, keepdims=True)
-            else:
-                indices = results.cost.argsort(axis=2, kind="stable")[..., :n_neighbors].copy()
-            return np.take_along_axis(results.cost, indices, axis=2), indices
-
-        costs, indices = zip(*self.reduce(queries, lengths, least, n_neighbors=n_neighbors, **run))
+        chunks = self.reduce(
+            queries,
+            lengths,
+            lambda results, _: least_costs(results.cost, n_neighbors),
+            n_neighbors=n_neighbors,
+            **run,
+        )
+        costs, indices = zip(*chunks)
         return np.concatenate(costs, axis=1), np.concatenate(indices, axis=1)
 
     def _screens(self, n_neighbors: int) -> bool:

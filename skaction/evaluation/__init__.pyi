@@ -4,3 +4,4 @@ from ._early import observation_curve as observation_curve
 from ._forecast import end_frame_error as end_frame_error
 from ._forecast import forecast as forecast
 from ._truncate import truncate as truncate
+from ._early import predict_early as predict_early

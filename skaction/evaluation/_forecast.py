@@ -1,0 +1,75 @@
+"""What comes after the cut: forecasts, and their error."""
+
+from typing import Any
+
+import numpy as np
+
+from skaction._interfaces import Forecast, split_model
+from skaction._typing import Array
+
+
+def forecast(model: Any, X: Any) -> Forecast:
+    """Say which action each partial recording is, and how much of it is left.
+
+    Parameters
+    ----------
+    model : fitted classifier, pipeline or search
+        Its last step must have a ``forecast`` method, as the prototype and graph classifiers do.
+    X : recordings or scenes
+        What has been seen so far.
+
+    Returns
+    -------
+    Forecast
+        Arrays ``label``, ``confidence``, ``remaining_frames``, and ``progress``, which is
+        ``n / (n + remaining_frames)`` after n frames.
+
+    Examples
+    --------
+    >>> from skaction import NearestPrototypeClassifier
+    >>> from skaction.evaluation import forecast
+    >>> model = NearestPrototypeClassifier().fit([[0, 1, 2, 3], [0, -1, -2]], ["up", "down"])
+    >>> f = forecast(model, [[0, 1]])
+    >>> f.label.tolist(), f.remaining_frames.round().tolist()
+    (['up'], [2.0])
+    """
+    transformers, final = split_model(model)
+    if not hasattr(final, "forecast"):
+        raise TypeError(
+            f"{type(final).__name__} cannot tell when an action will end. End the model in "
+            "NearestPrototypeClassifier, PrototypeKernelClassifier or GTFClassifier."
+        )
+    for _, transformer in transformers:
+        X = transformer.transform(X)
+    return final.forecast(X)
+
+
+def end_frame_error(
+    y_true: tuple[Any, Any], y_pred: tuple[Any, Any], *, average: bool = True
+) -> float | Array:
+    """Return the offset of the predicted end over the true length; 1 where the label is wrong.
+
+    Parameters
+    ----------
+    y_true, y_pred : pairs of (labels, ends)
+        Ends are in frames from the action's start: its whole length, and the frames observed plus
+        ``remaining_frames``.
+    average : bool, default=True
+        Return the mean, not each recording's error.
+
+    Examples
+    --------
+    >>> from skaction.evaluation import end_frame_error
+    >>> end_frame_error((["a", "b"], [50, 40]), (["a", "c"], [60, 40]))
+    0.6
+    """
+    columns = [np.asarray(column) for pair in (y_true, y_pred) for column in pair]
+    if len(columns) != 4 or any(each.ndim != 1 or len(each) != len(columns[0]) for each in columns):
+        raise ValueError("y_true and y_pred must each be (labels, ends), all of one length.")
+    labels, ends, predicted_labels, predicted_ends = columns
+    if not (ends > 0).all():
+        raise ValueError(
+            "A true end in y_true is not above 0. Give each action's length in frames."
+        )
+    errors = np.where(labels == predicted_labels, np.abs(predicted_ends - ends) / ends, 1.0)
+    return float(errors.mean()) if average else errors

@@ -1,0 +1,192 @@
+"""Building transformers of recordings from other transformers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from skaction._base import atomic_fit, public
+from skaction._interfaces import CausalTransformer, flatten_steps, is_causal, step_through
+from skaction._parallel import run_tasks
+from skaction._typing import Array, RecordingsLike
+from skaction._validation import (
+    as_object_array,
+    check_number,
+    check_one_each,
+    check_recordings,
+    split_recordings,
+)
+
+
+@public("skaction.preprocessing")
+class PerFrame(CausalTransformer):
+    """Apply a scikit-learn transformer, such as ``PCA``, to each frame on its own.
+
+    Parameters
+    ----------
+    transformer : transformer of 2-D arrays
+        It is fitted on all training frames, each labelled as its recording is.
+    n_jobs : int, optional
+        Accepted as by every estimator; set it on ``transformer``.
+
+    Attributes
+    ----------
+    transformer_ : the fitted clone
+
+    Examples
+    --------
+    >>> from sklearn.decomposition import PCA
+    >>> from skaction.datasets import make_gestures
+    >>> from skaction.preprocessing import PerFrame
+    >>> PerFrame(PCA(5)).fit_transform(make_gestures(6).data)[0].shape[1]
+    5
+    """
+
+    def __init__(self, transformer: Any, *, n_jobs: int | None = None) -> None:
+        self.transformer = transformer
+        self.n_jobs = n_jobs
+
+    @property
+    def allow_nan(self) -> bool:
+        return get_tags(self.transformer).input_tags.allow_nan
+
+    @atomic_fit
+    def fit(self, X: RecordingsLike, y: Any = None) -> Self:
+        """Fit a clone of the transformer on all frames."""
+        recordings = self._check_fit_input(X, allow_nan=self.allow_nan)
+        if y is not None:
+            check_one_each(y, "y", len(recordings))
+            y = np.repeat(np.asarray(y), [len(frames) for frames in recordings], axis=0)
+        self.transformer_ = clone(self.transformer).fit(np.concatenate(recordings), y)
+        return self
+
+    def step(self, state: None, frames: Array) -> tuple[None, Array]:
+        """Transform a chunk of frames; there is no state."""
+        # A copy, since a transformer with copy=False would write into the caller's recording.
+        rows = self.transformer_.transform(frames.reshape(len(frames), -1).copy())
+        rows = rows.toarray() if hasattr(rows, "toarray") else rows
+        return None, np.asarray(rows, dtype=np.float64).reshape(len(frames), -1)
+
+
+@public("skaction.preprocessing")
+class FrameUnion(CausalTransformer):
+    """Join the features of several transformers of recordings, frame by frame.
+
+    It is causal if all its parts are. A part's parameters are named ``<name>__<parameter>``.
+
+    Parameters
+    ----------
+    transformer_list : list of (str, transformer)
+        A part may also be a pipeline, ``"passthrough"`` or ``"drop"``.
+    transformer_weights : dict of str to float, optional
+        Multiplies the named parts' features.
+    n_jobs : int, optional
+        Threads over the parts.
+
+    Attributes
+    ----------
+    transformers_ : list of (str, transformer)
+        The fitted clones.
+
+    Examples
+    --------
+    >>> from skaction.datasets import make_gestures
+    >>> from skaction.preprocessing import FrameUnion, PoseFeatures
+    >>> angles = PoseFeatures(skeleton="kinect_v1", features=["angles"])
+    >>> union = FrameUnion([("joints", "passthrough"), ("angles", angles)])
+    >>> union.fit_transform(make_gestures(6).data)[0].shape[1]
+    76
+    """
+
+    def __init__(
+        self,
+        transformer_list: Sequence[tuple[str, Any]],
+        *,
+        transformer_weights: Mapping[str, float] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.transformer_list = transformer_list
+        self.transformer_weights = transformer_weights
+        self.n_jobs = n_jobs
+
+    @property
+    def causal(self) -> bool:
+        return all(is_causal(part) for _, part in self.transformer_list)
+
+    @property
+    def allow_nan(self) -> bool:
+        chains = [flatten_steps(part) for _, part in self.transformer_list if part != "drop"]
+        return all(chain and getattr(chain[0][1], "allow_nan", False) is True for chain in chains)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters, with ``deep`` also the parts and theirs."""
+        params = super().get_params(deep=False)
+        for name, part in self.transformer_list if deep else ():
+            inner = {} if isinstance(part, str) else part.get_params()
+            params |= {name: part} | {f"{name}__{key}": value for key, value in inner.items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters; a part's name replaces that part."""
+        self.transformer_list = params.pop("transformer_list", self.transformer_list)
+        if any(name in params for name, _ in self.transformer_list):
+            self.transformer_list = [
+                (name, params.pop(name, part)) for name, part in self.transformer_list
+            ]
+        return super().set_params(**params)
+
+    @atomic_fit
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit a clone of each part."""
+        names = [name for name, _ in self.transformer_list]
+        parts = [(name, part) for name, part in self.transformer_list if part != "drop"]
+        if not parts or len(set(names)) < len(names):
+            raise ValueError(f"FrameUnion needs parts with distinct names, but it has {names}.")
+        weights = self.transformer_weights or {}
+        if unknown := set(weights) - set(names):
+            raise ValueError(f"transformer_weights names {sorted(unknown)}, not among {names}.")
+        self.weights_ = [
+            check_number(weights.get(name, 1), f"{name}'s weight") for name, _ in parts
+        ]
+        if not hasattr(split_recordings(X)[0], "entities"):  # parts may take scenes instead
+            self._check_fit_input(X, allow_nan=True)
+        self.transformers_ = run_tasks(
+            lambda item: item if item[1] == "passthrough" else (item[0], clone(item[1]).fit(X, y)),
+            parts,
+            n_jobs=self.n_jobs,
+        )
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Transform with each part, and return the joined recordings as a 1-D object array."""
+        check_is_fitted(self)
+
+        def transform_part(item: tuple[str, Any]) -> list[Array]:
+            name, part = item
+            recordings = X if part == "passthrough" else part.transform(X)
+            return check_recordings(recordings, name=name, allow_nan=True)
+
+        outputs = run_tasks(transform_part, self.transformers_, n_jobs=self.n_jobs)
+        return as_object_array(self._join(each, f"X[{i}]") for i, each in enumerate(zip(*outputs)))
+
+    def step(self, state: Any, frames: Array) -> tuple[Any, Array]:
+        """Run each part on a chunk of frames; the state holds each part's."""
+        chains = [[step for _, step in flatten_steps(part)] for _, part in self.transformers_]
+        states, outputs = zip(
+            *(step_through(*each, frames) for each in zip(chains, state or [None] * len(chains)))
+        )
+        return states, self._join(outputs, "the frames")
+
+    def _join(self, outputs: Sequence[Array], what: str) -> Array:
+        lengths = {name: len(each) for (name, _), each in zip(self.transformers_, outputs)}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(
+                f"The parts give {what} different numbers of frames: {lengths}. Each must return "
+                "one frame for each that it is given."
+            )
+        return np.hstack(
+            [w * each.reshape(len(each), -1) for w, each in zip(self.weights_, outputs)]
+        )

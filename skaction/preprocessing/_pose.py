@@ -1,0 +1,241 @@
+"""Features of a skeleton's pose and motion."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from skaction._base import atomic_fit, public
+from skaction._interfaces import CausalTransformer
+from skaction._skeleton import Skeleton
+from skaction._typing import Array, RecordingsLike
+from skaction._validation import check_choice, check_number
+from skaction.preprocessing._geometry import (
+    bend,
+    bone_lengths,
+    face_forward,
+    ratio,
+    rebuild,
+    running_sum,
+    smooth,
+)
+
+FEATURES = ("positions", "motion", "root_motion", "camera", "angles", "travelled")
+_WITHOUT_LAYOUT = ("positions", "motion", "camera")
+_LEGS = re.compile(r"knee|ankle|foot|heel|toe|leg|thigh|shin|(left|right).?hip", re.IGNORECASE)
+_LENGTH_SAMPLE = 16
+
+
+@public("skaction.preprocessing")
+class PoseFeatures(CausalTransformer):
+    """Describe each frame by the body's pose and recent motion, whoever and wherever it is.
+
+    Features at a frame use only the frames up to it, and are in the units of the input.
+
+    Parameters
+    ----------
+    skeleton : Skeleton or str, optional
+        The layout of the joints: ``"kinect_v1"``, ``"kinect_v2"``, ``"utd_mhad"``, ``"coco"``,
+        ``"openpose_25"``, ``"mediapipe"``, ``"mediapipe_hand"``, or your own. Without one, any
+        features are smoothed as they are, and only their positions and motion are offered.
+    features : sequence of str, default=("positions", "motion")
+        The blocks of columns, in order:
+
+        - ``"positions"``: the joints relative to the root, after ``rescale`` and ``orient``;
+        - ``"motion"``: their change over ``motion_lag`` frames, times ``motion_weight``;
+        - ``"root_motion"``: the same for the root's place before the camera;
+        - ``"camera"``: the joints as recorded;
+        - ``"angles"``: the bend at each joint in radians, times the mean bone length;
+        - ``"travelled"``: the length of each joint's path so far, in the camera's frame.
+    joints : "upper_body" or sequence of str, optional
+        The joints to describe; all by default. ``"upper_body"`` leaves out the legs, by name.
+    rescale : {"auto", "bones", "body", None}, default="auto"
+        ``"bones"`` gives every bone its training length, and ``"body"`` scales the whole body by
+        its mean size so far. ``"auto"`` is the first in 3-D, and the second in 2-D, where a bone
+        that looks short is pointing at the camera.
+    orient : bool, default=False
+        Turn 3-D joints about the y axis, so that the hips or shoulders face the camera.
+    smoothing : float, default=0.5
+        The weight of the past in exponential smoothing; 0 is none.
+    motion_lag : int, default=4
+    motion_weight : float, default=3.0
+    n_jobs : int, optional
+        Accepted as by every estimator; the work is too light for threads.
+
+    Attributes
+    ----------
+    skeleton_ : Skeleton or None
+    bone_lengths_ : ndarray of shape (n_bones,) or None
+        Median training lengths, in the order of ``skeleton_.tree()``.
+
+    Examples
+    --------
+    >>> from skaction.datasets import make_gestures
+    >>> from skaction.preprocessing import PoseFeatures
+    >>> features = PoseFeatures(skeleton="kinect_v1").fit(make_gestures(6).data)
+    >>> features.get_feature_names_out()[[33, -1]].tolist()
+    ['positions_right_hand_x', 'motion_right_foot_z']
+    """
+
+    _derived = ("_tree", "_chosen", "_triples", "_across")
+
+    def __init__(
+        self,
+        skeleton: Skeleton | str | None = None,
+        *,
+        features: Sequence[str] = ("positions", "motion"),
+        joints: str | Sequence[str] | None = None,
+        rescale: str | None = "auto",
+        orient: bool = False,
+        smoothing: float = 0.5,
+        motion_lag: int = 4,
+        motion_weight: float = 3.0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.skeleton = skeleton
+        self.features = features
+        self.joints = joints
+        self.rescale = rescale
+        self.orient = orient
+        self.smoothing = smoothing
+        self.motion_lag = motion_lag
+        self.motion_weight = motion_weight
+        self.n_jobs = n_jobs
+
+    @atomic_fit
+    def fit(self, X: RecordingsLike, y: Any = None) -> Self:
+        """Learn the bone lengths that all bodies are brought to."""
+        self._check_parameters()
+        recordings = self._check_fit_input(X, flat=False)
+        self.skeleton_ = skeleton = None if self.skeleton is None else Skeleton.named(self.skeleton)
+        self.bone_lengths_ = None
+        if skeleton is not None:
+            for index, frames in enumerate(recordings):
+                self.n_dims_ = skeleton.count_dims(frames, f"X[{index}]")
+            self._derive()
+            spaced = [frames[:: 1 + len(frames) // _LENGTH_SAMPLE] for frames in recordings]
+            sample = np.concatenate([frames.reshape(len(frames), -1) for frames in spaced])
+            lengths = bone_lengths(np.ascontiguousarray(skeleton.positions(sample)), self._tree)
+            self.bone_lengths_ = np.median(lengths, axis=0)
+        return self
+
+    def step(self, state: Any, frames: Array) -> tuple[Any, Array]:
+        """Describe a chunk of frames; the state holds the last smoothed frames and two sums."""
+        past, sizes, travelled = state or (None, 0.0, 0.0)
+        n, lag = len(frames), self.motion_lag
+        if self.skeleton_ is None:
+            tracks = frames.reshape(n, 1, -1, 1)
+        else:
+            self.skeleton_.count_dims(frames, "A recording")
+            joints = self.skeleton_.positions(frames).copy()
+            body, sizes = self._centre(joints, sizes)
+            in_camera = not {"positions", "motion", "angles"}.issuperset(self.features)
+            tracks = np.stack([body, joints], axis=1) if in_camera else body[:, None]
+        rows = np.require(tracks.reshape(n, -1), requirements="CW")
+        rows = smooth(
+            rows, rows[:1].repeat(lag, 0) if past is None else past, float(self.smoothing)
+        )
+        tracks = rows.reshape(lag + n, *tracks.shape[1:])
+        body, camera = tracks[:, 0], tracks[:, -1]
+        chosen = slice(None) if self.skeleton_ is None else self._chosen
+
+        blocks = []
+        for feature in self.features:
+            if feature in ("positions", "camera"):
+                block = (body if feature == "positions" else camera)[lag:, chosen]
+            elif feature == "motion":
+                block = self.motion_weight * (body[lag:, chosen] - body[:-lag, chosen])
+            elif feature == "root_motion":
+                root = camera[:, self._tree[0, 0]]
+                block = self.motion_weight * (root[lag:] - root[:-lag])
+            elif feature == "angles":
+                block = bend(body[lag:], self._triples) * np.mean(self.bone_lengths_)
+            else:
+                moved = np.linalg.norm(np.diff(camera[lag - 1 :, chosen], axis=0), axis=2)
+                block = running_sum(moved, travelled)
+                travelled = block[-1]
+            blocks.append(block.reshape(n, -1))
+        return (rows[-lag:].copy(), sizes, travelled), np.concatenate(blocks, axis=1)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the name of each column of a transformed recording."""
+        check_is_fitted(self)
+        if self.skeleton_ is None:
+            columns = self.frame_columns_ or range(self.n_frame_features_)
+            return np.array([f"{f}_{column}" for f in self.features for column in columns], object)
+        nodes, axes = np.array(self.skeleton_.nodes), "xyz"[: self.n_dims_]
+        parts = {
+            "root_motion": list(axes),
+            "angles": [f"{middle}_{last}" for _, middle, last in nodes[self._triples]],
+            "travelled": list(nodes[self._chosen]),
+        }
+        coordinates = [f"{joint}_{axis}" for joint in nodes[self._chosen] for axis in axes]
+        return np.array(
+            [f"{f}_{part}" for f in self.features for part in parts.get(f, coordinates)], object
+        )
+
+    def _centre(self, joints: Array, sizes: Any) -> tuple[Array, Any]:
+        """Return the rescaled joints about the root, and the summed sizes and count of frames."""
+        lengths = bone_lengths(joints, self._tree)
+        wanted = np.asarray(self.bone_lengths_)
+        stretch = np.ones_like(lengths)
+        if self.rescale == "bones" or (self.rescale == "auto" and self.n_dims_ > 2):
+            stretch = ratio(wanted, lengths)
+        elif self.rescale is not None:
+            sums = running_sum(np.stack([lengths.sum(axis=1), stretch[:, 0]], axis=1), sizes)
+            stretch *= ratio(wanted.sum() * sums[:, 1:], sums[:, :1])
+            sizes = sums[-1]
+        body = rebuild(joints, self._tree, stretch)
+        return face_forward(body, *self._across) if self.orient else body, sizes
+
+    def _check_parameters(self) -> None:
+        if isinstance(self.features, str) or len(set(self.features)) < max(len(self.features), 1):
+            raise ValueError(f"features is {self.features!r}, but must list some of {FEATURES}.")
+        for feature in self.features:
+            check_choice(feature, "features", FEATURES)
+        check_choice(self.rescale, "rescale", ("auto", "bones", "body", None))
+        if check_number(self.smoothing, "smoothing", low=0, high=1) == 1:
+            raise ValueError("smoothing=1 would keep the first frame for ever. Use less.")
+        check_number(self.motion_lag, "motion_lag", low=1, integer=True)
+        check_number(self.motion_weight, "motion_weight", low=0)
+        needs_layout = [feature for feature in self.features if feature not in _WITHOUT_LAYOUT]
+        needs_layout += ["joints"] * (self.joints is not None) + ["orient"] * bool(self.orient)
+        if needs_layout and self.skeleton is None:
+            raise ValueError(f"{needs_layout} need a layout of joints. Pass skeleton=.")
+
+    def _derive(self) -> None:
+        skeleton = self.skeleton_
+        assert skeleton is not None
+        nodes = skeleton.nodes
+        self._tree = skeleton.tree()
+        if not len(self._tree):
+            raise ValueError("The skeleton has no bones. Use skeleton=None for a single point.")
+        names = self.joints
+        if names is None:
+            names = skeleton.joints
+        elif isinstance(names, str):
+            check_choice(names, "joints", ["upper_body"])
+            names = [name for name in skeleton.joints if not _LEGS.search(name)]
+        if not len(names):
+            raise ValueError("joints selects no joint. Name at least one.")
+        chosen = [nodes.index(check_choice(name, "joints", nodes)) for name in names]
+        in_order = chosen == list(range(len(chosen)))
+        self._chosen: Any = slice(len(chosen)) if in_order else np.array(chosen)
+        parents = {child: parent for parent, child in self._tree}
+        triples = [(parents[j], j, k) for j, k in self._tree if j in parents and k in chosen]
+        self._triples = np.array(triples, dtype=np.intp).reshape(-1, 3)
+        self._across = _find_across(nodes, self.n_dims_) if self.orient else (0, 0)
+
+
+def _find_across(nodes: Sequence[str], n_dims: int) -> tuple[int, int]:
+    """Return the left and the right joint that tell which way the body faces."""
+    plain = [re.sub(r"[^a-z]", "", name.lower()) for name in nodes]
+    for part in ("hip", "upleg", "shoulder"):
+        if n_dims == 3 and f"left{part}" in plain and f"right{part}" in plain:
+            return plain.index(f"left{part}"), plain.index(f"right{part}")
+    raise ValueError(
+        "orient=True needs 3-D joints named left_hip and right_hip, or left_shoulder and "
+        "right_shoulder. Rename them, or leave orient out."
+    )

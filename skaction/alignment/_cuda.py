@@ -11,7 +11,7 @@ from skaction.alignment._batch import NEGLIGIBLE
 from skaction.alignment._frame_cost import FrameCost
 from skaction.alignment._recurrence import Rule
 
-_ROWS = 512
+_ROWS = 1024
 _TILE, _TILE_WARPS = 64, 4
 _FRAMES, _FEATURES, _PULL_WARPS = 16, 64, 2
 # Cells whose tables are held at once: 3 GiB in float32.
@@ -66,32 +66,24 @@ def _launch(
     cells, states = x.new_empty(n_pairs * n * m), x.new_empty(n_pairs * n * m, dtype=torch.float64)
     ends = states.new_empty(3 * n_pairs)
     tiles = n_pairs * math.ceil(n / _TILE) * math.ceil(m / _TILE)
-    unroll = math.gcd(n_features, 4)
+    unroll, product = math.gcd(n_features, 4), x.dtype == torch.float32 and n_features >= 16
     kernels.frame_costs[tiles,](
-        x, y, lengths, cells, n, m, n_features, root, _TILE, unroll, num_warps=_TILE_WARPS
+        x, y, lengths, cells, n, m, n_features, root, product, _TILE, unroll, num_warps=_TILE_WARPS
     )
+    wanted = any(gradient is not None for gradient in gradients)
+    corridor = x.new_empty(2 * n_pairs * n, dtype=torch.int32) if wanted else None
     rows = min(_ROWS, max(128, 1 << (n - 1).bit_length()))
-    sweep = {"MOVES": rule.moves, "OPEN_START": rule.open_start, "ROWS": rows}
-    sweep |= {"num_warps": rows // 32, "num_stages": 1}
-    band = min(rule.band, n + m)
-    kernels.forward[n_pairs,](
-        cells, states, lengths, costs, ends, n, m, band, rule.rate,
-        OPEN_END=rule.open_end, DIVISOR=rule.divisor, **sweep,
+    kernels.sweep[n_pairs,](
+        cells, states, lengths, costs, ends, corridor, n, m, min(rule.band, n + m), rule.rate,
+        NEGLIGIBLE[x.element_size()], root, rule.moves, rule.open_start, rule.open_end,
+        rule.divisor, rows, num_warps=rows // 32, num_stages=1,
     )  # fmt: skip
-    if all(gradient is None for gradient in gradients):
-        return
-    corridor = x.new_empty(2 * n_pairs * n, dtype=torch.int32)
-    negligible = NEGLIGIBLE[x.element_size()]
-    kernels.backward[n_pairs,](
-        cells, states, lengths, ends, corridor, n, m, negligible, root, **sweep
-    )
-    for out, by_query in zip(gradients, (True, False)):
-        if out is not None:
-            grid = n_pairs * math.ceil(out.shape[1] / _FRAMES), math.ceil(n_features / _FEATURES)
-            kernels.pull[grid](
-                x, y, lengths, cells, ends, corridor, out, n, m, n_features,
-                by_query, _FRAMES, _FEATURES, num_warps=_PULL_WARPS,
-            )  # fmt: skip
+    if wanted:
+        grid = n_pairs * math.ceil(max(n, m) / _FRAMES), math.ceil(n_features / _FEATURES)
+        kernels.pull[grid](
+            x, y, lengths, cells, ends, corridor, *gradients, n, m, n_features, _FRAMES, _FEATURES,
+            num_warps=_PULL_WARPS,
+        )  # fmt: skip
 
 
 def _embed(frames: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

@@ -12,6 +12,7 @@ which float32 would lose on a long path. Only those differences drop to the inpu
 import triton
 import triton.language as tl
 from triton.language import tensor as Value
+from triton.language.extra import libdevice
 
 from skaction.alignment import _recurrence
 
@@ -20,6 +21,8 @@ ASYMMETRIC, OTAM = tl.constexpr(_recurrence.ASYMMETRIC), tl.constexpr(_recurrenc
 OVER_QUERY = tl.constexpr(_recurrence.OVER_QUERY)
 OVER_BOTH = tl.constexpr(_recurrence.OVER_BOTH)
 _AHEAD = tl.constexpr(12)
+# A tile is computed anew from differences where the product form has lost more than four bits.
+_MOST_CANCELLED = tl.constexpr(16)
 
 
 @triton.jit
@@ -56,6 +59,15 @@ def _prefetch(pointers: Value) -> None:
 
 
 @triton.jit
+def _log2(x: Value) -> Value:
+    if x.dtype == tl.float32:
+        x = libdevice.fast_log2f(x)
+    else:
+        x = tl.log2(x)
+    return x
+
+
+@triton.jit
 def _weights(diagonal: Value, up: Value, third: Value, dtype: tl.constexpr) -> Value:
     """Return the least of three states, and their weights relative to it."""
     least = tl.where(diagonal < up, diagonal, up)
@@ -69,6 +81,24 @@ def _weights(diagonal: Value, up: Value, third: Value, dtype: tl.constexpr) -> V
     )
 
 
+@triton.jit
+def _by_product(rows: Value, columns: Value, centre: Value, n_features: Value) -> Value:
+    """Return squared distances as |x|² + |y|² - 2 x·y about a centre, and their first two terms."""
+    products = tl.zeros((columns.shape[0], rows.shape[0]), tl.float32)
+    x_squares = tl.zeros((rows.shape[0], 16), tl.float32)
+    y_squares = tl.zeros((columns.shape[0], 16), tl.float32)
+    for first in range(0, n_features, 16):
+        k = first + tl.arange(0, 16)[None, :]
+        origin = tl.load(centre + k, k < n_features, 0.0)
+        x = tl.load(rows[:, None] + k, k < n_features, 0.0) - origin
+        y = tl.load(columns[:, None] + k, k < n_features, 0.0) - origin
+        products += tl.dot(y, tl.trans(x), input_precision="tf32x3")
+        x_squares += x * x
+        y_squares += y * y
+    norms = tl.sum(x_squares, 1)[None, :] + tl.sum(y_squares, 1)[:, None]
+    return norms - 2 * products, norms
+
+
 @triton.jit(do_not_specialize=["N", "M"])
 def frame_costs(
     x: Value,
@@ -79,6 +109,7 @@ def frame_costs(
     M: Value,
     n_features: Value,
     ROOT: tl.constexpr,
+    PRODUCT: tl.constexpr,
     TILE: tl.constexpr,
     STEP: tl.constexpr,
 ) -> None:
@@ -91,13 +122,17 @@ def frame_costs(
         i, j = top + tl.arange(0, TILE), left + tl.arange(0, TILE)
         rows = x + (pair * N + tl.minimum(i, n - 1)) * n_features
         columns = y + (pair * M + tl.minimum(j, m - 1)) * n_features
-        total = tl.zeros((TILE, TILE), x.dtype.element_ty)
-        for k in range(0, n_features, STEP):
-            for each in tl.static_range(STEP):
-                difference = (
-                    tl.load(rows + k + each)[None, :] - tl.load(columns + k + each)[:, None]
-                )
-                total += difference * difference
+        total, exact = tl.zeros((TILE, TILE), x.dtype.element_ty), 1
+        if PRODUCT:
+            total, norms = _by_product(rows, columns, x + (pair * N + top) * n_features, n_features)
+            exact = tl.max(tl.where(total * _MOST_CANCELLED > norms, 0, 1))
+        if exact:
+            total = tl.zeros((TILE, TILE), x.dtype.element_ty)
+            for k in range(0, n_features, STEP):
+                for each in tl.static_range(STEP):
+                    row, column = tl.load(rows + k + each), tl.load(columns + k + each)
+                    difference = row[None, :] - column[:, None]
+                    total += difference * difference
         total = tl.where(total < INF, tl.sqrt(total) if ROOT else total, float("nan"))
         places = _at(i[None, :], i[None, :] + j[:, None], N, M)
         tl.store(cells + pair * N * M + places, total, (i < n)[None, :] & (j < m)[:, None])
@@ -126,8 +161,8 @@ def _path_start(
     return j
 
 
-@triton.jit(do_not_specialize=["N", "M", "band"])
-def forward(
+@triton.jit
+def _forward(
     cells: Value,
     states: Value,
     lengths: Value,
@@ -136,7 +171,7 @@ def forward(
     N: Value,
     M: Value,
     band: Value,
-    rate: tl.float64,
+    rate: Value,
     MOVES: tl.constexpr,
     OPEN_START: tl.constexpr,
     OPEN_END: tl.constexpr,
@@ -156,10 +191,13 @@ def forward(
     nowhere = tl.full((ROWS,), INF, tl.float64)
     for top in range(0, n, ROWS):
         i = top + tl.arange(0, ROWS)
-        left, diagonal, skip = nowhere, nowhere, nowhere
+        # Three values, not three names for one: Triton would not see `skip` change in the loop.
+        left = tl.full((ROWS,), INF, tl.float64)
+        diagonal = tl.full((ROWS,), INF, tl.float64)
+        skip = tl.full((ROWS,), INF, tl.float64)
         if MOVES == OTAM:  # the zero column, from which any row can start
             left = tl.where(i > 0, 0.0, nowhere)
-            diagonal = left
+            diagonal = tl.where(i > 0, 0.0, nowhere)
         here, before = _at(0, top, N, M), _at(0, top + M - 1, N, M)
         ahead = _at(0, top + _AHEAD, N, M)
         for step in range(top, tl.minimum(top + ROWS, n) + m - 1):
@@ -171,7 +209,7 @@ def forward(
             starts = (i == 0) if OPEN_START else (i == 0) & (j == 0)
             entry = tl.where(starts, 0.0, nowhere if MOVES == OTAM else up)
             least, a, b, c = _weights(diagonal, entry, skip if MOVES == ASYMMETRIC else left, dtype)
-            state = (cost.to(tl.float64) * rate + least) - tl.log2(a + b + c).to(tl.float64)
+            state = (cost.to(tl.float64) * rate + least) - _log2(a + b + c).to(tl.float64)
             state = tl.where(tl.abs(i - j) <= band, state, INF)
             tl.store(states + here + i, state, inside)
             left, skip = tl.where(inside, state, left), diagonal
@@ -211,8 +249,8 @@ def forward(
     tl.store(ends + 3 * pair + 2, tl.where(best == INF, 0.0, mass))
 
 
-@triton.jit(do_not_specialize=["N", "M"])
-def backward(
+@triton.jit
+def _backward(
     cells: Value,
     states: Value,
     lengths: Value,
@@ -288,8 +326,40 @@ def backward(
         tl.store(corridor + (2 * pair + 1) * N + i, high, i < n)
 
 
-@triton.jit(do_not_specialize=["N", "M"])
-def pull(
+@triton.jit(do_not_specialize=["N", "M", "band"])
+def sweep(
+    cells: Value,
+    states: Value,
+    lengths: Value,
+    costs: Value,
+    ends: Value,
+    corridor: Value,
+    N: Value,
+    M: Value,
+    band: Value,
+    rate: tl.float64,
+    NEGLIGIBLE: tl.constexpr,
+    ROOT: tl.constexpr,
+    MOVES: tl.constexpr,
+    OPEN_START: tl.constexpr,
+    OPEN_END: tl.constexpr,
+    DIVISOR: tl.constexpr,
+    ROWS: tl.constexpr,
+) -> None:
+    """Run a pair forward and, given a corridor to fill, back. A launch costs as much as either."""
+    _forward(
+        cells, states, lengths, costs, ends, N, M, band, rate,
+        MOVES, OPEN_START, OPEN_END, DIVISOR, ROWS,
+    )  # fmt: skip
+    if corridor is not None:
+        tl.debug_barrier()
+        _backward(
+            cells, states, lengths, ends, corridor, N, M, NEGLIGIBLE, ROOT, MOVES, OPEN_START, ROWS
+        )
+
+
+@triton.jit
+def _pull_side(
     x: Value,
     y: Value,
     lengths: Value,
@@ -306,7 +376,7 @@ def pull(
 ) -> None:
     """Set a tile of one side's gradient: weighted differences from the other side's frames."""
     n_own, n_other = (N, M) if BY_QUERY else (M, N)
-    n_tiles = tl.cdiv(n_own, FRAMES)
+    n_tiles = tl.cdiv(tl.maximum(N, M), FRAMES)
     pair, first = (tl.program_id(0) // n_tiles).to(tl.int64), tl.program_id(0) % n_tiles * FRAMES
     n, m = _lengths(lengths, pair, N, M)
     end = tl.load(ends + 3 * pair).to(tl.int32)
@@ -339,3 +409,30 @@ def pull(
             total += weight[:, None] * (frames - frame[None, :])
     total = tl.where(real[:, None], total * tl.load(ends + 3 * pair + 2).to(total.dtype), 0.0)
     tl.store(out + places, total, (own < n_own)[:, None] & (k < n_features)[None, :])
+
+
+@triton.jit(do_not_specialize=["N", "M"])
+def pull(
+    x: Value,
+    y: Value,
+    lengths: Value,
+    cells: Value,
+    ends: Value,
+    corridor: Value,
+    dx: Value,
+    dy: Value,
+    N: Value,
+    M: Value,
+    n_features: Value,
+    FRAMES: tl.constexpr,
+    FEATURES: tl.constexpr,
+) -> None:
+    """Set a tile of each gradient that is not ``None``."""
+    if dx is not None:
+        _pull_side(
+            x, y, lengths, cells, ends, corridor, dx, N, M, n_features, True, FRAMES, FEATURES
+        )
+    if dy is not None:
+        _pull_side(
+            x, y, lengths, cells, ends, corridor, dy, N, M, n_features, False, FRAMES, FEATURES
+        )

@@ -93,6 +93,28 @@ def test_long_recordings_on_cuda_equal_single_pairs(options, frame_cost, dtype, 
 
 
 @needs_cuda
+@pytest.mark.parametrize("metric", ["obe_soft_dtw", "otam"])
+def test_more_strips_than_a_gpu_holds_give_the_cpus_result_every_time(metric, monkeypatch):
+    x, y = batch(700, 520, 150)
+    lengths = ragged(700, 520, 150)
+    found = run(x.cuda(), y.cuda(), *lengths, metric=metric)
+    for ours, wanted in zip(found, run(x, y, *lengths, metric=metric)):
+        assert_allclose(ours, wanted, atol=1e-10)
+    for n_cells in 10**5, 10**6, 10**7, 10**8:
+        monkeypatch.setattr("skaction.alignment._cuda._CHUNK_CELLS", n_cells)
+        assert all(map(np.array_equal, found, run(x.cuda(), y.cuda(), *lengths, metric=metric)))
+
+
+@pytest.mark.parametrize("frame_cost", FRAME_COSTS)
+def test_float32_is_accurate_for_near_frames_far_from_zero(frame_cost, device):
+    steps, noise = batch(2, 200, 200, 40, torch.float32, device)
+    x = 20 + steps.cumsum(dim=1)
+    x[1] = steps[1]
+    lengths = [200, 200]
+    check_against_single_pairs(x, x + 0.05 * noise, lengths, lengths, frame_cost=frame_cost)
+
+
+@needs_cuda
 def test_a_device_without_kernels_gets_its_results_back(monkeypatch):
     monkeypatch.setattr("skaction.torch._has_kernels", lambda device: False)
     check_against_single_pairs(*batch(5, 9, 12, device="cuda"), *ragged(5, 9, 12))

@@ -38,6 +38,7 @@ def make_loss(name: str, device: str) -> Loss:
     if name == "pysdtw":
         import pysdtw
 
+        pysdtw.sdtw_cuda.MAX_THREADS_PER_BLOCK = 512  # its 1,024 need more registers than there are
         return pysdtw.SoftDTW(gamma=1.0, use_cuda=device == "cuda")
     loss = SoftDTWLoss(metric="soft_dtw", frame_cost="sqeuclidean", reduction="none")
     return lambda x, y: loss(x, y) * (x.shape[1] + y.shape[1])

@@ -11,7 +11,7 @@ from skaction.alignment._batch import NEGLIGIBLE
 from skaction.alignment._frame_cost import FrameCost
 from skaction.alignment._recurrence import Rule
 
-_ROWS = 1024
+_ROWS = 128
 _TILE, _TILE_WARPS = 64, 4
 _FRAMES, _FEATURES, _PULL_WARPS = 16, 64, 2
 # Cells whose tables are held at once: 3 GiB in float32.
@@ -71,12 +71,13 @@ def _launch(
         x, y, lengths, cells, n, m, n_features, root, product, _TILE, unroll, num_warps=_TILE_WARPS
     )
     wanted = any(gradient is not None for gradient in gradients)
-    corridor = x.new_empty(2 * n_pairs * n, dtype=torch.int32) if wanted else None
-    rows = min(_ROWS, max(128, 1 << (n - 1).bit_length()))
-    kernels.sweep[n_pairs,](
-        cells, states, lengths, costs, ends, corridor, n, m, min(rule.band, n + m), rule.rate,
-        NEGLIGIBLE[x.element_size()], root, rule.moves, rule.open_start, rule.open_end,
-        rule.divisor, rows, num_warps=rows // 32, num_stages=1,
+    n_strips = n_pairs * math.ceil(n / _ROWS)
+    counters = x.new_zeros(1 + 2 * n_strips, dtype=torch.int32)
+    corridor = counters.new_empty(2 * n_pairs * n)
+    kernels.sweep[n_strips * (1 + wanted),](
+        cells, states, lengths, costs, ends, corridor, counters, n_pairs, n, m,
+        min(rule.band, n + m), rule.rate, NEGLIGIBLE[x.element_size()], root, rule.moves,
+        rule.open_start, rule.open_end, rule.divisor, _ROWS, num_warps=_ROWS // 32, num_stages=1,
     )  # fmt: skip
     if wanted:
         grid = n_pairs * math.ceil(max(n, m) / _FRAMES), math.ceil(n_features / _FEATURES)

@@ -1,9 +1,9 @@
 """Triton kernels of the soft costs and their gradients.
 
 The recurrence is that of :mod:`skaction.alignment._recurrence`, and the pass back that of
-:mod:`skaction.alignment._backward`. One program aligns one pair, in strips of ``ROWS`` rows with a
-thread a row. Each row is one column behind the row above, so a step computes an antidiagonal, and
-tables are stored by antidiagonals to keep its cells together.
+:mod:`skaction.alignment._backward`. A program runs a strip of ``ROWS`` rows, with a thread a row. Each
+row is one column behind the row above, so a step computes an antidiagonal, and tables are stored by
+antidiagonals to keep its cells together. A pair's strips run at once, each behind its neighbour.
 
 A state is ``cost * rate`` in float64 for either input: shares depend on differences of states,
 which float32 would lose on a long path. Only those differences drop to the input's precision.
@@ -20,7 +20,9 @@ INF = tl.constexpr(float("inf"))
 ASYMMETRIC, OTAM = tl.constexpr(_recurrence.ASYMMETRIC), tl.constexpr(_recurrence.OTAM)
 OVER_QUERY = tl.constexpr(_recurrence.OVER_QUERY)
 OVER_BOTH = tl.constexpr(_recurrence.OVER_BOTH)
-_AHEAD = tl.constexpr(12)
+# Steps that memory is fetched ahead, and steps between two strips' meetings.
+_AHEAD, _LAP = tl.constexpr(12), tl.constexpr(32)
+_FINISHED = tl.constexpr(2**31 - 1)
 # A tile is computed anew from differences where the product form has lost more than four bits.
 _MOST_CANCELLED = tl.constexpr(16)
 
@@ -162,52 +164,47 @@ def _path_start(
 
 
 @triton.jit
+def _wait(counter: Value, least: Value) -> None:
+    while tl.atomic_add(counter, 0, sem="acquire") < least:
+        pass
+
+
+@triton.jit
 def _forward(
     cells: Value,
     states: Value,
-    lengths: Value,
-    costs: Value,
-    ends: Value,
+    counter: Value,
+    top: Value,
+    n: Value,
+    m: Value,
     N: Value,
     M: Value,
     band: Value,
     rate: Value,
     MOVES: tl.constexpr,
     OPEN_START: tl.constexpr,
-    OPEN_END: tl.constexpr,
-    DIVISOR: tl.constexpr,
     ROWS: tl.constexpr,
 ) -> None:
-    """Fill in a pair's states and its cost.
-
-    Its row of ``ends`` gets the last column, the least state that a path ends with, and the mass
-    of a path that ends so, over the divisor: 0 without a path, and NaN where the cost is.
-    """
-    pair, size = tl.program_id(0).to(tl.int64), N * M
+    """Fill in a strip's states. Its counter, which follows that of the strip above, counts steps."""
     dtype: tl.constexpr = cells.dtype.element_ty
-    n, m = _lengths(lengths, pair, N, M)
-    cells += pair * size
-    states += pair * size
-    nowhere = tl.full((ROWS,), INF, tl.float64)
-    for top in range(0, n, ROWS):
-        i = top + tl.arange(0, ROWS)
-        # Three values, not three names for one: Triton would not see `skip` change in the loop.
-        left = tl.full((ROWS,), INF, tl.float64)
-        diagonal = tl.full((ROWS,), INF, tl.float64)
-        skip = tl.full((ROWS,), INF, tl.float64)
-        if MOVES == OTAM:  # the zero column, from which any row can start
-            left = tl.where(i > 0, 0.0, nowhere)
-            diagonal = tl.where(i > 0, 0.0, nowhere)
-        here, before = _at(0, top, N, M), _at(0, top + M - 1, N, M)
-        ahead = _at(0, top + _AHEAD, N, M)
-        for step in range(top, tl.minimum(top + ROWS, n) + m - 1):
+    i, size, stop = top + tl.arange(0, ROWS), N * M, tl.minimum(top + ROWS, n) + m - 1
+    # Three values, not three names for one: Triton would not see `skip` change in the loop.
+    zero_column = (i > 0) & (MOVES == OTAM)
+    left = tl.where(zero_column, 0.0, INF).to(tl.float64)
+    diagonal = tl.where(zero_column, 0.0, INF).to(tl.float64)
+    skip = tl.full((ROWS,), INF, tl.float64)
+    here, before, ahead = _at(0, top, N, M), _at(0, top + M - 1, N, M), _at(0, top + _AHEAD, N, M)
+    for first in range(top, stop, _LAP):
+        if top > 0:
+            _wait(counter - 1, tl.minimum(first + _LAP - 1, top + m - 1))
+        for step in range(first, tl.minimum(first + _LAP, stop)):
             j = step - i
             inside = (i < n) & (j >= 0) & (j < m)
             up = tl.load(states + before + i - 1, inside & (i > 0), INF)
             cost = tl.load(cells + here + i, inside, 0.0)
             _prefetch(cells + ahead + tl.minimum(i, N - 1))
             starts = (i == 0) if OPEN_START else (i == 0) & (j == 0)
-            entry = tl.where(starts, 0.0, nowhere if MOVES == OTAM else up)
+            entry = tl.where(starts, 0.0, INF if MOVES == OTAM else up).to(tl.float64)
             least, a, b, c = _weights(diagonal, entry, skip if MOVES == ASYMMETRIC else left, dtype)
             state = (cost.to(tl.float64) * rate + least) - _log2(a + b + c).to(tl.float64)
             state = tl.where(tl.abs(i - j) <= band, state, INF)
@@ -216,7 +213,30 @@ def _forward(
             diagonal = tl.where(inside, up, diagonal)
             here, before, ahead = _turn(here, N, size), here, _turn(ahead, N, size)
             tl.debug_barrier()
+        tl.atomic_xchg(counter, first + _LAP, sem="release")
 
+
+@triton.jit
+def _finish(
+    states: Value,
+    cost: Value,
+    ends: Value,
+    n: Value,
+    m: Value,
+    N: Value,
+    M: Value,
+    rate: Value,
+    MOVES: tl.constexpr,
+    OPEN_START: tl.constexpr,
+    OPEN_END: tl.constexpr,
+    DIVISOR: tl.constexpr,
+    ROWS: tl.constexpr,
+) -> None:
+    """Set a pair's cost from its states.
+
+    ``ends`` gets the last column, the least state that a path ends with, and the mass of a path
+    that ends so, over the divisor: 0 without a path, and NaN where the cost is.
+    """
     # Paths end in the last row or, under OTAM, in the last column.
     best, end, total, broken = tl.full((), INF, tl.float64), m - 1, tl.full((), 1, tl.float64), 0
     for first in range(0 if OPEN_END or MOVES == OTAM else m - 1, n if MOVES == OTAM else m, ROWS):
@@ -242,20 +262,22 @@ def _forward(
         if OPEN_START:
             over -= _path_start(states, n - 1, end, N, M, MOVES)
     best = tl.where(broken > 0, float("nan"), best)
-    tl.store(costs + pair, (best - tl.log2(total)) / rate / over)
-    tl.store(ends + 3 * pair, end)
-    tl.store(ends + 3 * pair + 1, best)
+    tl.store(cost, (best - tl.log2(total)) / rate / over)
+    tl.store(ends, end)
+    tl.store(ends + 1, best)
     mass = tl.where(broken > 0, best, 1 / (total * over))
-    tl.store(ends + 3 * pair + 2, tl.where(best == INF, 0.0, mass))
+    tl.store(ends + 2, tl.where(best == INF, 0.0, mass))
 
 
 @triton.jit
 def _backward(
     cells: Value,
     states: Value,
-    lengths: Value,
+    counter: Value,
     ends: Value,
     corridor: Value,
+    top: Value,
+    n: Value,
     N: Value,
     M: Value,
     NEGLIGIBLE: tl.constexpr,
@@ -264,32 +286,30 @@ def _backward(
     OPEN_START: tl.constexpr,
     ROWS: tl.constexpr,
 ) -> None:
-    """Replace each frame cost by the weight of its two frames' difference in the gradient.
+    """Replace a strip's frame costs by the weights of their frames' differences in the gradient.
 
     ``corridor`` gets each row's half-open range of columns that have mass. A cell's state, once it
-    is not needed, is replaced by all the mass that its row sends to the cell above it.
+    is not needed, is replaced by all the mass that its row sends to the cell above it. The counter
+    counts antidiagonals back from the last, and comes before that of the strip below.
     """
-    pair, size = tl.program_id(0).to(tl.int64), N * M
     dtype: tl.constexpr = cells.dtype.element_ty
-    n, _ = _lengths(lengths, pair, N, M)
-    cells += pair * size
-    states += pair * size
-    end, best = tl.load(ends + 3 * pair).to(tl.int32), tl.load(ends + 3 * pair + 1)
-    for strip in range(tl.cdiv(n, ROWS)):
-        top = (tl.cdiv(n, ROWS) - 1 - strip) * ROWS
-        i = top + tl.arange(0, ROWS)
-        leftward = tl.where(i == n - 1, 1.0, 0.0).to(dtype)
-        if MOVES == OTAM:
-            last = _state(states, tl.where(i < n, i, -1), end, N, M)
-            leftward = tl.exp2((best - last).to(dtype)) * tl.where(i < n - 1, 2, 1)
-            tl.debug_barrier()
-        sent_next, sent_later = tl.zeros((ROWS,), dtype), tl.zeros((ROWS,), dtype)
-        low, high = tl.full((ROWS,), M, tl.int32), tl.zeros((ROWS,), tl.int32)
-        start = tl.minimum(top + ROWS, n) - 1 + end
-        after, here = _at(0, start + 1, N, M), _at(0, start, N, M)
-        ahead = _at(0, start + _AHEAD * (M - 1), N, M)
-        for countdown in range(start - top + 1):
-            j = start - countdown - i
+    i, size = top + tl.arange(0, ROWS), N * M
+    end, best = tl.load(ends).to(tl.int32), tl.load(ends + 1)
+    leftward = tl.where(i == n - 1, 1.0, 0.0).to(dtype)
+    if MOVES == OTAM:
+        last = _state(states, tl.where(i < n, i, -1), end, N, M)
+        leftward = tl.exp2((best - last).to(dtype)) * tl.where(i < n - 1, 2, 1)
+    sent_next, sent_later = tl.zeros((ROWS,), dtype), tl.zeros((ROWS,), dtype)
+    low, high = tl.full((ROWS,), M, tl.int32), tl.zeros((ROWS,), tl.int32)
+    below, stop = tl.maximum(n - top - ROWS, 0), n + end - top
+    start = n - 1 + end - below
+    after, here = _at(0, start + 1, N, M), _at(0, start, N, M)
+    ahead = _at(0, start + _AHEAD * (M - 1), N, M)
+    for first in range(below, stop, _LAP):
+        if below > 0:
+            _wait(counter + 1, tl.minimum(first + _LAP - 1, stop - ROWS))
+        for step in range(first, tl.minimum(first + _LAP, stop)):
+            j = n - 1 + end - step - i
             inside = (i < n) & (j >= 0) & (j <= end)
             before = _turn(here, -N, size)
             earlier = _turn(before, -N, size)
@@ -322,11 +342,12 @@ def _backward(
             low, high = tl.where(counts, j, low), tl.maximum(high, tl.where(counts, j + 1, 0))
             after, here, ahead = here, before, _turn(ahead, -N, size)
             tl.debug_barrier()
-        tl.store(corridor + 2 * pair * N + i, low, i < n)
-        tl.store(corridor + (2 * pair + 1) * N + i, high, i < n)
+        tl.atomic_xchg(counter, first + _LAP, sem="release")
+    tl.store(corridor + i, low, i < n)
+    tl.store(corridor + N + i, high, i < n)
 
 
-@triton.jit(do_not_specialize=["N", "M", "band"])
+@triton.jit(do_not_specialize=["n_pairs", "N", "M", "band"])
 def sweep(
     cells: Value,
     states: Value,
@@ -334,6 +355,8 @@ def sweep(
     costs: Value,
     ends: Value,
     corridor: Value,
+    counters: Value,
+    n_pairs: Value,
     N: Value,
     M: Value,
     band: Value,
@@ -346,16 +369,39 @@ def sweep(
     DIVISOR: tl.constexpr,
     ROWS: tl.constexpr,
 ) -> None:
-    """Run a pair forward and, given a corridor to fill, back. A launch costs as much as either."""
-    _forward(
-        cells, states, lengths, costs, ends, N, M, band, rate,
-        MOVES, OPEN_START, OPEN_END, DIVISOR, ROWS,
-    )  # fmt: skip
-    if corridor is not None:
-        tl.debug_barrier()
-        _backward(
-            cells, states, lengths, ends, corridor, N, M, NEGLIGIBLE, ROOT, MOVES, OPEN_START, ROWS
-        )
+    """Run one strip forward or, in the second half of a grid that has one, back.
+
+    ``counters`` are zeros: one for tickets, and two for each strip of each pair. A program takes
+    its strip by ticket, so that those which it waits for have started, in any order of launch.
+    """
+    ticket, n_strips = tl.atomic_add(counters, 1, sem="relaxed"), tl.cdiv(N, ROWS)
+    pair, stage = (ticket % n_pairs).to(tl.int64), ticket // n_pairs
+    strip = tl.minimum(stage, 2 * n_strips - 1 - stage)
+    n, m = _lengths(lengths, pair, N, M)
+    top, last = strip * ROWS, (n - 1) // ROWS
+    cells += pair * N * M
+    states += pair * N * M
+    ends += 3 * pair
+    counters += 1 + 2 * n_strips * pair
+    if strip <= last:
+        if stage < n_strips:
+            _forward(
+                cells, states, counters + strip, top, n, m, N, M, band, rate,
+                MOVES, OPEN_START, ROWS,
+            )  # fmt: skip
+            if strip == last:
+                _finish(
+                    states, costs + pair, ends, n, m, N, M, rate,
+                    MOVES, OPEN_START, OPEN_END, DIVISOR, ROWS,
+                )  # fmt: skip
+                tl.debug_barrier()
+                tl.atomic_xchg(counters + strip, _FINISHED, sem="release")
+        else:
+            _wait(counters + last, _FINISHED)
+            _backward(
+                cells, states, counters + n_strips + strip, ends, corridor + 2 * N * pair,
+                top, n, N, M, NEGLIGIBLE, ROOT, MOVES, OPEN_START, ROWS,
+            )  # fmt: skip
 
 
 @triton.jit

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, ClassVar, TypeVar, cast
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -94,7 +95,11 @@ class RecordingEstimator(Estimator):
         recordings = check_recordings(X, allow_nan=allow_nan, flat=flat)
         self.n_frame_features_ = recordings[0][0].size
         self.frame_columns_ = frame_columns(X)
-        self._table_width = table_width(X)
+        # scikit-learn takes rows of numbers in plain lists for a 2-D array, too.
+        in_lists = isinstance(X, list) and all(
+            type(row) is list and len(row) == len(X[0]) for row in X
+        )
+        self._table_width = len(X[0]) if in_lists and np.ndim(X[0]) == 1 else table_width(X)
         self.n_features_in_ = self._table_width or self.n_frame_features_
         return recordings
 

@@ -31,7 +31,7 @@ def truncate(X: Any, ratio: float) -> Array:
     [3, 2]
     """
     items = split_recordings(X)
-    return cut(items, prefix_lengths(items, [ratio])[0])
+    return cut(items, prefix_lengths(items, _check_ratio(ratio))[0])
 
 
 def cut(items: Iterable[Any], lengths: Iterable[int]) -> Array:
@@ -51,8 +51,11 @@ def check_ratios(ratios: Any) -> Array:
     ratios = np.ravel(ratios).tolist()
     if not ratios:
         raise ValueError("ratios is empty. Give at least one observation ratio, such as 0.5.")
-    name = "An observation ratio"
-    return np.array([check_number(ratio, name, low=0, high=1, above=True) for ratio in ratios])
+    return np.array([_check_ratio(ratio) for ratio in ratios])
+
+
+def _check_ratio(ratio: Any) -> float:
+    return check_number(ratio, "An observation ratio", low=0, high=1, above=True)
 
 
 def prefix_lengths(items: Sequence[Any], ratios: Any) -> Array:

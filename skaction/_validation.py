@@ -13,6 +13,7 @@ from skaction._typing import Array
 
 #: Squares of larger values, summed over a recording, would overflow a float64.
 MAX_MAGNITUDE = 1e100
+_NO_LABEL = ("nan", "inf", "-inf", "<NA>")
 
 #: ``True``, ``False``, or the groups of columns that may be all NaN in a frame.
 AllowNan = bool | Sequence[Sequence[int]]
@@ -153,11 +154,12 @@ def check_labels(y: Any, n_samples: int) -> tuple[Array, Array]:
     """Return the sorted classes, and each sample's index into them."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
+    given, y = y, column_or_1d(y, warn=True)
     check_one_each(y, "y", n_samples)
-    if y.dtype.kind in "fO":
-        for index, label in enumerate(y):
-            if label is None or (isinstance(label, Real) and not np.isfinite(float(label))):
+    if y.dtype.kind in "fOU":
+        # Not y itself, where a NaN among strings has become "nan".
+        for index, label in enumerate(np.asarray(given, dtype=object).ravel()):
+            if label is None or (not isinstance(label, str) and str(label) in _NO_LABEL):
                 raise ValueError(
                     f"y[{index}] is {label}, which is no label (None, NaN or infinity). Label "
                     "that recording or leave it out."

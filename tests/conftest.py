@@ -21,3 +21,11 @@ def data_folder():
     if not os.environ.get("SKACTION_DATA"):
         pytest.skip("set SKACTION_DATA to a folder that holds the public data sets")
     return Path(os.environ["SKACTION_DATA"])
+
+
+@pytest.fixture(scope="session")
+def gestures():
+    """A small generated set of four classes by four subjects."""
+    from skaction.datasets import make_gestures
+
+    return make_gestures(48, n_classes=4, n_subjects=4)

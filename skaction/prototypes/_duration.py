@@ -6,7 +6,6 @@ from scipy.special import softmax
 from skaction._typing import Array
 
 DURATIONS = ("blend", "pace", "nearest", "class_mean")
-_TEMPERATURE = 0.05
 
 
 def remaining_frames(
@@ -23,15 +22,21 @@ def remaining_frames(
     cost, and inf for prototypes of another class than the predicted one. ``lengths`` are the
     prototypes', and ``class_mean`` is the mean length of each query's predicted class.
     """
-    start, end = spans
-    by_class = np.maximum(class_mean - observed, 0)
     if duration == "class_mean":
-        return by_class
-    nearest = costs.argmin(axis=1)
-    if duration == "nearest":
-        return np.maximum(lengths[nearest] - observed, 0).astype(float)
-    rest, pace = lengths - end, observed[:, None] / np.maximum(end - start, 1)
-    if duration == "pace":
-        return (rest * pace)[np.arange(len(costs)), nearest]
-    weights = softmax(-costs / _TEMPERATURE, axis=1)
-    return (weights * rest).sum(axis=1)
+        return np.maximum(class_mean - observed, 0)
+    start, end = spans
+    n, queries = observed[:, None], np.arange(len(costs))
+    pace = n / np.maximum(end - start, 1)
+    by_length, by_match = np.maximum(lengths - n, 0.0), lengths - end
+    if duration != "blend":
+        guesses = by_length if duration == "nearest" else by_match * pace
+        return guesses[queries, costs.argmin(axis=1)]
+    # A match that runs much faster or slower than its prototype has usually stalled on a still
+    # pose, and then says less about the end than the prototype's length does.
+    trust = np.minimum(pace, 1 / pace)
+    guesses = trust * by_match + (1 - trust) * by_length
+    # The median under these weights has the least expected error relative to the true length.
+    weights = softmax(-costs, axis=1) / (n + guesses)
+    order = guesses.argsort(axis=1, kind="stable")
+    summed = np.take_along_axis(weights, order, axis=1).cumsum(axis=1)
+    return guesses[queries, order[queries, (summed >= summed[:, -1:] / 2).argmax(axis=1)]]

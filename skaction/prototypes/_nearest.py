@@ -23,7 +23,7 @@ from skaction.prototypes._duration import DURATIONS, remaining_frames
 from skaction.prototypes._selection import MAX_CANDIDATES, barycenters, choose_medoids
 
 # A class whose cost is higher by this share of the typical frame cost is e times less likely.
-_TEMPERATURE = 0.03
+_TEMPERATURE = 0.035
 
 
 @public("skaction")
@@ -49,8 +49,8 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     duration : {"blend", "pace", "nearest", "class_mean"}, default="blend"
         How ``forecast`` expects the action to go on. ``"nearest"`` is the published rule: it lasts
         as long as the nearest prototype. ``"pace"`` plays the rest of that prototype at the pace so
-        far. ``"class_mean"`` takes the class's mean length. ``"blend"`` weighs the rest of all the
-        class's prototypes against that mean.
+        far. ``"class_mean"`` takes the class's mean length. ``"blend"`` lets each prototype of the
+        class guess, from its length and from what is left of it, and takes their weighted median.
     frame_cost, band, channels, channel_weights, class_columns, class_penalty
         As in :func:`~skaction.alignment.align`.
     min_length : int, optional

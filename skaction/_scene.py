@@ -3,7 +3,7 @@
 import copy
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
@@ -156,6 +156,35 @@ class Scene(Saved):
             if entity.name == name:
                 return entity
         raise KeyError(f"{self!r} has no entity named {name!r}.")
+
+    def detections(self, frame: int) -> list["Detection"]:
+        """Return what is seen at one frame, as a ``SceneStream`` takes it."""
+        t = check_number(frame, "frame", low=0, high=self.n_frames - 1, integer=True)
+        return [
+            Detection(e.name, e.label, e.track[t], e.kind, None if e.size is None else e.size[t])
+            for e in self.entities
+            if not np.isnan(e.track[t, 0])
+        ]
+
+    def to_networkx(
+        self,
+        *,
+        lam: float = 0.8,
+        metric: str = "oe_dtw",
+        gamma: float | str = "scale",
+        synsets: Mapping[str, str] | None = None,
+        similarity: Callable[[str, str], float] | None = None,
+    ) -> Any:
+        """Return the scene as a complete ``networkx.Graph``; the options are ``GTFClassifier``'s.
+
+        Nodes are the entities' names, with ``label`` and ``kind``. An edge has ``motion``, the mean
+        cost of aligning either track with the other; ``semantic``, one minus the labels'
+        similarity; and ``weight = (1 - lam) * motion + lam * semantic``. An entity that is never
+        seen has no edges.
+        """
+        from skaction.graphs._networkx import to_networkx  # graphs is built on this module
+
+        return to_networkx(self, lam, metric, gamma, synsets, similarity)
 
     def __repr__(self) -> str:
         names = ", ".join(str(entity.name) for entity in self.entities) or "nothing seen"

@@ -1,0 +1,341 @@
+"""The classifier of scenes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skaction._base import Estimator, atomic_fit, public
+from skaction._interfaces import Forecast
+from skaction._memory import check_memory
+from skaction._parallel import run_tasks
+from skaction._prefixes import check_lengths
+from skaction._scene import Scene, check_scenes
+from skaction._typing import Array
+from skaction._validation import check_choice, check_labels, check_number
+from skaction.alignment._metrics import make_rule
+from skaction.graphs._future import (
+    NextObject,
+    class_probabilities,
+    next_objects,
+    remaining_frames,
+)
+from skaction.graphs._hazard import fit_trees
+from skaction.graphs._matcher import Matcher, Matching
+from skaction.graphs._options import check_lam, check_metric, choose_gamma, choose_step
+from skaction.graphs._references import References, make_graph
+from skaction.graphs._wordnet import Similarity, check_semantics, dissimilarities
+
+
+@public("skaction.graphs")
+class Explanation(NamedTuple):
+    """The edit path from a query to one training scene.
+
+    Attributes
+    ----------
+    reference : int
+        The training scene's index.
+    label
+        Its activity.
+    distance, cost : float
+        The path's cost over its number of pairs, and undivided.
+    pairs, weights : dict
+        For each matched entity of the query, by name: the reference's entity, and their weight W.
+    deleted, inserted : list
+        The names that are left unmatched in the query, and in the reference.
+    reference_frame : int
+        The frame of the reference that the query has reached.
+    """
+
+    reference: int
+    label: Any
+    distance: float
+    cost: float
+    pairs: dict[str, str]
+    weights: dict[str, float]
+    deleted: list[str]
+    inserted: list[str]
+    reference_frame: int
+
+
+@public("skaction")
+class GTFClassifier(ClassifierMixin, Estimator):
+    """Predict a scene's activity and next objects by graph matching ("Graphing the Future").
+
+    Joints and objects are nodes. Two nodes differ by the cost of aligning their tracks and by their
+    labels: ``W = (1 - lam) * motion + lam * (1 - similarity)``. The activity is that of the
+    training scene at the least graph edit distance. The method is that of Manousaki,
+    Papoutsakis and Argyros (2022); the manual's page on graphs lists where this departs from it.
+
+    Parameters
+    ----------
+    lam : float, default=0.8
+        The weight of the labels against motion, from 0 to 1.
+    metric : str, default="oe_dtw"
+        How tracks are aligned: ``"oe_dtw"``, ``"oe_soft_dtw"``, ``"obe_dtw"``, ``"obe_soft_dtw"``,
+        or for whole scenes ``"dtw"`` or ``"soft_dtw"``. Open ends take asymmetric steps.
+    gamma : float or "scale", default="scale"
+        The smoothing of a soft metric. The hard metrics have none.
+    costs : {"default", "paper"}, default="default"
+        The costs of the edits. The paper's are much less accurate.
+    step : float or "auto", default="auto"
+        Seconds between the frames that are aligned. ``"auto"`` gives the median training scene
+        about 42 of them. Time grows with the square of their number.
+    synsets : mapping of str to str, optional
+        The WordNet sense to take a label in, such as ``{"puck": "remote_control.n.01"}``.
+    similarity : callable, optional
+        ``similarity(label, label)``, from 0 to 1, in place of WordNet's.
+    n_jobs : int, optional
+        Threads, each taking a scene at a time.
+    verbose : int, default=0
+        Show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    gamma_, step_ : float
+    n_dims_ : int
+
+    Examples
+    --------
+    >>> from skaction import GTFClassifier
+    >>> from skaction.datasets import make_scenes
+    >>> scenes = make_scenes(37)
+    >>> y = scenes.target_names[scenes.target]
+    >>> gtf = GTFClassifier().fit(scenes.data[:36], y[:36])
+    >>> query = scenes.data[36].head(20)
+    >>> gtf.predict([query]).tolist()
+    ['drinking']
+    >>> [item.label for item in gtf.predict_next_objects([query])[0]]
+    ['bottle', 'cup']
+    """
+
+    _derived = ("_references",)
+
+    def __init__(
+        self,
+        *,
+        lam: float = 0.8,
+        metric: str = "oe_dtw",
+        gamma: float | str = "scale",
+        costs: str = "default",
+        step: float | str = "auto",
+        synsets: Mapping[str, str] | None = None,
+        similarity: Similarity | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.lam = lam
+        self.metric = metric
+        self.gamma = gamma
+        self.costs = costs
+        self.step = step
+        self.synsets = synsets
+        self.similarity = similarity
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @atomic_fit
+    def fit(self, X: Sequence[Scene] | Array, y: Any) -> Self:
+        """Keep whole scenes as graphs, and learn from ``active`` marks when objects are used."""
+        check_lam(self.lam)
+        self._metric = (self.metric, check_metric(self.metric))
+        self._paper = check_choice(self.costs, "costs", ("default", "paper")) == "paper"
+        check_semantics(self.synsets, self.similarity)
+        scenes = check_scenes(X)
+        self.classes_, self._codes = check_labels(y, len(scenes))
+        for index, scene in enumerate(scenes):
+            if not any(entity.visible.any() for entity in scene.entities):
+                raise ValueError(f"No entity of X[{index}] is ever seen. Leave that scene out.")
+        self.n_dims_ = scenes[0].n_dims
+        self.step_ = choose_step(self.step, scenes)
+        made = self._run(lambda scene: make_graph(scene, self.step_, self._paper), scenes)
+        graphs, cues, targets = zip(*made)
+        self._graphs = list(graphs)
+        self.gamma_ = choose_gamma(self.gamma, [graph["motion"] for graph in graphs])
+        rows = np.concatenate(cues)
+        self._trees = fit_trees(rows, np.concatenate(targets)) if len(rows) else None
+        self._derive()
+        self._compare(self._references.labels[:1])  # reports unknown labels, and loads WordNet
+        return self
+
+    def predict(self, X: Sequence[Scene] | Array) -> Array:
+        """Return the activity of each whole or partial scene."""
+        codes = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[codes]
+
+    def predict_proba(self, X: Sequence[Scene] | Array) -> Array:
+        """Return a softened minimum over each class's least distance."""
+        return np.array(self._each(X, self._probabilities))
+
+    def predict_prefixes(
+        self, X: Sequence[Scene] | Array, lengths: Array, *, method: str = "predict"
+    ) -> Array:
+        """Return what ``method`` gives for ``X[i].head(lengths[k, i])`` at [k, i], in one pass.
+
+        ``method`` is ``"predict"`` or ``"predict_proba"``.
+        """
+        return self.predict_lams(X, [self.lam], lengths=lengths, method=method)[0]
+
+    def predict_lams(
+        self,
+        X: Sequence[Scene] | Array,
+        lams: Sequence[float],
+        *,
+        lengths: Array | None = None,
+        method: str = "predict",
+    ) -> Array:
+        """Return what ``method`` gives under each of ``lams``, on a new first axis.
+
+        Neither the fit nor the alignments depend on ``lam``, so this is far quicker than a search
+        that fits each value anew. With ``lengths``, each answer is that of ``predict_prefixes``.
+        """
+        check_choice(method, "method", ("predict", "predict_proba"))
+        scenes, lams = self._check(X), [check_lam(lam) for lam in np.ravel(lams).tolist()]
+        whole = [[scene.n_frames for scene in scenes]]
+        cuts = check_lengths(whole if lengths is None else lengths, scenes)
+        shape = (len(lams), *cuts.shape, len(self.classes_))
+        check_memory(8.0 * np.prod(shape, dtype=float), "The answer", "Ask in batches.")
+        answers = np.empty(shape)
+
+        def answer(i: int) -> None:
+            matcher = self._start(scenes[i].fps, scenes[i].up, scenes[i].scale)
+            for n in np.unique(cuts[:, i]):
+                chunk = scenes[i].between(matcher.tracks.n_frames, n)
+                matcher.extend(chunk.entities, chunk.n_frames, self._compare)
+                for k, lam in enumerate(lams):
+                    matching = _check_matched(matcher, matcher.match(lam), i)
+                    answers[k, cuts[:, i] == n, i] = self._probabilities(matcher, matching)
+
+        self._run(answer, range(len(scenes)))
+        chosen = answers[:, 0] if lengths is None else answers
+        return self.classes_[chosen.argmax(axis=-1)] if method == "predict" else chosen
+
+    def predict_next_objects(
+        self, X: Sequence[Scene] | Array, *, n_objects: int | None = None
+    ) -> list[list[NextObject]]:
+        """Return, for each partial scene, the objects that are expected to be used, in order.
+
+        Each has ``name``, ``label``, ``frames_until``, ``seconds_until`` and ``confidence``. The
+        list is empty where none is expected, and holds at most ``n_objects``. Only objects that
+        have been seen are listed. The scenes' own ``active`` marks are never read.
+        """
+        check_is_fitted(self)
+        if n_objects is not None:
+            check_number(n_objects, "n_objects", low=1, integer=True)
+        if self._trees is None:
+            raise ValueError(
+                "Next objects are learnt from active marks, but no object in the training scenes "
+                "had any. Give Entity(active=...), or fit on skaction.graphs.mark_active(scene)."
+            )
+        return [objects[:n_objects] for objects in self._each(X, self._next_objects)]
+
+    def forecast(self, X: Sequence[Scene] | Array) -> Forecast:
+        """Return each partial scene's activity, its probability, and how much of it is left."""
+        codes, *numbers = map(np.array, zip(*self._each(X, self._forecast)))
+        return Forecast(self.classes_[codes], *numbers)
+
+    def distances(self, X: Sequence[Scene] | Array) -> Array:
+        """Return each scene's distance to each training scene; inf where no nodes can match."""
+        scenes = self._check(X)
+        check_memory(16.0 * len(scenes) * len(self._graphs), "The distances", "Ask in batches.")
+        return np.array(self._run(lambda scene: self._match(scene)[1].distance, scenes))
+
+    def explain(
+        self, X: Sequence[Scene] | Array, *, reference: int | None = None
+    ) -> list[Explanation]:
+        """Return each scene's matching with the training scene that gives its activity.
+
+        With ``reference``, it is the matching with the training scene of that index.
+        """
+        check_is_fitted(self)
+        if reference is not None:
+            check_number(reference, "reference", low=0, high=len(self._graphs) - 1, integer=True)
+        return self._each(X, lambda matcher, matching: self._explain(matcher, matching, reference))
+
+    def _derive(self) -> None:
+        metric, steps = self._metric
+        rule = make_rule(metric, self.gamma_, steps)
+        self._references = References(self._graphs, rule, self.step_, self._paper)
+
+    def _check(self, X: Any) -> list[Scene]:
+        check_is_fitted(self)
+        return check_scenes(X, n_dims=self.n_dims_, fitted="GTFClassifier was fitted on scenes in")
+
+    def _run(self, work: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
+        return run_tasks(
+            work, tasks, n_jobs=self.n_jobs, verbose=self.verbose, description="Scenes"
+        )
+
+    def _compare(self, labels: Sequence[tuple[str, str]]) -> Array:
+        return dissimilarities(labels, self._references.labels, self.synsets, self.similarity)
+
+    def _start(self, fps: float, up: str, scale: float | None) -> Matcher:
+        return Matcher(self._references, self.n_dims_, fps, up, scale)
+
+    def _match(self, scene: Scene) -> tuple[Matcher, Matching]:
+        matcher = self._start(scene.fps, scene.up, scene.scale)
+        matcher.extend(scene.entities, scene.n_frames, self._compare)
+        return matcher, matcher.match(check_lam(self.lam))
+
+    def _each(self, X: Any, answer: Callable[[Matcher, Matching], Any]) -> list[Any]:
+        """Return ``answer`` for each scene's matching."""
+        scenes = self._check(X)
+
+        def work(i: int) -> Any:
+            matcher, matching = self._match(scenes[i])
+            return answer(matcher, _check_matched(matcher, matching, i))
+
+        return self._run(work, range(len(scenes)))
+
+    def _probabilities(self, _: Matcher, matching: Matching) -> Array:
+        return class_probabilities(matching.distance, self._codes, len(self.classes_))
+
+    def _next_objects(self, matcher: Matcher, matching: Matching) -> list[NextObject]:
+        return [] if self._trees is None else next_objects(matcher, matching, self._trees)
+
+    def _forecast(self, matcher: Matcher, matching: Matching) -> tuple[int, float, float, float]:
+        """Return the fields of a forecast, with the class's index for its label."""
+        probabilities = self._probabilities(matcher, matching)
+        code, n = int(probabilities.argmax()), matcher.tracks.n_frames
+        remaining = remaining_frames(matcher, matching, self._codes == code)
+        return code, float(probabilities[code]), n / (n + remaining), remaining
+
+    def _explain(self, matcher: Matcher, matching: Matching, r: int | None) -> Explanation:
+        if r is None:
+            code = self._probabilities(matcher, matching).argmax()
+            r = int(np.where(self._codes == code, matching.distance, np.inf).argmin())
+        graph, first, names = self._graphs[r], self._references.starts[r], matcher.tracks.names
+        partners = matching.partner[first : first + len(graph["names"])].tolist()
+        pairs = sorted((i, j) for j, i in enumerate(partners) if i >= 0)
+        seconds = min(matcher.reference_time(matching.now[r]), graph["seconds"])
+        return Explanation(
+            reference=r,
+            label=self.classes_[self._codes[r]],
+            distance=float(matching.distance[r]),
+            cost=float(matching.cost[r]),
+            pairs={names[i]: graph["names"][j] for i, j in pairs},
+            weights={names[i]: float(matching.weights[first + j, i]) for i, j in pairs},
+            deleted=[name for i, name in enumerate(names) if i not in partners],
+            inserted=[name for name, i in zip(graph["names"], partners) if i < 0],
+            reference_frame=max(round(seconds * graph["fps"]) - 1, 0),
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _check_matched(matcher: Matcher, matching: Matching, index: int) -> Matching:
+    if not matching.found:
+        n, names = matcher.tracks.n_frames, matcher.tracks.names
+        cause = "joints match only joints, and objects only objects" if names else "none is seen"
+        raise ValueError(
+            f"No entity in the first {n} frames of X[{index}] can match one of a training scene: "
+            f"{cause}. Give more frames, or check each entity's kind."
+        )
+    return matching

@@ -1,0 +1,55 @@
+"""Trees that tell from an object's cues whether it is about to be used, or was the last used."""
+
+import numpy as np
+
+from skaction._jit import kernel
+from skaction._typing import Array
+
+#: Training scenes give cues this often, and "about to" means within this time.
+CUE_SECONDS, SOON_SECONDS = 0.25, 1.0
+_N_TREES, _MAX_ROWS = 30, 30_000
+
+
+def cue_targets(events: Array, frames: Array, n_nodes: int, fps: float) -> Array:
+    """Return (n_frames, n_nodes, 2): whether a node's event is near, and was the last one."""
+    targets = np.zeros((len(frames), n_nodes, 2))
+    for frame, node in events:
+        targets[(frames < frame) & (frames >= frame - SOON_SECONDS * fps), node, 0] = 1
+        targets[frames >= frame, :, 1] = np.arange(n_nodes) == node
+    return targets
+
+
+def fit_trees(cues: Array, targets: Array) -> dict[str, Array]:
+    """Return extremely randomised trees, as plain arrays with their nodes end to end."""
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    rows = np.random.default_rng(0).permutation(len(cues))[:_MAX_ROWS]
+    forest = ExtraTreesRegressor(_N_TREES, min_samples_leaf=5, max_features=0.4, random_state=0)
+    trees = [member.tree_ for member in forest.fit(cues[rows], targets[rows]).estimators_]
+    return {
+        "roots": np.cumsum([0, *(tree.node_count for tree in trees[:-1])]),
+        "children": np.vstack([np.c_[tree.children_left, tree.children_right] for tree in trees]),
+        "feature": np.concatenate([tree.feature for tree in trees]),
+        "threshold": np.concatenate([tree.threshold for tree in trees]),
+        "value": np.concatenate([tree.value[:, :, 0] for tree in trees]),
+    }
+
+
+def apply_trees(trees: dict[str, Array], cues: Array) -> Array:
+    """Return the mean of the trees' answers for each row of cues."""
+    return _descend(cues.astype(np.float32), **trees)  # the trees were grown on float32
+
+
+@kernel
+def _descend(
+    cues: Array, roots: Array, children: Array, feature: Array, threshold: Array, value: Array
+) -> Array:
+    means = np.zeros((len(cues), value.shape[1]))
+    for row in range(len(cues)):
+        for root in roots:
+            node = root
+            while children[node, 0] >= 0:
+                node = root + children[node, int(cues[row, feature[node]] > threshold[node])]
+            for k in range(value.shape[1]):
+                means[row, k] += value[node, k] / len(roots)
+    return means

@@ -1,0 +1,94 @@
+"""Training scenes as graphs, and the layout in which a query meets them all at once."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from skaction._scene import Scene
+from skaction._tracks import OBJECT, Frames, Tracks
+from skaction._typing import Array
+from skaction.alignment._recurrence import Rule
+from skaction.graphs._active import handled
+from skaction.graphs._events import find_events
+from skaction.graphs._features import Observer
+from skaction.graphs._hazard import CUE_SECONDS, cue_targets
+from skaction.graphs._motion import pack_tracks
+
+#: A reference, as the plain data that :func:`make_graph` lists.
+Graph: TypeAlias = dict[str, Any]
+
+
+def make_graph(scene: Scene, step: float, keep_all: bool) -> tuple[Graph, Array, Array]:
+    """Return a scene's graph, and its objects' cues with what became of them, a row each.
+
+    Objects that are never used are left out, unless ``keep_all``.
+    """
+    observer = Observer(Tracks(scene.n_dims, scene.fps, scene.scale), scene.up, step)
+    cue_frames = np.arange(0, scene.n_frames, max(1, round(CUE_SECONDS * scene.fps)))
+    seen, tracks = observer.extend(scene.entities, scene.n_frames, cue_frames), observer.tracks
+    is_object = tracks.roles == OBJECT
+    marked = has_marks(scene)
+    active = _marks(scene, seen.frames) if marked else handled(seen.frames, tracks)
+    active &= is_object
+    events = find_events(active) if marked else np.empty((0, 2), np.intp)
+    kept = ~is_object | active.any(axis=0)
+    if keep_all or not kept.any() or not (marked or active.any()):  # nothing tells a bystander
+        kept[:] = True
+    nodes = np.flatnonzero(kept)
+    nearness = seen.nearness[:, nodes[:, None], nodes].cumsum(axis=0)
+    graph = {
+        "names": [tracks.names[node] for node in nodes],
+        "labels": [tracks.labels[node] for node in nodes],
+        "motion": seen.motion[nodes],
+        "edges": nearness / np.arange(1, len(nearness) + 1)[:, None, None],
+        "marked": marked,
+        "event_nodes": np.searchsorted(nodes, events[:, 1]),
+        "event_seconds": events[:, 0] / scene.fps,
+        "seconds": scene.n_frames / scene.fps,
+        "fps": scene.fps,
+    }
+    rows = is_object & ~np.isnan(seen.frames.position[cue_frames, :, 0]) & marked
+    targets = cue_targets(events, cue_frames, len(kept), scene.fps)
+    return graph, seen.cues[rows], targets[rows]
+
+
+def has_marks(scene: Scene) -> bool:
+    """Tell whether any object of a scene has ``active`` marks."""
+    return any(item.kind == "object" and item.active is not None for item in scene.entities)
+
+
+def _marks(scene: Scene, frames: Frames) -> Array:
+    """Return each node's marks. While it is hidden, they are those of its last entity."""
+    none = np.zeros(scene.n_frames, bool)
+    marks = np.array([none if item.active is None else item.active for item in scene.entities])
+    time, visible = np.arange(scene.n_frames)[:, None], frames.entity >= 0
+    last = np.maximum.accumulate(np.where(visible, time, visible.argmax(axis=0)), axis=0)
+    return marks[np.take_along_axis(frames.entity, last, axis=0), time]
+
+
+class References:
+    """Graphs with their nodes numbered end to end. Threads can share it."""
+
+    def __init__(self, graphs: Sequence[Graph], rule: Rule, step: float, paper: bool) -> None:
+        self.graphs, self.rule, self.step, self.paper = graphs, rule, step, paper
+        labels = [tuple(label) for graph in graphs for label in graph["labels"]]
+        #: The distinct kinds and labels, and each node's index into them.
+        self.labels = sorted(set(labels))
+        index = {label: code for code, label in enumerate(self.labels)}
+        self.codes = np.array([index[label] for label in labels])
+        self.is_joint = np.array([kind == "joint" for kind, _ in labels])
+        #: Where each graph's nodes, steps and edges begin.
+        self.starts = np.cumsum([0, *(len(graph["labels"]) for graph in graphs)])
+        self.step_starts = np.cumsum([0, *(len(graph["edges"]) for graph in graphs)])
+        self.edge_starts = np.cumsum([0, *(graph["edges"].size for graph in graphs)])
+        self.edges = np.concatenate([graph["edges"].ravel() for graph in graphs])
+        self.seconds = np.array([graph["seconds"] for graph in graphs])
+        self.marked = np.array([graph["marked"] for graph in graphs])
+        self.most_steps = max(len(graph["edges"]) for graph in graphs)
+        tracks = [track for graph in graphs for track in graph["motion"]]
+        self.packs = pack_tracks(tracks, self.groups(self.is_joint), 2)
+
+    def groups(self, is_joint: Array) -> Array:
+        """Return the nodes' groups. By default a joint matches only a joint."""
+        return (is_joint & (not self.paper)).astype(np.intp)

@@ -1,0 +1,184 @@
+"""Scenes as recordings with a channel for the body and one for the object at hand."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skaction._base import Estimator, atomic_fit, public
+from skaction._parallel import run_tasks
+from skaction._scene import Scene, check_scenes, plain_label
+from skaction._tracks import HAND, OBJECT, Tracks, nearest_objects
+from skaction._typing import Array
+from skaction._validation import as_object_array
+
+#: Velocity is the displacement over this time.
+_LAG_SECONDS = 0.2
+#: Weights against displacement: of positions and distances, velocity, and the distance travelled.
+_PLACE, _VELOCITY, _TRAVELLED = 0.5, 12.0, 0.25
+#: Of the vertical and the level axes, which turn with the camera's bearing.
+_AXES = np.array([1.0, 0.4, 0.4])
+_PER_ENTITY = 10
+
+
+@public("skaction.preprocessing")
+class SceneFeatures(TransformerMixin, Estimator, auto_wrap_output_keys=None):
+    """Turn scenes into recordings for ``NearestPrototypeClassifier``, fusing body and object.
+
+    A frame has ten columns for each joint: its position from the first of ``joints``, its
+    displacement and its velocity, each with the vertical first, and the distance that it has
+    travelled. Then comes the object that is nearest a hand at that frame: the same ten, its
+    distance to each joint, and its class. These are NaN until an object is seen.
+
+    Lengths are in the scene's unit, and hidden entities keep their last position. A frame never
+    depends on later ones, nor on ``active`` marks.
+
+    Parameters
+    ----------
+    joints : sequence of str, default=("head", "hand", "hand")
+        Labels of the joints to use. A label without a side matches either side, and a wrist can
+        stand in for a hand. Of joints that share a label, the one that has travelled furthest so
+        far comes first. A joint that has not been seen has zeros.
+    objects : bool, default=True
+        With ``False``, frames hold only the body.
+    n_jobs : int, optional
+        Threads, each taking a scene at a time.
+
+    Attributes
+    ----------
+    object_labels_ : list of str
+        The class column indexes these, and is -1 for any other label.
+    n_dims_ : int
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skaction import NearestPrototypeClassifier
+    >>> from skaction.datasets import make_scenes
+    >>> from skaction.preprocessing import SceneFeatures
+    >>> scenes, features = make_scenes(18), SceneFeatures()
+    >>> model = make_pipeline(features, NearestPrototypeClassifier(**features.fusion))
+    >>> model.fit(scenes.data[:12], scenes.target[:12]).predict(scenes.data[12:])
+    array([0, 1, 2, 3, 4, 5])
+    """
+
+    causal = True
+
+    def __init__(
+        self,
+        *,
+        joints: Sequence[str] = ("head", "hand", "hand"),
+        objects: bool = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.joints = joints
+        self.objects = objects
+        self.n_jobs = n_jobs
+
+    @property
+    def fusion(self) -> dict[str, Any]:
+        """The ``channels`` and ``class_columns`` for the classifier. They need no ``fit``."""
+        body = _PER_ENTITY * len(self.joints)
+        if not self.objects:
+            return {"channels": [list(range(body))], "class_columns": None}
+        last = body + _PER_ENTITY + len(self.joints)
+        channels = [list(range(body)), list(range(body, last + 1))]
+        return {"channels": channels, "class_columns": [last]}
+
+    @atomic_fit
+    def fit(self, X: Sequence[Scene] | Array, y: Any = None) -> Self:
+        """Learn the objects' labels."""
+        joints = self.joints
+        if np.ndim(joints) != 1 or not len(joints) or not all(isinstance(j, str) for j in joints):
+            raise ValueError(f"joints must list labels, as ['head', 'hand'], but it is {joints!r}.")
+        if not isinstance(self.objects, bool | np.bool_):
+            raise ValueError(f"objects must be True or False, but it is {self.objects!r}.")
+        scenes = check_scenes(X)
+        entities = {(e.kind, e.label): e.part for scene in scenes for e in scene.entities}
+        found = {label: part for (kind, label), part in entities.items() if kind == "joint"}
+        if not any(
+            _suits(j, label, part == "hand") for j in joints for label, part in found.items()
+        ):
+            raise ValueError(
+                f"No scene has any of the joints {list(joints)}. Their joints' labels are "
+                f"{sorted(found)}: choose among those, or give entities kind='joint'."
+            )
+        self.object_labels_ = sorted(label for kind, label in entities if kind == "object")
+        self.n_dims_ = scenes[0].n_dims
+        return self
+
+    def transform(self, X: Sequence[Scene] | Array) -> Array:
+        """Return a recording for each scene, as a 1-D object array."""
+        check_is_fitted(self)
+        scenes = check_scenes(
+            X, n_dims=self.n_dims_, fitted="SceneFeatures was fitted on scenes in"
+        )
+        return as_object_array(run_tasks(self._recording, scenes, n_jobs=self.n_jobs))
+
+    def _recording(self, scene: Scene) -> Array:
+        tracks = Tracks(scene.n_dims, scene.fps, scene.scale)
+        frames = tracks.extend(scene.entities, scene.n_frames)
+        # Upright, in three coordinates, with a last node that is never seen: index -1 is "none".
+        position = np.zeros((scene.n_frames, len(tracks.names) + 1, 3))
+        position[:, :-1, : scene.n_dims] = np.roll(frames.position, -"xyz".index(scene.up[1]), 2)
+        position[..., 0] *= -1 if scene.up[0] == "-" else 1
+        position[np.isnan(position[..., 0])] = position[:, -1] = np.nan
+        time, per_unit = np.arange(scene.n_frames)[:, None], frames.per_unit[:, None, None]
+        appears = np.isnan(position[..., 0]).sum(axis=0)
+        moves = _moves(position, appears, scene.fps) * per_unit
+
+        chosen = self._choose_joints(tracks, appears, moves[..., -1])
+        if self.objects:
+            chosen = np.column_stack([chosen, nearest_objects(frames, tracks.roles)])
+        places = position[time, chosen]
+        places = (places - places[:, :1]) * per_unit
+        each = np.nan_to_num(np.dstack([_PLACE * _AXES * places, moves[time, chosen]]))
+        recording = each.reshape(scene.n_frames, -1)
+        if not self.objects:
+            return recording
+        offsets = position[time, chosen[:, :-1]] - position[time, chosen[:, -1:]]
+        apart = _PLACE * np.nan_to_num(np.linalg.norm(offsets * per_unit, axis=2))
+        codes = {label: code for code, label in enumerate(self.object_labels_)}
+        classes = np.array([*(codes.get(label, -1) for _, label in tracks.labels), -1])
+        recording = np.column_stack([recording, apart, classes[chosen[:, -1]]])
+        recording[chosen[:, -1] < 0, _PER_ENTITY * len(self.joints) :] = np.nan
+        return recording
+
+    def _choose_joints(self, tracks: Tracks, appears: Array, travelled: Array) -> Array:
+        """Return the node that is each of ``joints`` at each frame, or -1."""
+        chosen = np.full((len(travelled), len(self.joints)), -1)
+        for wanted in set(self.joints):
+            slots = [k for k, joint in enumerate(self.joints) if joint == wanted]
+            ranked = sorted(
+                (appears[node], plain_label(label) != plain_label(wanted), node)
+                for node, ((_, label), role) in enumerate(zip(tracks.labels, tracks.roles))
+                if role != OBJECT and _suits(wanted, label, role == HAND)
+            )
+            nodes = np.array([node for *_, node in ranked[: len(slots)]], np.intp)
+            order = (-travelled[:, nodes]).argsort(axis=1, kind="stable")  # unseen ones last
+            chosen[:, slots[: len(nodes)]] = nodes[order]
+        return chosen
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _suits(wanted: str, label: str, is_hand: bool) -> bool:
+    return wanted in (label, plain_label(label)) or (wanted == "hand" and is_hand)
+
+
+def _moves(position: Array, appears: Array, fps: float) -> Array:
+    """Return each node's displacement, velocity and distance travelled; NaN before it appears."""
+    time, nodes = np.arange(len(position))[:, None], np.arange(position.shape[1])
+    appears, lag = np.minimum(appears, len(position) - 1), max(1, round(_LAG_SECONDS * fps))
+    displacement = position - position[appears, nodes]
+    velocity = position - position[np.maximum(time - lag, appears), nodes]
+    # Summed over the lag, not frame by frame, where a tracker's jitter would add up.
+    speed = np.linalg.norm(velocity, axis=2, keepdims=True)
+    travelled = np.where(np.isnan(speed), np.nan, np.nancumsum(speed, axis=0) / lag)
+    return np.dstack([_AXES * displacement, _VELOCITY * _AXES * velocity, _TRAVELLED * travelled])

@@ -1,0 +1,126 @@
+"""Votes of frames for patterns, and their histograms."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from skaction._jit import kernel
+from skaction._memory import check_memory
+from skaction._parallel import run_tasks
+from skaction._segment import Segment
+from skaction._typing import Array
+from skaction.patterns._lanes import LANES
+from skaction.patterns._scan import TASK_STEPS, find_matches, frames_left, pack_bank, vote
+from skaction.patterns._sketch import fit_space
+
+_MAX_TASK_FRAMES = 1024
+_BATCH_FRAMES = 2**16
+
+
+def stretch(pattern: Array, length: int) -> Array:
+    """Interpolate a pattern linearly to ``length`` frames, from its first frame to its last."""
+    if length == len(pattern):
+        return pattern
+    positions = np.linspace(0, len(pattern) - 1, length)
+    before = np.minimum(positions.astype(np.intp), len(pattern) - 2)
+    return pattern[before] + (positions - before)[:, None] * np.diff(pattern, axis=0)[before]
+
+
+def join_recordings(recordings: Sequence[Array]) -> tuple[Array, Array]:
+    """Return the frames of all recordings end to end, and the recordings' lengths."""
+    lengths = np.array([len(frames) for frames in recordings])
+    frames = np.empty((lengths.sum(), recordings[0].shape[1]))
+    return np.concatenate(recordings, out=frames), lengths
+
+
+class Encoder:
+    """A codebook at each of several speeds, packed for scanning."""
+
+    def __init__(self, codebook: Sequence[Array], lam: float, speeds: Sequence[float]) -> None:
+        forms = sorted(
+            {
+                (max(2, round(len(pattern) / speed)) if len(pattern) > 1 else 1, index)
+                for index, pattern in enumerate(codebook)
+                for speed in speeds
+            }
+        )
+        n_values = sum(length for length, _ in forms) * codebook[0].shape[1]
+        check_memory(12.0 * n_values, "The codebook", "Raise keep_support, or give fewer speeds.")
+        frames, lengths = join_recordings([stretch(codebook[i], length) for length, i in forms])
+        self._n_patterns = len(codebook)
+        self._owners = np.array([index for _, index in forms] + [-1])  # so that -1 stays -1
+        self._space = fit_space(frames, lam)
+        self._bank = pack_bank(frames, lengths, self._space)
+
+    def _scan(
+        self,
+        scan: Callable[..., Any],
+        recordings: Sequence[Array],
+        setting: Any,
+        n_jobs: int | None,
+    ) -> dict[int, Any]:
+        """Return what a kernel of ``_scan`` gives for each run of frames, by its first frame."""
+        frames, lengths = join_recordings(recordings)
+        room, longest = frames_left(lengths), self._bank.lengths[-1]
+        size = min(_MAX_TASK_FRAMES, (TASK_STEPS // self._bank.frames.size // LANES + 1) * LANES)
+
+        def work(at: int) -> Any:
+            part = frames[at : at + size + longest], room[at : at + size]
+            return scan(*part, self._bank, self._space, setting)
+
+        firsts = range(0, len(frames), size)
+        return dict(zip(firsts, run_tasks(work, firsts, n_jobs=n_jobs)))
+
+    def votes(self, recordings: Sequence[Array], n_votes: int, n_jobs: int | None) -> Array:
+        """Return the (n_frames, n_votes) patterns that the frames vote for, or -1."""
+        parts = self._scan(vote, recordings, n_votes, n_jobs)
+        return self._owners[np.concatenate(list(parts.values()))]
+
+    def matches(self, recording: Array, epsilon: float, n_jobs: int | None) -> list[Segment]:
+        """Return every window that is more similar than ``epsilon`` to a pattern."""
+        owners, lengths = self._owners.tolist(), self._bank.lengths.tolist()
+        return [
+            Segment(owners[form], first + t, first + t + lengths[form], 1 - similarity)
+            for first, found in self._scan(find_matches, [recording], epsilon, n_jobs).items()
+            for t, form, similarity in found
+        ]
+
+    def count(
+        self,
+        recordings: Sequence[Array],
+        n_votes: int,
+        n_levels: int,
+        n_jobs: int | None,
+        verbose: int,
+    ) -> Array:
+        """Return the votes of each recording, for each pattern in each cell of the pyramid."""
+        shape = len(recordings), 2**n_levels - 1, self._n_patterns
+        remedy = "Transform fewer recordings at a time, or lower n_levels."
+        check_memory(8 * np.prod(shape, dtype=float), "The table of histograms", remedy)
+        counts = np.zeros(shape)
+        lengths = np.array([len(frames) for frames in recordings])
+        edges = np.flatnonzero(np.diff(np.cumsum(lengths) // _BATCH_FRAMES)) + 1
+
+        def work(batch: slice) -> None:
+            _tally(self.votes(recordings[batch], n_votes, n_jobs), lengths[batch], counts[batch])
+
+        batches = list(map(slice, [0, *edges], [*edges, len(recordings)]))
+        run_tasks(work, batches, verbose=verbose, description="Encoding")
+        return counts.reshape(len(counts), -1)
+
+
+@kernel
+def _tally(votes: Array, lengths: Array, counts: Array) -> None:
+    """Count each vote in one cell of each level: the cell that holds the middle of its frame."""
+    first = 0
+    for recording, length in enumerate(lengths):
+        for t in range(length):
+            n_cells = 1
+            while n_cells <= counts.shape[1]:
+                cell = n_cells - 1 + (2 * t + 1) * n_cells // (2 * length)
+                for pattern in votes[first + t]:
+                    if pattern >= 0:
+                        counts[recording, cell, pattern] += 1
+                n_cells *= 2
+        first += length

@@ -1,0 +1,124 @@
+"""A cheap upper bound on the similarity of a pattern and a window.
+
+Frames are multiplied by λ, so that the similarity is the mean of exp(-d) over frame distances d.
+A frame's *sketch* is its first principal components and the length of what they leave out. No two
+frames are further apart as sketches than they really are. Since exp(-d) has curvature at most 1,
+
+    similarity <= exp(-D) + (s + t)² / 2,
+
+where D is the distance between the two mean sketches, and s and t are the root mean square
+distances of each side's sketches from their mean. That costs less than one frame distance. It only
+spares work: no result depends on the components.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skaction._jit import inline, kernel
+from skaction._simd import fma, load, maximum, store
+from skaction._typing import Array
+from skaction.patterns._lanes import LANES, lanes_less, total
+
+_SAMPLE_VALUES = 60_000
+#: Keeps squares finite in float32.
+_LARGEST = 1e15
+
+
+class Space(NamedTuple):
+    """How frames become float32 rows and sketches."""
+
+    lam: float
+    centre: Array
+    #: (n_features, LANES), with orthonormal or zero columns. The last is zero.
+    components: Array
+
+
+def fit_space(frames: Array, lam: float) -> Space:
+    """Find the centre and principal components of a sample of ``frames``."""
+    width = frames.shape[1]
+    sample = frames[:: max(1, len(frames) // max(100, _SAMPLE_VALUES // width))]
+    centre = sample.mean(axis=0)
+    if width < LANES:
+        return Space(lam, centre, np.eye(width, LANES))
+    sample = sample - centre
+    sample /= np.abs(sample).max() or 1
+    axes = np.random.default_rng(0).normal(size=(LANES - 1, width))
+    for _ in range(3):  # subspace iteration, with einsum because it starts no BLAS threads
+        scores = np.einsum("af,tf->at", axes, sample)
+        axes = np.linalg.qr(np.einsum("at,tf->fa", scores, sample))[0].T.copy()
+    components = np.zeros((width, LANES))
+    components[:, :-1] = axes.T
+    return Space(lam, centre, components)
+
+
+@kernel
+def embed(frames: Array, space: Space) -> tuple[Array, Array]:
+    """Return scaled rows, shaped (n_frames, n_vectors, LANES) with zero padding, and sketches."""
+    n_frames, width = frames.shape
+    lam, centre, components = space
+    rows = np.zeros((n_frames, (width + LANES - 1) // LANES, LANES), dtype=np.float32)
+    flat = rows.reshape(n_frames, -1)
+    sketches = np.empty((n_frames, LANES), dtype=np.float32)
+    sketch = np.empty((2, LANES // 2))
+    halves = components.reshape(width, 2, LANES // 2)
+    for t in range(n_frames):
+        low = high = load(halves, (0, 0)) * 0.0
+        left_out = 0.0
+        for feature in range(width):
+            value = min(max(lam * (frames[t, feature] - centre[feature]), -_LARGEST), _LARGEST)
+            flat[t, feature] = value
+            left_out += value * value
+            low = fma(load(halves, (feature, 0)), value, low)
+            high = fma(load(halves, (feature, 1)), value, high)
+        store(sketch, 0, low)
+        store(sketch, 1, high)
+        for axis in range(LANES):
+            sketches[t, axis] = sketch.flat[axis]
+        left_out -= total(low * low + high * high)
+        sketches[t, LANES - 1] = np.sqrt(max(left_out, 0.0))
+    return rows, sketches
+
+
+@kernel
+def summarise(sketches: Array, starts: Array, lengths: Array) -> Array:
+    """Return for each window its mean sketch, followed by its spread about that mean."""
+    summaries = np.empty((len(starts), LANES + 1), dtype=np.float32)
+    mean = np.empty((1, LANES), dtype=np.float32)
+    for i in range(len(starts)):
+        first = load(sketches, starts[i])
+        shift = squares = first * 0.0
+        for t in range(starts[i] + 1, starts[i] + lengths[i]):
+            step = load(sketches, t) - first
+            shift = shift + step
+            squares = fma(step, step, squares)
+        shift = shift / lengths[i]
+        store(mean, 0, first + shift)
+        for axis in range(LANES):
+            summaries[i, axis] = mean[0, axis]
+        summaries[i, LANES] = np.sqrt(max(total(squares / lengths[i] - shift * shift), 0.0))
+    return summaries
+
+
+def rounding_margin(sketches: Array, width: int, length: int) -> float:
+    """Return a bound on float32's error in a similarity to frames that have these sketches."""
+    return 2e-5 + 6e-8 * (width + length) + 4e-6 * float(np.abs(sketches).max())
+
+
+@inline
+def may_exceed(pack: Array, at: int, summaries: Array, index: int, floor: Any) -> int:
+    """Return the lanes of ``pack[at]`` whose similarity to ``summaries[index]`` may pass ``floor``.
+
+    ``pack[at]`` is a summary in each lane. The result has a bit for each.
+    """
+    even = odd = floor * 0.0
+    for axis in range(0, LANES, 2):
+        gap = load(pack, (at, axis)) - summaries[index, axis]
+        even = fma(gap, gap, even)
+        gap = load(pack, (at, axis + 1)) - summaries[index, axis + 1]
+        odd = fma(gap, gap, odd)
+    spread = load(pack, (at, LANES)) + summaries[index, LANES]
+    needed = fma(spread * spread, -0.5, floor)
+    # exp(-D) > u needs D < -log(u), which is at most (1 - u) / sqrt(u).
+    slack = maximum(1.0 - needed, 0.0)
+    return lanes_less((even + odd) * needed, slack * slack)

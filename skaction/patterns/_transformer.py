@@ -1,0 +1,288 @@
+"""The histogram of patterns, as a transformer."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from skaction._base import RecordingEstimator, atomic_fit, public
+from skaction._parallel import count_threads
+from skaction._segment import Segment
+from skaction._typing import Array, RecordingsLike
+from skaction._validation import check_choice, check_number
+from skaction.patterns._encoding import Encoder, join_recordings
+from skaction.patterns._mining import Found, Miner
+
+_LAM_TIMES_RADIUS = 0.29
+#: The paper's ψ of 75 goes with about 260,000 windows.
+_FREQUENT_SHARE = 75 / 260_000
+_LEAST_FREQUENT = 5
+_AUTO_PATTERNS = 1500
+_WINDOWS_PER_AUTO_PATTERN = 10
+
+
+@public("skaction")
+class HoPTransformer(TransformerMixin, RecordingEstimator):
+    """Describe each recording by a histogram of the short movements that training data repeats.
+
+    ``fit`` mines a codebook of patterns, which are runs of frames, with an apriori algorithm. The
+    similarity of a pattern and a window is the mean over their frames of ``exp(-lam * distance)``.
+    In ``transform``, a frame votes for the patterns most similar to the window that starts there.
+
+    The paper's setting for MSRC-12 is ``min_support=75, keep_support=40, n_votes=1, n_levels=1``.
+
+    Parameters
+    ----------
+    lam : float or "scale", default="scale"
+        How fast similarity falls with distance. Higher values give finer patterns. ``"scale"`` is
+        0.29 over the median distance of a training frame from the mean frame.
+    epsilon : float, default=0.9
+        The similarity, between 0 and 1, above which two runs of frames match.
+    min_length, max_length : int, default=3 and 30
+        The lengths of patterns, in frames. If no recording has ``min_length`` frames, the longest
+        one's length is used, with a warning.
+    min_support : float or "auto", default="auto"
+        ψ, the matches that make a pattern frequent. Only frequent patterns grow. ``"auto"`` is 75
+        for every 260,000 training windows, and at least 5.
+    keep_support : float, "auto" or None, default="auto"
+        φ: the codebook holds the patterns with more matches than this, frequent or not. ``None``
+        keeps the frequent ones. ``"auto"`` keeps the best supported: one for every 10 training
+        windows, and 1,500 at most.
+    normalize : bool, default=True
+        Make each histogram sum to 1, instead of counting votes.
+    n_votes : int or "auto", default="auto"
+        How many patterns each frame votes for. ``"auto"`` is a quarter of the square root of the
+        number of patterns.
+    n_levels : int, default=2
+        Levels of the temporal pyramid: the whole recording, its halves, its quarters and so on.
+    speeds : sequence of float, default=(1.0,)
+        Speeds at which patterns are matched after mining. At speed 2 a pattern takes half as many
+        frames, but two at least. Each distinct length competes for votes on its pattern's behalf.
+    max_candidates : int, default=20000
+        The most candidates of one length. It keeps the time of ``fit`` linear in the frames.
+    random_state : int, RandomState or None, default=0
+        Decides the order in which windows are merged.
+    n_jobs : int, optional
+        Threads. The result is the same for any number.
+    verbose : int, default=0
+        Show progress bars.
+
+    Attributes
+    ----------
+    codebook_ : list of ndarray of shape (length, n_features)
+        The patterns, from the shortest to the longest, and then from the best supported.
+    support_ : ndarray of shape (n_patterns,)
+        How many of the training windows that a pattern was averaged from match it.
+    lam_, min_support_, n_votes_ : number
+        The values used.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skaction import HoPTransformer
+    >>> rng = np.random.default_rng(0)
+    >>> motif = np.array([[9.0], [-9.0], [5.0], [-5.0], [20.0]])
+    >>> X = [np.vstack([rng.normal(0, 50, (n, 1)), motif]) for n in range(1, 11)]
+    >>> hop = HoPTransformer(lam=5, min_support=10, keep_support=None).fit(X)
+    >>> hop.codebook_[0].ravel(), hop.support_.tolist()
+    (array([ 9., -9.,  5., -5., 20.]), [10])
+    >>> [(found.start, found.end) for found in hop.find_occurrences(X)[2]]
+    [(3, 8)]
+    """
+
+    _derived = ("_encoder",)
+
+    def __init__(
+        self,
+        *,
+        lam: float | str = "scale",
+        epsilon: float = 0.9,
+        min_length: int = 3,
+        max_length: int = 30,
+        min_support: float | str = "auto",
+        keep_support: float | str | None = "auto",
+        normalize: bool = True,
+        n_votes: int | str = "auto",
+        n_levels: int = 2,
+        speeds: Any = (1.0,),
+        max_candidates: int = 20_000,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.lam = lam
+        self.epsilon = epsilon
+        self.min_length = min_length
+        self.max_length = max_length
+        self.min_support = min_support
+        self.keep_support = keep_support
+        self.normalize = normalize
+        self.n_votes = n_votes
+        self.n_levels = n_levels
+        self.speeds = speeds
+        self.max_candidates = max_candidates
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @atomic_fit
+    def fit(self, X: RecordingsLike, y: Any = None) -> Self:
+        """Mine the codebook from the recordings ``X``. ``y`` is ignored."""
+        self._check_parameters()
+        frames, lengths = join_recordings(self._check_fit_input(X))
+        longest = int(lengths.max())
+        if longest < self.min_length:
+            warnings.warn(
+                f"No recording has min_length={self.min_length} frames, so patterns have the "
+                f"{longest} of the longest. Lower min_length, or pass longer recordings.",
+                stacklevel=3,
+            )
+        pattern_lengths = range(min(self.min_length, longest), min(self.max_length, longest) + 1)
+        n_windows = int(np.maximum(lengths - pattern_lengths[0] + 1, 0).sum())
+        self.lam_ = _scale_lam(frames) if isinstance(self.lam, str) else float(self.lam)
+        self.min_support_ = (
+            max(_LEAST_FREQUENT, round(_FREQUENT_SHARE * n_windows))
+            if isinstance(self.min_support, str)
+            else self.min_support
+        )
+        miner = Miner(
+            frames,
+            lengths,
+            lam=self.lam_,
+            epsilon=float(self.epsilon),
+            max_candidates=self.max_candidates,
+            n_jobs=self.n_jobs,
+        )
+        rng = check_random_state(self.random_state)
+        found = miner.mine(pattern_lengths, self.min_support_, rng, self.verbose)
+        self.codebook_, self.support_ = self._choose(found, n_windows)
+        self._speeds = np.ravel(self.speeds).astype(float).tolist()
+        self._epsilon, self._n_levels = float(self.epsilon), int(self.n_levels)
+        self.n_votes_ = (
+            max(1, round(len(self.codebook_) ** 0.5 / 4))
+            if isinstance(self.n_votes, str)
+            else min(int(self.n_votes), len(self.codebook_) * len(self._speeds))
+        )
+        self._derive()
+        return self
+
+    def transform(self, X: RecordingsLike) -> Array:
+        """Return a histogram for each recording.
+
+        Returns
+        -------
+        ndarray of shape (len(X), n_cells * n_patterns)
+            The patterns of the whole recording, then those of its first half, and so on. A
+            recording that is shorter than every pattern gives zeros.
+        """
+        recordings = self._check_input(X)
+        counts = self._encoder.count(
+            recordings, self.n_votes_, self._n_levels, self.n_jobs, self.verbose
+        )
+        if self.normalize:
+            counts /= np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        return counts
+
+    def find_occurrences(self, X: RecordingsLike) -> list[list[Segment]]:
+        """Return, for each recording, all windows more similar than ``epsilon`` to a pattern.
+
+        Each is a :class:`~skaction.Segment` whose ``label`` indexes ``codebook_`` and whose
+        ``cost`` is one minus the similarity. They are ordered by ``start``, and may overlap.
+        """
+        recordings = self._check_input(X)
+        return [self._encoder.matches(each, self._epsilon, self.n_jobs) for each in recordings]
+
+    def best_patterns(self, X: RecordingsLike) -> list[Array]:
+        """Return, for each recording, the pattern most similar to the window at each frame.
+
+        Values index ``codebook_``. They are -1 at the last frames, where no pattern fits.
+        """
+        recordings = self._check_input(X)
+        ends = np.cumsum([len(frames) for frames in recordings])
+        return np.split(self._encoder.votes(recordings, 1, self.n_jobs)[:, 0], ends[:-1])
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the names of the columns, such as ``pattern7`` and ``pattern7_part1of2``."""
+        check_is_fitted(self)
+        if input_features is not None and len(input_features) != self.n_features_in_:
+            raise ValueError(
+                "input_features should have length equal to the number of features, "
+                f"{self.n_features_in_}, but it has {len(input_features)} names."
+            )
+        cells = [""] + [
+            f"_part{cell + 1}of{2**level}"
+            for level in range(1, self._n_levels)
+            for cell in range(2**level)
+        ]
+        indices = range(len(self.codebook_))
+        return np.array([f"pattern{i}{cell}" for cell in cells for i in indices], dtype=object)
+
+    def _derive(self) -> None:
+        self._encoder = Encoder(self.codebook_, self.lam_, self._speeds)
+
+    def _check_parameters(self) -> None:
+        for name, word, limits in [
+            ("lam", "scale", {"low": 0, "above": True}),
+            ("min_support", "auto", {"low": 1}),
+            ("keep_support", "auto", {"low": 0}),
+            ("n_votes", "auto", {"low": 1, "integer": True}),
+        ]:
+            value = getattr(self, name)
+            if isinstance(value, str):
+                check_choice(value, name, [word])
+            elif value is not None or name != "keep_support":
+                check_number(value, name, **limits)  # type: ignore[arg-type]
+        if check_number(self.epsilon, "epsilon", low=0, high=1, above=True) == 1:
+            raise ValueError("epsilon must be below 1, since no similarity exceeds 1.")
+        check_number(self.min_length, "min_length", low=1, integer=True)
+        check_number(self.max_length, "max_length", low=self.min_length, integer=True)
+        check_number(self.n_levels, "n_levels", low=1, high=10, integer=True)
+        check_number(self.max_candidates, "max_candidates", low=1, integer=True)
+        if not isinstance(self.normalize, bool | np.bool_):
+            raise ValueError(f"normalize must be True or False, but it is {self.normalize!r}.")
+        if not np.size(self.speeds):
+            raise ValueError("speeds is empty. Give at least one speed, such as (1.0,).")
+        for speed in np.ravel(self.speeds).tolist():
+            check_number(speed, "Each of speeds", low=0.05)
+        count_threads(self.n_jobs)
+
+    def _choose(self, found: Iterable[Found], n_windows: int) -> tuple[list[Array], Array]:
+        """Return the patterns that enter the codebook, and their support."""
+        auto_size = min(
+            _AUTO_PATTERNS, max(_LEAST_FREQUENT, n_windows // _WINDOWS_PER_AUTO_PATTERN)
+        )
+        if isinstance(self.keep_support, str):
+            least = np.inf
+        else:
+            least = self.min_support_ if self.keep_support is None else self.keep_support // 1 + 1
+        entries: list[tuple[int, Array]] = []
+        for patterns, support in found:
+            best = np.argsort(-support, kind="stable")[: max(auto_size, np.sum(support >= least))]
+            entries += zip(support[best].tolist(), patterns[best])
+        entries.sort(key=lambda entry: -entry[0])
+        chosen = [entry for entry in entries if entry[0] >= least]
+        limit = "min_support" if self.keep_support is None else "keep_support"
+        if not chosen and isinstance(getattr(self, limit), str):
+            chosen = entries[:auto_size]
+        if not chosen:
+            raise ValueError(
+                f"No pattern is left for the codebook with {limit}={getattr(self, limit)!r}: the "
+                f"best has {entries[0][0] if entries else 0} matches. Lower {limit}, lam or "
+                "epsilon, or use keep_support='auto'."
+            )
+        chosen.sort(key=lambda entry: len(entry[1]))
+        return [pattern.copy() for _, pattern in chosen], np.array([count for count, _ in chosen])
+
+
+def _scale_lam(frames: Array) -> float:
+    """Return the λ at which a typical frame has a fixed similarity to the mean frame."""
+    centre = frames.mean(axis=0)
+    blocks = np.array_split(frames, frames.size // 2**16 + 1)
+    radii = np.concatenate([np.linalg.norm(block - centre, axis=1) for block in blocks])
+    # Where most frames are the mean frame, those that differ from it by more than rounding decide.
+    radii = radii[radii > 1e-9 * radii.max()]
+    return _LAM_TIMES_RADIUS / float(np.median(radii)) if len(radii) else 1.0

@@ -1,0 +1,118 @@
+"""Mining, encoding and χ², written out literally."""
+
+import numpy as np
+
+
+def similarity(a, b, lam):
+    return np.mean([np.exp(-lam * np.linalg.norm(x - y)) for x, y in zip(a, b, strict=True)])
+
+
+def merge(items, pattern_of, lam, epsilon, max_candidates):
+    groups = []
+    for item in items:
+        for leader, members in groups:
+            if similarity(leader, pattern_of([item]), lam) > epsilon:
+                members.append(item)
+                break
+        else:
+            if len(groups) < max_candidates:
+                groups.append((pattern_of([item]), [item]))
+    return [members for _, members in groups]
+
+
+def mine(X, lam, epsilon, min_length, max_length, psi, phi, max_candidates=np.inf, seed=0):
+    """Return (pattern, support) pairs. A place is a recording's index and a first frame."""
+
+    def windows(places, length):
+        return [X[i][t : t + length] for i, t in places]
+
+    def first_mean(places):
+        return np.mean(windows(places, min_length), axis=0)
+
+    def joined_mean(pairs):
+        frames = [[] for _ in range(length + 1)]
+        for pair in pairs:
+            for shift, parent in enumerate(pair):
+                for window in windows(parent["matches"], length):
+                    for j, frame in enumerate(window):
+                        frames[j + shift].append(frame)
+        return np.array([np.mean(each, axis=0) for each in frames])
+
+    def overlap(head, tail):
+        pairs = zip(head["pattern"][1:], tail["pattern"])
+        return all(similarity([a], [b], lam) >= epsilon for a, b in pairs)
+
+    places = [(i, t) for i, x in enumerate(X) for t in range(len(x) - min_length + 1)]
+    places = [places[i] for i in np.random.RandomState(seed).permutation(len(places))]
+    candidates = [
+        {"pattern": first_mean(group), "places": group, "prolonged": False}
+        for group in merge(places, first_mean, lam, epsilon, max_candidates)
+    ]
+    found = []
+    for length in range(min_length, max_length + 1):
+        for each in candidates:
+            each["matches"] = [
+                place
+                for place, window in zip(each["places"], windows(each["places"], length))
+                if similarity(each["pattern"], window, lam) > epsilon
+            ]
+        frequent = [each for each in candidates if len(each["matches"]) >= psi]
+        frequent.sort(key=lambda each: -len(each["matches"]))
+        pairs = [
+            (a, b) for a in frequent for b in frequent if length < max_length and overlap(a, b)
+        ]
+        used = {id(p) for a, b in pairs for p in (a, b) if a is not b or a["prolonged"]}
+        found += [
+            (each["pattern"], len(each["matches"])) for each in candidates if id(each) not in used
+        ]
+        candidates = []
+        for group in merge(pairs, joined_mean, lam, epsilon, max_candidates):
+            near = {
+                (i, t - shift)
+                for pair in group
+                for shift, parent in enumerate(pair)
+                for i, t in parent["matches"]
+            }
+            candidates.append(
+                {
+                    "pattern": joined_mean(group),
+                    "places": [(i, t) for i, t in near if 0 <= t < len(X[i]) - length],
+                    "prolonged": all(a is b for a, b in group),
+                }
+            )
+    found = [(p, n) for p, n in found if (n >= psi if phi is None else n > phi)]
+    return sorted(found, key=lambda entry: (len(entry[0]), -entry[1]))
+
+
+def forms(codebook, speeds):
+    """Return (index, frames) for each distinct length of each pattern, the shortest first."""
+    found = []
+    for index, pattern in enumerate(codebook):
+        for length in {max(min(2, len(pattern)), round(len(pattern) / s)) for s in speeds}:
+            times = np.linspace(0, len(pattern) - 1, length)
+            columns = [np.interp(times, range(len(pattern)), column) for column in pattern.T]
+            found.append((index, np.transpose(columns)))
+    return sorted(found, key=lambda form: len(form[1]))
+
+
+def scores(x, t, all_forms, lam):
+    """Return (similarity, index, length) for each form that fits at frame t, the best first."""
+    fitting = [(i, p) for i, p in all_forms if t + len(p) <= len(x)]
+    found = [(similarity(p, x[t : t + len(p)], lam), i, len(p)) for i, p in fitting]
+    return sorted(found, key=lambda score: -score[0])
+
+
+def encode(x, codebook, lam, n_votes=1, n_levels=1, speeds=(1,)):
+    levels = [np.zeros((2**level, len(codebook))) for level in range(n_levels)]
+    all_forms = forms(codebook, speeds)
+    for t in range(len(x)):
+        for _, index, _ in scores(x, t, all_forms, lam)[:n_votes]:
+            for cells in levels:
+                cells[int((t + 0.5) * len(cells) / len(x)), index] += 1
+    return np.concatenate(levels).ravel()
+
+
+def chi2(X, Y):
+    return np.array(
+        [[sum((a - b) ** 2 / (a + b) for a, b in zip(x, y) if a + b) for y in Y] for x in X]
+    )

@@ -170,13 +170,10 @@ class _Costs(torch.autograd.Function):
 
 @cache
 def _has_kernels(device: torch.device) -> bool:
-    """Tell whether Triton, which comes with PyTorch's CUDA builds for Linux, serves a device."""
-    nvidia = device.type == "cuda" and torch.version.hip is None
-    return (
-        nvidia
-        and find_spec("triton") is not None
-        and torch.cuda.get_device_capability(device) >= (8, 0)
-    )
+    """Tell whether the Triton kernels serve a device. PyTorch's CUDA builds for Linux bring it."""
+    if device.type != "cuda" or torch.version.hip or not find_spec("triton"):
+        return False
+    return torch.__version__ >= "2.10" and torch.cuda.get_device_capability(device) >= (8, 0)
 
 
 def _check_pairs(queries: Any, references: Any) -> tuple[torch.Tensor, torch.Tensor]:
@@ -231,7 +228,8 @@ def _check_lengths(lengths: _Lengths, side: torch.Tensor, name: str) -> Array:
         index = np.argmax((found < 1) | (found > n_frames))
         raise ValueError(
             f"{name}[{index}] is {found[index]}, but a length must be from 1 to the tensor's "
-            f"{n_frames} frames. Count the frames before the padding, and leave empty recordings out."
+            f"{n_frames} frames. Count the frames before the padding, and leave empty "
+            "recordings out."
         )
     return found.astype(np.intp)
 

@@ -233,7 +233,7 @@ def differentiate(
     d_queries: Array,
     d_references: Array,
 ) -> Array:
-    """Return the costs of the pairs in ``tables``, and set their gradients unless those are empty."""
+    """Return the costs of the pairs in ``tables``, and fill in gradients that are not empty."""
     costs, padded = np.empty(len(lengths)), references.shape[1]
     for p in range(len(lengths)):
         n, m = lengths[p, 0], lengths[p, 1]

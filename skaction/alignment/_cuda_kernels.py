@@ -4,6 +4,7 @@ The recurrence is that of :mod:`skaction.alignment._recurrence`, and the pass ba
 :mod:`skaction.alignment._backward`. A program runs a strip of ``ROWS`` rows, with a thread a row. Each
 row is one column behind the row above, so a step computes an antidiagonal, and tables are stored by
 antidiagonals to keep its cells together. A pair's strips run at once, each behind its neighbour.
+A step loads what the next one needs, so each loop begins a step early.
 
 A state is ``cost * rate`` in float64 for either input: shares depend on differences of states,
 which float32 would lose on a long path. Only those differences drop to the input's precision.
@@ -136,8 +137,10 @@ def frame_costs(
                     difference = row[None, :] - column[:, None]
                     total += difference * difference
         total = tl.where(total < INF, tl.sqrt(total) if ROOT else total, float("nan"))
-        places = _at(i[None, :], i[None, :] + j[:, None], N, M)
-        tl.store(cells + pair * N * M + places, total, (i < n)[None, :] & (j < m)[:, None])
+        # Shear the tile, so that neighbouring threads write along an antidiagonal.
+        shear = (tl.arange(0, TILE)[:, None] - tl.arange(0, TILE)[None, :]) & (TILE - 1)
+        places = cells + pair * N * M + _at(i[None, :], i[None, :] + left + shear, N, M)
+        tl.store(places, tl.gather(total, shear, 0), (i < n)[None, :] & (left + shear < m))
 
 
 @triton.jit
@@ -187,22 +190,25 @@ def _forward(
 ) -> None:
     """Fill in a strip's states. Its counter, which follows that of the strip above, counts steps."""
     dtype: tl.constexpr = cells.dtype.element_ty
-    i, size, stop = top + tl.arange(0, ROWS), N * M, tl.minimum(top + ROWS, n) + m - 1
-    # Three values, not three names for one: Triton would not see `skip` change in the loop.
+    row, size, stop = tl.arange(0, ROWS), N * M, tl.minimum(top + ROWS, n) + m - 1
+    i = top + row
+    # Values of their own, not names for one: Triton would not see `skip` change in the loop.
     zero_column = (i > 0) & (MOVES == OTAM)
     left = tl.where(zero_column, 0.0, INF).to(tl.float64)
     diagonal = tl.where(zero_column, 0.0, INF).to(tl.float64)
-    skip = tl.full((ROWS,), INF, tl.float64)
-    here, before, ahead = _at(0, top, N, M), _at(0, top + M - 1, N, M), _at(0, top + _AHEAD, N, M)
-    for first in range(top, stop, _LAP):
+    skip, edge = tl.full((ROWS,), INF, tl.float64), tl.full((ROWS,), INF, tl.float64)
+    cost = tl.zeros((ROWS,), dtype)
+    here, ahead = _at(0, top + M - 1, N, M), _at(0, top + _AHEAD, N, M)
+    for first in range(top - 1, stop, _LAP):
         if top > 0:
-            _wait(counter - 1, tl.minimum(first + _LAP - 1, top + m - 1))
+            _wait(counter - 1, tl.minimum(first + _LAP, top + m - 1))
         for step in range(first, tl.minimum(first + _LAP, stop)):
-            j = step - i
-            inside = (i < n) & (j >= 0) & (j < m)
-            up = tl.load(states + before + i - 1, inside & (i > 0), INF)
-            cost = tl.load(cells + here + i, inside, 0.0)
+            j, following = step - i, _turn(here, N, size)
+            inside, next_inside = (i < n) & (j >= 0) & (j < m), (i < n) & (j >= -1) & (j < m - 1)
+            next_cost = tl.load(cells + following + i, next_inside, 0.0)
+            next_edge = tl.load(states + here + i - 1, next_inside & (row == 0) & (i > 0), INF)
             _prefetch(cells + ahead + tl.minimum(i, N - 1))
+            up = tl.where(row == 0, edge, tl.gather(left, tl.maximum(row - 1, 0), 0))
             starts = (i == 0) if OPEN_START else (i == 0) & (j == 0)
             entry = tl.where(starts, 0.0, INF if MOVES == OTAM else up).to(tl.float64)
             least, a, b, c = _weights(diagonal, entry, skip if MOVES == ASYMMETRIC else left, dtype)
@@ -211,8 +217,8 @@ def _forward(
             tl.store(states + here + i, state, inside)
             left, skip = tl.where(inside, state, left), diagonal
             diagonal = tl.where(inside, up, diagonal)
-            here, before, ahead = _turn(here, N, size), here, _turn(ahead, N, size)
-            tl.debug_barrier()
+            cost, edge, here, ahead = next_cost, next_edge, following, _turn(ahead, N, size)
+        tl.debug_barrier()
         tl.atomic_xchg(counter, first + _LAP, sem="release")
 
 
@@ -288,60 +294,69 @@ def _backward(
 ) -> None:
     """Replace a strip's frame costs by the weights of their frames' differences in the gradient.
 
-    ``corridor`` gets each row's half-open range of columns that have mass. A cell's state, once it
-    is not needed, is replaced by all the mass that its row sends to the cell above it. The counter
-    counts antidiagonals back from the last, and comes before that of the strip below.
+    ``corridor`` gets each row's half-open range of columns that have mass. In the first row, a
+    state that is no longer needed gives way to the mass that the row sends to the cell above it.
+    The counter counts antidiagonals back from the last, and comes before that of the strip below.
     """
     dtype: tl.constexpr = cells.dtype.element_ty
-    i, size = top + tl.arange(0, ROWS), N * M
-    end, best = tl.load(ends).to(tl.int32), tl.load(ends + 1)
+    row, size = tl.arange(0, ROWS), N * M
+    i, end, best = top + row, tl.load(ends).to(tl.int32), tl.load(ends + 1)
     leftward = tl.where(i == n - 1, 1.0, 0.0).to(dtype)
     if MOVES == OTAM:
         last = _state(states, tl.where(i < n, i, -1), end, N, M)
         leftward = tl.exp2((best - last).to(dtype)) * tl.where(i < n - 1, 2, 1)
+    sent, edge = tl.zeros((ROWS,), dtype), tl.zeros((ROWS,), tl.float64)
     sent_next, sent_later = tl.zeros((ROWS,), dtype), tl.zeros((ROWS,), dtype)
+    diagonal, up = tl.zeros((ROWS,), tl.float64), tl.zeros((ROWS,), tl.float64)
+    third, distance = tl.zeros((ROWS,), tl.float64), tl.zeros((ROWS,), dtype)
     low, high = tl.full((ROWS,), M, tl.int32), tl.zeros((ROWS,), tl.int32)
     below, stop = tl.maximum(n - top - ROWS, 0), n + end - top
-    start = n - 1 + end - below
-    after, here = _at(0, start + 1, N, M), _at(0, start, N, M)
-    ahead = _at(0, start + _AHEAD * (M - 1), N, M)
-    for first in range(below, stop, _LAP):
+    here, ahead = _at(0, n + end - below, N, M), _at(0, n + end - below + _AHEAD * (M - 1), N, M)
+    for first in range(below - 1, stop, _LAP):
         if below > 0:
-            _wait(counter + 1, tl.minimum(first + _LAP - 1, stop - ROWS))
+            _wait(counter + 1, tl.minimum(first + _LAP, stop - ROWS))
         for step in range(first, tl.minimum(first + _LAP, stop)):
-            j = n - 1 + end - step - i
-            inside = (i < n) & (j >= 0) & (j <= end)
-            before = _turn(here, -N, size)
-            earlier = _turn(before, -N, size)
-            mass = tl.load(states + after + i + 1, inside & (i < n - 1), 0.0).to(dtype) + leftward
-            diagonal = tl.load(states + earlier + i - 1, inside & (i > 0) & (j > 0), INF)
-            up = tl.load(states + before + i - 1, inside & (i > 0) & (MOVES != OTAM), INF)
-            if OPEN_START:
-                up = tl.where(i == 0, 0.0, up)
+            j, following = n - 1 + end - step - i, _turn(here, -N, size)
+            inside, next_inside = (
+                (i < n) & (j >= 0) & (j <= end),
+                (i < n) & (j > 0) & (j <= end + 1),
+            )
+            one_back = _turn(following, -N, size)
+            two_back, has_above = _turn(one_back, -N, size), next_inside & (i > 0)
+            has_below = next_inside & (row == ROWS - 1) & (i < n - 1)
+            next_edge = tl.load(states + here + i + 1, has_below, 0.0)
+            next_diagonal = tl.load(states + two_back + i - 1, has_above & (j > 1), INF)
+            next_up = tl.load(states + one_back + i - 1, has_above & (MOVES != OTAM), INF)
             if MOVES == ASYMMETRIC:
-                skipped = states + _turn(earlier, -N, size) + i - 1
-                third = tl.load(skipped, inside & (i > 0) & (j > 1), INF)
+                skipped = states + _turn(two_back, -N, size) + i - 1
+                next_third = tl.load(skipped, has_above & (j > 2), INF)
             else:
-                third = tl.load(states + before + i, inside & (j > 0), INF)
+                next_third = tl.load(states + one_back + i, next_inside & (j > 1), INF)
             _prefetch(states + ahead + tl.minimum(i, N - 1))
+            if ROOT:
+                next_distance = tl.load(cells + following + i, next_inside, 0.0)
+                _prefetch(cells + ahead + tl.minimum(i, N - 1))
+
+            entry = tl.where((i == 0) & OPEN_START, 0.0, up)
+            _least, a, b, c = _weights(diagonal, entry, third, dtype)
+            received = tl.gather(sent, tl.minimum(row + 1, ROWS - 1), 0)
+            mass = tl.where(row == ROWS - 1, edge.to(dtype), received) + leftward
             counts = inside & (mass > NEGLIGIBLE)
             mass = tl.where(counts, mass, 0.0)
-            weight = 2 * mass
-            if ROOT:
-                distance = tl.load(cells + here + i, inside, 0.0)
-                _prefetch(cells + ahead + tl.minimum(i, N - 1))
-                weight = tl.where(distance > 0, mass / distance, 0.0)
-            _least, a, b, c = _weights(diagonal, up, third, dtype)
             share = mass / tl.maximum(a + b + c, 1.0)
-            tl.store(cells + here + i, weight, inside)
-            tl.store(states + here + i, (share * b + sent_next).to(tl.float64), inside)
-            sent_next = share * a + sent_later
+            sent, sent_next = share * b + sent_next, share * a + sent_later
             if MOVES == ASYMMETRIC:
                 sent_later = share * c
             leftward = tl.where(inside, 0.0 if MOVES == ASYMMETRIC else share * c, leftward)
+            weight = tl.where(distance > 0, mass / distance, 0.0) if ROOT else 2 * mass
+            tl.store(cells + here + i, weight, inside)
+            tl.store(states + here + i, sent.to(tl.float64), inside & (row == 0))
             low, high = tl.where(counts, j, low), tl.maximum(high, tl.where(counts, j + 1, 0))
-            after, here, ahead = here, before, _turn(ahead, -N, size)
-            tl.debug_barrier()
+            diagonal, up, third, edge = next_diagonal, next_up, next_third, next_edge
+            if ROOT:
+                distance = next_distance
+            here, ahead = following, _turn(ahead, -N, size)
+        tl.debug_barrier()
         tl.atomic_xchg(counter, first + _LAP, sem="release")
     tl.store(corridor + i, low, i < n)
     tl.store(corridor + N + i, high, i < n)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
+from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._typing import Array
@@ -126,4 +126,24 @@ class RecordingEstimator(Estimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
+        return tags
+
+
+class MakesRecordings:
+    """Mixin of the transformers that return recordings.
+
+    It stands in for ``TransformerMixin``, which would turn them into a table under ``set_output``.
+    """
+
+    def fit_transform(self: Any, X: Any, y: Any = None) -> Array:
+        """Fit, then transform the same input."""
+        return self.fit(X, y).transform(X)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Accept a pipeline's choice of table, which does not apply: recordings stay recordings."""
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
         return tags

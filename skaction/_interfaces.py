@@ -4,16 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from sklearn.base import TransformerMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._base import RecordingEstimator
+from skaction._base import MakesRecordings, RecordingEstimator
 from skaction._typing import Array, RecordingsLike
 from skaction._validation import AllowNan, as_object_array
 
 
-class CausalTransformer(TransformerMixin, RecordingEstimator, ABC, auto_wrap_output_keys=None):
+class CausalTransformer(MakesRecordings, RecordingEstimator, ABC):
     """A transformer whose output at a frame depends only on the frames up to it.
 
     A subclass writes :meth:`step`. ``transform`` is the case of one chunk a recording.
@@ -48,7 +47,7 @@ class PrefixPredictor(Protocol):
     """A classifier that answers for many prefixes of a recording in one pass."""
 
     def predict_prefixes(self, X: Any, lengths: Array, *, method: str = "predict") -> Array:
-        """Return what ``method`` gives for the first ``lengths[k, i]`` frames of ``X[i]``, at [k, i].
+        """Return, at [k, i], ``method``'s answer to the first ``lengths[k, i]`` frames of X[i].
 
         ``method`` is ``"predict"`` or ``"predict_proba"``. Lengths come in any order.
         """

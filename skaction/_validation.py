@@ -263,7 +263,7 @@ def _check_values(rows: Array, name: str, allow_nan: AllowNan) -> None:
         if max(channel) >= rows.shape[1]:
             continue  # the owner of the channels reports this
         absent = np.isnan(rows[:, channel]).all(axis=1) & ~nothing_seen
-        lost[np.ix_(absent, channel)] = False
+        lost[np.ix_(absent, np.asarray(channel))] = False
     if lost.any():
         frame, column = np.argwhere(lost)[0]
         raise ValueError(

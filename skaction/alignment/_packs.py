@@ -22,7 +22,7 @@ class Packs(NamedTuple):
     #: (n_blocks, n_features, lanes); pack p is ``blocks[starts[p]:starts[p + 1]]``.
     blocks: Array
     starts: Array
-    #: (n_packs, lanes): the references' indices and lengths, longest first. Empty lanes have length 0.
+    #: (n_packs, lanes): indices and lengths of the references, longest first; 0 in empty lanes.
     members: Array
     lengths: Array
 

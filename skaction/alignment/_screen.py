@@ -1,6 +1,6 @@
 """Finding the nearest references without computing every cost in full.
 
-A float32 pass, twice as fast, abandons packs that cannot win. Whatever it leaves within its rounding
+A float32 pass, twice as fast, abandons packs that cannot win. What it leaves within its rounding
 error of the best is then computed in float64, so the answer is the exhaustive one, ties included.
 """
 

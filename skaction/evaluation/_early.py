@@ -147,10 +147,9 @@ def observation_curve(
     >>> from skaction.datasets import make_gestures
     >>> from skaction.evaluation import observation_curve
     >>> data = make_gestures(48)
-    >>> observation_curve(
-    ...     NearestPrototypeClassifier(), data.data, data.target, groups=data.groups, ratios=[0.5, 1]
-    ... ).shape
-    (2, 5)
+    >>> model = NearestPrototypeClassifier()
+    >>> observation_curve(model, data.data, data.target, groups=data.groups).shape
+    (10, 5)
     """
     X, y, splits = _split(X, y, groups, cv, params)
     labels = _run(estimator, X, y, splits, ratios, "predict", params, n_jobs, verbose)

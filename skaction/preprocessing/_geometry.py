@@ -1,4 +1,4 @@
-"""Numerics of pose features. ``joints`` is (n_frames, n_nodes, n_dims); ``tree`` is a skeleton's."""
+"""Numerics of pose features. ``joints`` is (n_frames, n_nodes, n_dims), ``tree`` a skeleton's."""
 
 import numpy as np
 

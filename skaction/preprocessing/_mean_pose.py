@@ -2,15 +2,13 @@
 
 from typing import Any, Self
 
-from sklearn.base import TransformerMixin
-
-from skaction._base import RecordingEstimator, atomic_fit, public
+from skaction._base import MakesRecordings, RecordingEstimator, atomic_fit, public
 from skaction._typing import Array, RecordingsLike
 from skaction._validation import as_object_array
 
 
 @public("skaction.preprocessing")
-class RemoveMeanPose(TransformerMixin, RecordingEstimator, auto_wrap_output_keys=None):
+class RemoveMeanPose(MakesRecordings, RecordingEstimator):
     """Subtract from each recording its own mean frame, which removes build and position.
 
     The mean needs the whole recording, so this step is not causal. The evaluation functions cut a

@@ -133,7 +133,7 @@ class PoseFeatures(CausalTransformer):
             body, sizes = self._centre(joints, sizes)
             in_camera = not {"positions", "motion", "angles"}.issuperset(self.features)
             tracks = np.stack([body, joints], axis=1) if in_camera else body[:, None]
-        rows = np.require(tracks.reshape(n, -1), requirements="CW")
+        rows = np.require(tracks.reshape(n, -1), requirements=["C", "W"])
         rows = smooth(
             rows, rows[:1].repeat(lag, 0) if past is None else past, float(self.smoothing)
         )
@@ -151,7 +151,7 @@ class PoseFeatures(CausalTransformer):
                 root = camera[:, self._tree[0, 0]]
                 block = self.motion_weight * (root[lag:] - root[:-lag])
             elif feature == "angles":
-                block = bend(body[lag:], self._triples) * np.mean(self.bone_lengths_)
+                block = bend(body[lag:], self._triples) * np.asarray(self.bone_lengths_).mean()
             else:
                 moved = np.linalg.norm(np.diff(camera[lag - 1 :, chosen], axis=0), axis=2)
                 block = running_sum(moved, travelled)

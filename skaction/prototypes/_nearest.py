@@ -265,7 +265,8 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
             raise ValueError(
                 "Class codes and absent channels have no average. Use prototypes='medoids'."
             )
-        prototypes, kept_codes = [], []
+        prototypes: list[Array] = []
+        kept_codes = []
         for code in progress(range(len(self.classes_)), self.verbose, "Choosing prototypes"):
             indices = np.flatnonzero(codes == code)
             members = [recordings[i] for i in indices[:: -(-len(indices) // MAX_CANDIDATES)]]

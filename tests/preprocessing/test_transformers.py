@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -174,3 +175,11 @@ def test_a_unions_parts_can_be_searched(gestures):
     assert tuned.fit_transform(gestures.data[:2])[0].shape[1] == 60
     assert tuned.causal
     assert union.get_params()["pose__features"] == ("positions", "motion")
+
+
+def test_recordings_stay_recordings_where_tables_are_asked_for(gestures):
+    steps = make_pipeline(FillGaps(), *map(clone, [CAUSAL["union"], CAUSAL["per frame"]]))
+    expected = steps.fit_transform(gestures.data[:2])
+    with config_context(transform_output="pandas"):
+        found = steps.set_output(transform="pandas").fit_transform(gestures.data[:2])
+    assert_allclose(found[1], expected[1])

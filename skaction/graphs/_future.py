@@ -20,7 +20,7 @@ _CLASS_SOFTNESS, _VOTE_SOFTNESS, _NOW_SOFTNESS = 0.1, 0.25, 0.05
 _SLACK_SECONDS = 0.2
 #: Objects are listed if the chance that any is to come is this high: a missed one costs more than
 #: one too many.
-_LEAST_CHANCE = 0.25
+_LEAST_CHANCE = 0.3
 
 
 @public("skaction.graphs")
@@ -65,7 +65,8 @@ def next_objects(matcher: Matcher, matching: Matching, trees: dict[str, Array]) 
     tracks = matcher.tracks
     timelines = list(_timelines(matcher, matching))
     labels = [label for _, label in tracks.labels]
-    chances = _first_chances(timelines, apply_trees(trees, matcher.cues), tracks.roles == OBJECT)
+    hazards = apply_trees(trees, matcher.cues)
+    chances = _first_chances(timelines, hazards, tracks.roles == OBJECT)
     if chances.sum() < _LEAST_CHANCE:
         return []
     found: list[NextObject] = []
@@ -82,7 +83,8 @@ def next_objects(matcher: Matcher, matching: Matching, trees: dict[str, Array]) 
             voted, _ = _heaviest((t.nodes[0], t.weight) for t in timelines)
             swap = {voted: node, node: voted}
         confidence *= share
-        frames = max(frames, round(_median_seconds(timelines, k) * tracks.fps))
+        seconds = _median_seconds(timelines, k, 0.0 if found else hazards[node, 0])
+        frames = max(frames, round(seconds * tracks.fps))
         found.append(NextObject(tracks.names[node], label, frames, frames / tracks.fps, confidence))
         total = sum(t.weight for t in timelines)
         following = [(t.nodes[k + 1] if len(t.nodes) > k + 1 else -1, t.weight) for t in timelines]
@@ -122,10 +124,11 @@ def _first_chances(timelines: list[_Timeline], hazards: Array, is_object: Array)
     return odds / (odds.sum() + 0.033 * (votes[-1] + 0.05))
 
 
-def _median_seconds(timelines: list[_Timeline], k: int) -> float:
-    if not timelines:  # only the cues speak for this object
-        return SOON_SECONDS / 2
-    seconds, weights = np.array(sorted((t.seconds[k], t.weight) for t in timelines)).T
+def _median_seconds(timelines: list[_Timeline], k: int, soon: float) -> float:
+    """Return the weighted median of the k-th events' times, and of "soon" by its odds."""
+    guesses = [(t.seconds[k], t.weight) for t in timelines]
+    guesses.append((SOON_SECONDS / 2, 1.5 * soon / (1.01 - soon)))
+    seconds, weights = np.array(sorted(guesses)).T
     return float(seconds[weights.cumsum().searchsorted(weights.sum() / 2)])
 
 

@@ -102,7 +102,7 @@ def test_a_query_at_another_rate_is_timed_in_its_own_frames():
         for scenes in (X, [rebuild(s, halve, fps=15) for s in X])
     )
     np.testing.assert_array_equal(half.label, y)
-    np.testing.assert_allclose(half.remaining_frames, full.remaining_frames / 2, atol=4)
+    np.testing.assert_allclose(half.remaining_frames, full.remaining_frames / 2, rtol=0.15)
 
 
 def test_a_change_of_id_changes_nothing():

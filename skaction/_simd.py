@@ -32,16 +32,18 @@ def lanes(dtype: Any) -> int:
     return _VECTOR_BYTES // np.dtype(dtype).itemsize
 
 
-def aligned_full(shape: tuple[int, ...], value: float, dtype: Any) -> Any:
+def aligned_full(shape: tuple[int, ...], value: Any, dtype: Any) -> Any:
     """Return a filled array that starts on a cache line, so that no vector straddles two."""
     size, itemsize = int(np.prod(shape)), np.dtype(dtype).itemsize
-    buffer = np.full(size + lanes(dtype), value, dtype=dtype)
+    buffer = np.empty(size + lanes(dtype), dtype=dtype)
     start = -buffer.ctypes.data % _VECTOR_BYTES // itemsize
-    return buffer[start : start + size].reshape(shape)
+    array = buffer[start : start + size].reshape(shape)
+    array[...] = value
+    return array
 
 
 class Vector(types.Type):
-    """numba's type of ``width`` floats."""
+    """numba's type of ``width`` floats, or of int32 words that each hold two int16."""
 
     def __init__(self, dtype: Any, width: int) -> None:
         self.dtype, self.width = dtype, width
@@ -51,10 +53,12 @@ class Vector(types.Type):
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, _floats(vector))
+        super().__init__(manager, vector, _llvm_type(vector))
 
 
-def _floats(vector: Vector) -> Any:
+def _llvm_type(vector: Vector) -> Any:
+    if vector.dtype == types.int32:
+        return ir.VectorType(ir.IntType(32), vector.width)
     element = ir.DoubleType() if vector.dtype.bitwidth == 64 else ir.FloatType()
     return ir.VectorType(element, vector.width)
 
@@ -62,7 +66,7 @@ def _floats(vector: Vector) -> Any:
 def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
     if isinstance(kind, Vector):
         return value
-    blank = ir.Constant(_floats(vector), None)
+    blank = ir.Constant(_llvm_type(vector), None)
     scalar = context.cast(builder, value, kind, vector.dtype)
     first = builder.insert_element(blank, scalar, ir.IntType(32)(0))
     zeros = ir.Constant(ir.VectorType(ir.IntType(32), vector.width), None)
@@ -210,6 +214,47 @@ def linear_log2(builder: Any, x: Any) -> Any:
 
 
 @_operation
+def add_distance_term(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    """``total + (a - b)²`` for floats; for words, ``total`` plus the dot product of their int16."""
+    if not isinstance(total.type.element, ir.IntType):
+        difference = builder.fsub(a, b)
+        return _call(builder, "fmuladd", difference, difference, total)
+    # LLVM knows this pattern as one instruction: pmaddwd on x86.
+    count = 2 * total.type.count
+    halves, wide = (ir.VectorType(ir.IntType(bits), count) for bits in (16, 32))
+    products = builder.mul(*(builder.sext(builder.bitcast(each, halves), wide) for each in (a, b)))
+    even, odd = (
+        builder.shuffle_vector(
+            products, products, ir.Constant(total.type, list(range(k, count, 2)))
+        )
+        for k in (0, 1)
+    )
+    return builder.add(total, builder.add(even, odd))
+
+
+@intrinsic
+def as_distance(typing_context: Any, total: Any) -> Any:
+    """Return a sum of :func:`add_distance_term` as floats; for words, a negative sum is inf."""
+    result = Vector(types.float32, total.width) if total.dtype == types.int32 else total
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if result == total:
+            return values[0]
+        floats = builder.sitofp(values[0], _llvm_type(result))
+        negative = builder.icmp_signed("<", values[0], _constant(values[0].type, 0))
+        return builder.select(negative, _constant(floats.type, np.inf), floats)
+
+    return result(total), lower
+
+
+@intrinsic
+def distance_dtype(typing_context: Any, array: Any) -> Any:
+    """Return the dtype that :func:`as_distance` gives for an array's vectors."""
+    dtype = types.DType(types.float32 if array.dtype == types.int32 else array.dtype)
+    return dtype(array), lambda context, *_: context.get_dummy_value()
+
+
+@_operation
 def by_precision(builder: Any, single: Any, double: Any) -> Any:
     """The first value in float32 kernels and the second in float64 ones; the other is dropped."""
     return double if _bitwidth(double) == 64 else single
@@ -240,7 +285,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, vector: Ve
         index = context.cast(builder, index, kind, types.intp)
         offset = builder.add(builder.mul(offset, size), index)
     element = builder.gep(array.data, [builder.mul(offset, offset.type(vector.width))])
-    return builder.bitcast(element, _floats(vector).as_pointer())
+    return builder.bitcast(element, _llvm_type(vector).as_pointer())
 
 
 @intrinsic

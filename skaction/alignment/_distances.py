@@ -3,6 +3,7 @@
 A pack is (n_blocks, n_features, lanes): each block holds one frame in each lane. Distances are sums
 of squared differences, tiled as a matrix product is. That costs little more than the product form
 ``|x|² + |y|² - 2 x·y``, and it cannot cancel, and its bits do not depend on how work is batched.
+The same tiles multiply the integer words of :mod:`skaction.alignment._words`.
 """
 
 from typing import Any, NamedTuple
@@ -10,7 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skaction._jit import inline, kernel
-from skaction._simd import filled, fma, lane, load, sqrt, store, where_less
+from skaction._simd import (
+    add_distance_term,
+    as_distance,
+    distance_dtype,
+    filled,
+    lane,
+    load,
+    sqrt,
+    store,
+    where_less,
+)
 from skaction._typing import Array
 
 #: Query frames whose costs are computed together, while a block is in the cache.
@@ -30,8 +41,7 @@ class Fusion(NamedTuple):
 
 @inline
 def _square_sum(total: Any, frames: Array, i: int, pack: Array, block: int, k: int) -> Any:
-    difference = load(pack, (block, k)) - lane(load(frames, (i, k)), 0)
-    return fma(difference, difference, total)
+    return add_distance_term(total, load(pack, (block, k)), lane(load(frames, (i, k)), 0))
 
 
 @inline
@@ -52,12 +62,13 @@ def _tile(
         b = _square_sum(b, frames, rows[1], pack, blocks[1], k)
         c = _square_sum(c, frames, rows[2], pack, blocks[2], k)
         d = _square_sum(d, frames, rows[3], pack, blocks[3], k)
+    w, x, y, z = as_distance(a), as_distance(b), as_distance(c), as_distance(d)
     if root:
-        a, b, c, d = sqrt(a), sqrt(b), sqrt(c), sqrt(d)
-    store(out, (rows[0] - first_row, blocks[0]), a)
-    store(out, (rows[1] - first_row, blocks[1]), b)
-    store(out, (rows[2] - first_row, blocks[2]), c)
-    store(out, (rows[3] - first_row, blocks[3]), d)
+        w, x, y, z = sqrt(w), sqrt(x), sqrt(y), sqrt(z)
+    store(out, (rows[0] - first_row, blocks[0]), w)
+    store(out, (rows[1] - first_row, blocks[1]), x)
+    store(out, (rows[2] - first_row, blocks[2]), y)
+    store(out, (rows[3] - first_row, blocks[3]), z)
 
 
 @kernel
@@ -92,7 +103,7 @@ def new_workspace(pack: Array, n_blocks: int, fusion: Fusion) -> Array:
     width = pack.shape[2]
     n_planes = 4 if len(fusion.weights) else 1
     size = n_planes * ROWS * n_blocks * width
-    buffer = np.empty(size + width, pack.dtype)
+    buffer = np.empty(size + width, distance_dtype(pack))
     skip = (-np.int64(buffer.ctypes.data) // pack.itemsize) % width
     return buffer[skip : skip + size].reshape(n_planes, ROWS, n_blocks, width)
 

@@ -13,7 +13,7 @@ _WIDE_OVERHEAD, _SINGLE_OVERHEAD = 20, 70
 
 
 class Packs(NamedTuple):
-    """Packs of references of similar length. Unused places hold inf, so they cost inf.
+    """Packs of references of similar length. Unused places cost inf.
 
     A *wide* pack has a reference in each lane and a block for each frame. A *single* pack has one
     reference, whose frames fill the lanes of each block in turn.
@@ -33,15 +33,16 @@ def pack(
     *,
     dtype: Any = np.float64,
     wide: bool = True,
+    unused: Any = np.inf,
 ) -> Packs:
-    """Pack the references' frames, after ``prepare``."""
+    """Pack the references' frames, after ``prepare``; ``unused`` fills the other places."""
     width, n_features = lanes(dtype), prepare(references[0][:1]).shape[1]
     lengths = np.array([len(reference) for reference in references])
     groups = _group(lengths, width if wide else 1, n_features)
     sizes = [lengths[g[0]] if len(g) > 1 else -(-lengths[g[0]] // width) for g in groups]
     starts = np.cumsum([0, *sizes], dtype=np.intp)
     packs = Packs(
-        aligned_full((starts[-1], n_features, width), np.inf, dtype),
+        aligned_full((starts[-1], n_features, width), unused, dtype),
         starts,
         np.zeros((len(groups), width), np.intp),
         np.zeros((len(groups), width), np.intp),
@@ -55,9 +56,10 @@ def pack(
             if len(group) > 1:
                 blocks[: len(frames), :, position] = frames
             else:
-                for offset in range(min(width, len(frames))):
-                    every = frames[offset::width]
-                    blocks[: len(every), :, offset] = every
+                full = len(frames) - len(frames) % width
+                in_time = blocks.transpose(0, 2, 1)
+                in_time[: full // width] = frames[:full].reshape(-1, width, n_features)
+                in_time[-1, : len(frames) - full] = frames[full:]
     return packs
 
 

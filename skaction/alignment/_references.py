@@ -12,7 +12,7 @@ from skaction._typing import Array
 from skaction.alignment._frame_cost import FrameCost
 from skaction.alignment._packs import Packs, pack
 from skaction.alignment._recurrence import Rule
-from skaction.alignment._screen import EVERYTHING, Screen, can_screen, start_search
+from skaction.alignment._screen import EVERYTHING, MOST_SURVIVORS, Screen, can_screen, start_search
 from skaction.alignment._segmental import sweep_segmental
 from skaction.alignment._sweep import NO_SPANS, Queries, Results, Search, sweep
 
@@ -64,7 +64,7 @@ class References:
 
     @cached_property
     def _screen(self) -> Screen:
-        return Screen(self.recordings, self.frame_cost, self.packs)
+        return Screen(self.recordings, self.frame_cost)
 
     def costs(self, queries: Sequence[Array], lengths: Array | None = None, **run: Any) -> Array:
         """Return all costs, (n_prefixes, n_queries, n_references). ``run`` is as in ``reduce``."""
@@ -95,9 +95,9 @@ class References:
         """
         if lengths is None:
             lengths = np.array([[len(query) for query in queries]])
-        packs, stop = self.packs, stop_flag()
-        screened = n_neighbors is not None and self._screens(n_neighbors)
-        screen = self._screen if screened else None
+        stop = stop_flag()
+        # Built here, so that the threads do not each build their own.
+        ready = self._screen if n_neighbors and self._screens(n_neighbors) else self.packs
         n_rows = (lengths.sum(axis=0) if self.fragment else lengths.max(axis=0)).tolist()
         row_work = self._n_frames * (self._n_features + RECURRENCE_WORK)
         if self.fragment:
@@ -118,11 +118,7 @@ class References:
 
         def work(chunk: slice) -> _Reduced:
             batch, order = self._batch(queries[chunk], lengths[:, chunk])
-            search = EVERYTHING
-            if screen is not None and n_neighbors is not None:
-                search = screen.shortlist(batch, self.rule, n_neighbors, stop)
-            if n_neighbors is not None and search is EVERYTHING:
-                search = start_search(batch, self.rule, n_neighbors, self._longest)
+            packs, search = self._plan(ready, batch, n_neighbors, stop)
             shape = (*batch.cuts.shape, len(self.recordings))
             results = Results(
                 np.full(shape, np.inf),
@@ -130,7 +126,7 @@ class References:
                 np.zeros(shape, np.intp) if spans else NO_SPANS,
             )
             run_tasks(
-                lambda which: self._sweep(batch, which, search, results, stop),
+                lambda which: self._sweep(batch, packs, which, search, results, stop),
                 [np.arange(k, len(packs.members), pack_threads) for k in range(pack_threads)],
                 n_jobs=pack_threads,
             )
@@ -163,10 +159,28 @@ class References:
         costs, indices = zip(*chunks)
         return np.concatenate(costs, axis=1), np.concatenate(indices, axis=1)
 
+    def _plan(
+        self, ready: Screen | Packs, batch: Queries, n_neighbors: int | None, stop: Array
+    ) -> tuple[Packs, Search]:
+        """Return what to compute in float64 for a batch."""
+        if n_neighbors is None:
+            return self.packs, EVERYTHING
+        shortlist = isinstance(ready, Screen) and ready.shortlist(
+            batch, self.rule, n_neighbors, stop
+        )
+        return shortlist or (
+            self.packs,
+            start_search(batch.cuts, self.rule, n_neighbors, self._longest),
+        )
+
     def _screens(self, n_neighbors: int) -> bool:
-        """Tell whether a float32 pass is sound, and would rule out enough packs to pay."""
-        enough = len(self.packs.members) >= 4 * n_neighbors
-        return enough and not self.fragment and can_screen(self.rule, self.frame_cost)
+        """Tell whether a first, rough pass is sound, and could rule out enough to pay."""
+        enough = 8 * n_neighbors <= MOST_SURVIVORS * len(self.recordings)
+        return (
+            enough
+            and not self.fragment
+            and can_screen(self.rule, self.frame_cost, self._n_features)
+        )
 
     def _batch(self, queries: Sequence[Array], lengths: Array) -> tuple[Queries, Array]:
         """Join the frames that the cuts reach, and return the order that sorts the cuts."""
@@ -176,9 +190,15 @@ class References:
         return Queries(frames, cuts[:, -1].cumsum() - cuts[:, -1], cuts), lengths.argsort(axis=0)
 
     def _sweep(
-        self, batch: Queries, which: Array, search: Search, results: Results, stop: Array
+        self,
+        batch: Queries,
+        packs: Packs,
+        which: Array,
+        search: Search,
+        results: Results,
+        stop: Array,
     ) -> None:
-        common = (batch, self.packs, which, self.rule, self.frame_cost.fusion)
+        common = (batch, packs, which, self.rule, self.frame_cost.fusion)
         if self.fragment:
             sweep_segmental(*common, self.fragment, results, stop)
         else:

@@ -52,7 +52,7 @@ class Results(NamedTuple):
 class Search(NamedTuple):
     """What lets a sweep leave work out. Empty arrays ask for every cost."""
 
-    #: (n_queries, n_packs): whether to run the pack.
+    #: (n_queries, n_packs): the number of cuts, from the first, that the pack must answer for.
     wanted: Array
     #: (n_queries, n_cuts, n_neighbors): the least costs so far, ascending. A pack is abandoned once
     #: it cannot come within the tolerance of the last of them.
@@ -80,23 +80,25 @@ def sweep(
         work = new_workspace(pack, len(pack), fusion)
         width, size = pack.shape[2], PAD + lengths[0]
         for_lanes = lengths[1] > 0
-        rows = np.empty((2, size, width if for_lanes else 1), pack.dtype)
+        rows = np.empty((2, size, width if for_lanes else 1), work.dtype)
         for q in range(len(queries.cuts)):
             if len(search.wanted) and not search.wanted[q, p]:
                 continue
-            job = (queries, q, pack, members, lengths, rule, fusion, search, results, stop)
+            job = (queries, q, p, pack, members, lengths, rule, fusion, search, results, stop)
             if for_lanes:
-                _run(job, work, work[0], rows[0], rows[1], np.empty((1, width), pack.dtype))
+                _run(job, work, work[0], rows[0], rows[1], np.empty((1, width), work.dtype))
             else:
                 row, origins = rows[0].reshape(size), rows[1].reshape(size)
-                _run(job, work, work[0].reshape(ROWS, -1), row, origins, np.empty(1, pack.dtype))
+                _run(job, work, work[0].reshape(ROWS, -1), row, origins, np.empty(1, work.dtype))
 
 
 @kernel
 def _run(job: tuple, work: Array, costs: Array, row: Array, origins: Array, spare: Array) -> None:
     """Run one query against one pack."""
-    queries, q, pack, members, lengths, rule, fusion, search, results, stop = job
+    queries, q, p, pack, members, lengths, rule, fusion, search, results, stop = job
     m, offset, cuts = lengths[0], queries.offsets[q], queries.cuts[q]
+    if len(search.wanted):
+        cuts = cuts[: search.wanted[q, p]]
     n_lanes = np.count_nonzero(lengths)
     per_block = pack.shape[2] if n_lanes == 1 else 1
     by_lane, origins_by_lane = row.reshape(len(row), -1), origins.reshape(len(row), -1)

@@ -24,14 +24,16 @@ def test_one_pass_gives_each_prefix_its_own_cost_and_span(metric):
 
 
 def hard_cases(rng, kind):
-    """Return queries and references made to tie, nearly tie, or strain float32."""
-    shapes = [rng.normal(size=(rng.integers(12, 40), 4)).cumsum(axis=0) for _ in range(6)]
+    """Return queries and references made to tie, nearly tie, or strain 16 bits."""
+    shapes = [rng.normal(size=(rng.integers(12, 40), 4)).cumsum(axis=0) for _ in range(20)]
     jitter = {"ties": 0, "near ties": 10.0 ** rng.integers(-12, -4)}.get(kind, 0.3)
-    X = [shapes[k] + rng.normal(size=shapes[k].shape) * jitter for k in rng.integers(6, size=90)]
+    X = [shapes[k] + rng.normal(size=shapes[k].shape) * jitter for k in rng.integers(20, size=140)]
     if kind == "integers":
         X = [np.round(x / 3) for x in X]
     if kind == "outlier":
-        X[rng.integers(90)] *= 10.0 ** rng.integers(3, 40)
+        X[rng.integers(140)] *= 10.0 ** rng.integers(3, 40)
+    if kind == "far query":
+        X[0] *= 10.0 ** rng.uniform(0, 2)
     if kind == "far apart":
         X = [x + 1e7 * rng.integers(2) for x in X]
     if kind == "constant":
@@ -44,7 +46,9 @@ def hard_cases(rng, kind):
     seeds,
     gammas,
     all_steps,
-    st.sampled_from(["plain", "ties", "near ties", "integers", "outlier", "far apart", "constant"]),
+    st.sampled_from(
+        ["plain", "ties", "near ties", "integers", "outlier", "far query", "far apart", "constant"]
+    ),
     st.sampled_from([1e-30, 1.0, 1.0, 1e3, 1e25]),
     st.sampled_from(["euclidean", "sqeuclidean", "cosine"]),
     st.sampled_from([None, None, 4]),

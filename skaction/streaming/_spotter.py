@@ -1,0 +1,232 @@
+"""What a stream learns from a model's prototypes, and its judgement of a span."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skaction._typing import Array
+from skaction.alignment._frame_cost import FrameCost
+from skaction.prototypes import NearestPrototypeClassifier
+from skaction.prototypes._duration import remaining_frames
+from skaction.streaming._decoder import lay_out
+from skaction.streaming._space import (
+    SKETCH_LENGTH,
+    as_vectors,
+    class_codes,
+    learn_directions,
+    motion,
+    project,
+    sketch,
+    spread,
+)
+from skaction.streaming._verifier import Head, Landmarks, fit_head, learn_threshold
+
+#: A frame is compared with about this many prototypes at most, which bounds its time. The verifier
+#: learns from up to ``_MAX_EXAMPLES``.
+MAX_PROTOTYPES = 512
+_MAX_EXAMPLES = 4096
+_MAX_BACKGROUND = 256
+# As shares of the median prototype's length: the time over which motion is measured, the motion
+# that a segment must earn, and the default delay.
+_MOTION_TIME, _PENALTY, _DELAY = 0.15, 0.05, 0.25
+# The margin is this slope times a frame's motion, less that of this share of prototype frames.
+_MARGIN_SLOPE, _STILL_SHARE = 1.5, 0.2
+# A segment lasts at most this many times the longest prototype.
+_MAX_STRETCH = 3
+# A span that moves less than this share of what its class does is somebody standing still.
+_LEAST_SPREAD = 0.3
+_PREFIX_RATIOS = 0.25, 0.4, 0.6, 0.8, 1.0
+_FRAME_COST_OPTIONS = "frame_cost", "channels", "channel_weights", "class_columns", "class_penalty"
+
+
+class Verdict(NamedTuple):
+    """A span's best class."""
+
+    code: int
+    score: float
+    cost: float
+    progress: float = 1.0
+    remaining_frames: float = 0.0
+
+
+def learn(model: NearestPrototypeClassifier, background: Sequence[Array]) -> dict[str, Any]:
+    """Return the plain state of a :class:`Spotter`; ``background`` is in the model's features."""
+    options = {name: getattr(model, name) for name in _FRAME_COST_OPTIONS}
+    frame_cost = FrameCost(**options)
+    codes = np.searchsorted(model.classes_, model.prototype_labels_)
+    examples = _pick_evenly(codes, _MAX_EXAMPLES)
+    recordings, codes = model.prototypes_[examples], codes[examples]
+    kept = _pick_evenly(codes, MAX_PROTOTYPES)
+    objects = class_codes(recordings, frame_cost)
+
+    def vectors(frames: Array) -> Array:
+        return np.array(as_vectors(frames, frame_cost, objects), order="C")
+
+    typical = float(np.median([len(frames) for frames in recordings]))
+    rate = 1 / max(_MOTION_TIME * typical, 1.5)
+    centre, directions = _learn_space(
+        [vectors(frames) for frames in recordings[kept]], codes[kept], sum(map(len, objects)), rate
+    )
+    points, idle = (
+        [project(vectors(frames), centre, directions) for frames in each]
+        for each in (recordings, background)
+    )
+    prototypes = [points[i] for i in kept]
+    return {
+        "options": options,
+        "objects": objects,
+        "centre": centre,
+        "directions": directions,
+        "prototypes": prototypes,
+        "rate": rate,
+        "still": float(np.quantile(_motions(prototypes, rate), _STILL_SHARE)),
+        "penalty": _PENALTY * typical,
+        "delay": max(round(_DELAY * typical), 2),
+        "duration": model.duration,
+        "mean_lengths": model.mean_lengths_,
+        **_learn_verifier(points, codes, kept, _windows(idle, typical)),
+    }
+
+
+class Spotter:
+    """The packed form of what :func:`learn` returns. It never changes, so streams can share it."""
+
+    def __init__(self, learnt: dict[str, Any]) -> None:
+        self.learnt = learnt
+        self.lanes = lay_out(learnt["prototypes"])
+        self.longest = _MAX_STRETCH * int(self.lanes.length.max())
+        self._frame_cost = FrameCost(**learnt["options"])
+        self._landmarks = Landmarks(learnt["landmarks"])
+        self._whole, self._partial = Head(*learnt["whole"]), Head(*learnt["partial"])
+        self._members = [
+            np.flatnonzero(learnt["codes"] == code) for code in range(len(learnt["spreads"]))
+        ]
+
+    def embed(self, features: Array) -> Array:
+        """Return a model's features as the points that are compared."""
+        vectors = as_vectors(features, self._frame_cost, self.learnt["objects"])
+        return project(
+            np.array(vectors, order="C"), self.learnt["centre"], self.learnt["directions"]
+        )
+
+    def margins(self, points: Array, average: Array) -> Array:
+        """Return how much more than its nearest prototype frame each point costs as background."""
+        return _MARGIN_SLOPE * (motion(points, average, self.learnt["rate"]) - self.learnt["still"])
+
+    def judge(self, points: Array, threshold: float) -> Verdict | None:
+        """Return the class of a complete span, or ``None`` for stillness or an unknown action."""
+        summary = sketch(points)
+        costs = self._landmarks.match(summary[None], partial=False).cost[0, 0]
+        scores = self._whole.scores(costs)
+        code = int(scores.argmax())
+        if scores[code] < threshold or not self._moves(summary, code, 1.0):
+            return None
+        return Verdict(code, min(float(scores[code]), 1.0), float(costs[self._members[code]].min()))
+
+    def foresee(self, points: Array, threshold: float) -> Verdict | None:
+        """Judge a span that is still going on, more leniently the less of it has been seen."""
+        summary, n = sketch(points), len(points)
+        match = self._landmarks.match(summary[None], partial=True)
+        scores = self._partial.scores(match.cost[0, 0])
+        code = int(scores.argmax())
+        members = self._members[code]
+        costs, lengths = match.cost[0][:, members], self.lanes.length[members]
+        ends = match.end[0][:, members] * lengths / SKETCH_LENGTH
+        remaining = remaining_frames(
+            np.array([n]),
+            costs / self._partial.width,
+            (np.zeros(1), ends),
+            lengths,
+            self.learnt["mean_lengths"][[code]],
+            self.learnt["duration"],
+        ).item()
+        progress = n / (n + remaining)
+        if scores[code] < threshold * progress or not self._moves(summary, code, progress):
+            return None
+        return Verdict(code, min(float(scores[code]), 1.0), float(costs.min()), progress, remaining)
+
+    def _moves(self, summary: Array, code: int, progress: float) -> bool:
+        return spread(summary) >= _LEAST_SPREAD * self.learnt["spreads"][code] * progress
+
+
+def _pick_evenly(codes: Array, limit: int) -> Array:
+    """Return about ``limit`` indices at most, thinning the largest classes first."""
+    counts = np.bincount(codes)
+    share = max(limit // len(counts), 1)
+    while share < counts.max() and np.minimum(counts, share + 1).sum() <= limit:
+        share += 1
+    picks = [
+        np.flatnonzero(codes == code)[
+            np.linspace(0, count - 1, min(count, share)).round().astype(int)
+        ]
+        for code, count in enumerate(counts)
+    ]
+    return np.sort(np.concatenate(picks))
+
+
+def _motions(recordings: Sequence[Array], rate: float) -> Array:
+    return np.concatenate([motion(each, each[0].astype(float), rate) for each in recordings])
+
+
+def _learn_space(
+    prototypes: list[Array], codes: Array, n_indicators: int, rate: float
+) -> tuple[Array, Array]:
+    """Return the centre, and directions scaled so that the prototypes' mean motion is 1."""
+    seen = sum(np.count_nonzero(~np.isnan(each), axis=0) for each in prototypes)
+    centre = sum(np.nansum(each, axis=0) for each in prototypes) / np.maximum(seen, 1)
+    sketches = np.array([sketch(np.nan_to_num(each - centre)) for each in prototypes])
+    # Indicators of class codes have no units, so the features before them must lose theirs.
+    n_features = len(centre) - n_indicators
+    scales = np.ones(len(centre))
+    scales[:n_features] /= spread(np.concatenate(sketches)[:, :n_features].copy()) or 1.0
+    directions = scales[:, None] * learn_directions(sketches * scales, codes)
+    unit = _motions([project(each, centre, directions) for each in prototypes], rate).mean()
+    if not unit > 0:
+        raise ValueError(
+            "No prototype changes from frame to frame, but a stream finds actions by their "
+            "movement. Fit the model on recordings of whole movements."
+        )
+    return centre, directions / unit
+
+
+def _windows(background: Sequence[Array], typical: float) -> list[Array]:
+    """Return sketches of stretches of background, about as long as actions are."""
+    spans = [
+        points[start : start + length]
+        for length in (max(round(typical / 2), 1), round(typical))
+        for points in background
+        for start in range(0, max(len(points) - length, 0) + 1, max(length // 2, 1))
+    ]
+    return (
+        [sketch(spans[i]) for i in _pick_evenly(np.zeros(len(spans), int), _MAX_BACKGROUND)]
+        if spans
+        else []
+    )
+
+
+def _learn_verifier(
+    points: list[Array], codes: Array, kept: Array, background: list[Array]
+) -> dict[str, Any]:
+    n_classes, none = codes.max() + 1, np.full(len(background), -1)
+    sketches = np.array([sketch(each) for each in points] + background)
+    spreads = np.array([spread(each) for each in sketches[: len(points)]])
+    least_width = float(spreads.mean())
+    chosen = np.r_[kept, len(points) : len(sketches)]
+    landmarks, all_codes = Landmarks(sketches[chosen]), np.r_[codes, none]
+    costs = landmarks.costs(sketches, partial=False)
+    prefixes = [
+        sketch(points[i][: max(round(ratio * len(points[i])), 1)])
+        for ratio in _PREFIX_RATIOS
+        for i in kept
+    ]
+    prefix_codes = np.r_[np.tile(codes[kept], len(_PREFIX_RATIOS)), none]
+    prefix_costs = landmarks.costs(np.array(prefixes + background), partial=True)
+    return {
+        "landmarks": sketches[chosen],
+        "codes": all_codes[chosen],
+        "spreads": np.array([np.median(spreads[codes == code]) for code in range(n_classes)]),
+        "whole": tuple(fit_head(costs, all_codes, n_classes, least_width)),
+        "partial": tuple(fit_head(prefix_costs, prefix_codes, n_classes, least_width)),
+        "threshold": learn_threshold(costs, all_codes, all_codes[chosen], least_width),
+    }

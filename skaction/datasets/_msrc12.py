@@ -94,7 +94,7 @@ def _read_table(path: Path) -> tuple[Array, Array, Array]:
     """Return each row's timestamp, its joints, and whether anybody is tracked in it."""
     with reading(path, "rows of a timestamp and x, y, z and state for 20 joints"):
         rows = np.loadtxt(path, usecols=_COLUMNS, encoding="utf-8-sig", ndmin=2)
-    return rows[:, 0], rows[:, 1:].reshape(-1, 20, 3), rows[:, 1:].any(axis=1)
+    return rows[:, 0], rows[:, 1:].reshape(-1, 20, 3), np.count_nonzero(rows[:, 1:], axis=1) > 0
 
 
 def _read_spans(path: Path, tracked: Array) -> list[tuple[int, int]]:

@@ -28,10 +28,14 @@ class Found(NamedTuple):
 class _Candidates(NamedTuple):
     #: (n_candidates, length, n_features)
     patterns: Array
-    #: A row for each, true at the first frames of the windows that it was averaged from.
-    windows: csr_array
+    #: A row for each, true at the first frames of its matches.
+    matches: csr_array
     #: Whether it comes only from patterns that joined themselves.
     prolonged: Array
+
+    @property
+    def support(self) -> Array:
+        return np.diff(self.matches.indptr)
 
 
 class Miner:
@@ -56,25 +60,26 @@ class Miner:
         self, lengths: range, min_support: float, rng: np.random.RandomState, verbose: int = 0
     ) -> Iterator[Found]:
         """Yield, for each length, the infrequent patterns and the frequent ones that end there."""
-        candidates = self._merge_windows(lengths[0], rng, verbose)
+        level = self._merge_windows(lengths[0], rng, verbose)
         for length in _progress(lengths, verbose):
-            patterns, prolonged = candidates.patterns, candidates.prolonged
-            matches = self._match(patterns, candidates.windows)
-            support = np.diff(matches.indptr)
+            patterns, support = level.patterns, level.support
             frequent = np.argsort(-support, kind="stable")[: np.sum(support >= min_support)]
+            stays = support > 0
             pairs = np.empty((0, 2), dtype=np.intp)
             if len(frequent) and length < lengths[-1]:
                 pairs = self._pair_up(patterns[frequent], support[frequent])
+            if not len(pairs):
+                yield Found(patterns[stays], support[stays])
+                return
+            longer, children = self._join(level.matches[frequent], pairs, length)
+            # Joining another pattern uses both up. A chain of patterns that join only themselves
+            # leaves its first link and its last frequent one.
             heads, tails = frequent[pairs.T]
-            stays = support > 0
-            # Joining only itself does not use a pattern up, but a chain of such joins leaves just
-            # its first and last link.
-            used = (heads != tails) | prolonged[heads]
+            goes_on = (children >= 0) & (longer.support[children] >= min_support)
+            used = (heads != tails) | (level.prolonged[heads] & goes_on)
             stays[heads[used]] = stays[tails[used]] = False
             yield Found(patterns[stays], support[stays])
-            if not len(pairs):
-                return
-            candidates = self._join(matches[frequent], pairs, length)
+            level = longer
 
     def _merge_windows(self, length: int, rng: np.random.RandomState, verbose: int) -> _Candidates:
         """Merge all windows of one length, in random order, into the first candidates."""
@@ -82,7 +87,7 @@ class Miner:
         groups = self._group(self.rows, self.sketches, starts, length, verbose)
         windows = _membership(groups, starts, len(self.frames))
         means = self._sum(windows, length) / np.diff(windows.indptr)[:, None, None]
-        return _Candidates(means, windows, np.zeros(len(means), dtype=bool))
+        return _Candidates(means, self._match(means, windows), np.zeros(len(means), dtype=bool))
 
     def _group(
         self, rows: Array, sketches: Array, starts: Array, length: int, verbose: int = 0
@@ -180,8 +185,11 @@ class Miner:
         pairs = np.concatenate(run_tasks(work, tasks))
         return pairs[np.lexsort(pairs.T[::-1])]
 
-    def _join(self, matches: csr_array, pairs: Array, length: int) -> _Candidates:
-        """Average the matches of each pair into a longer pattern, and merge those in order."""
+    def _join(self, matches: csr_array, pairs: Array, length: int) -> tuple[_Candidates, Array]:
+        """Average each pair's matches into a longer pattern, and merge those in order.
+
+        Also returns the candidate that each pair went into, or -1.
+        """
         sums, support = self._sum(matches, length), np.diff(matches.indptr)
 
         def average(groups: Array) -> tuple[Array, list[csr_array]]:
@@ -206,7 +214,8 @@ class Miner:
         windows = longer[0] + longer[1]
         windows.sort_indices()
         mixed = groups[(pairs[:, 0] != pairs[:, 1]) & (groups >= 0)]
-        return _Candidates(patterns, windows, np.bincount(mixed, minlength=len(patterns)) == 0)
+        prolonged = np.bincount(mixed, minlength=len(patterns)) == 0
+        return _Candidates(patterns, self._match(patterns, windows), prolonged), groups
 
 
 def _progress(lengths: range, verbose: int) -> Iterable[int]:

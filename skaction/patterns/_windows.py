@@ -26,11 +26,13 @@ def _square_distance(left: Array, i: int, right: Array, j: int) -> float:
 @inline
 def _similar(left: Array, i: int, right: Array, j: int, length: int, epsilon: float) -> bool:
     """Tell whether equation 1 exceeds ``epsilon`` for the windows at ``left[i]``, ``right[j]``."""
-    allowance = (1 - epsilon) * length
-    for offset in range(length):
-        allowance -= 1 - np.exp(-np.sqrt(_square_distance(left, i + offset, right, j + offset)))
-        if allowance <= 0:
-            return False
+    for exact in (False, True):  # most pairs already fail on a lower bound of 1 - exp(-d)
+        allowance = (1 - epsilon) * length
+        for offset in range(length):
+            d = np.sqrt(np.float64(_square_distance(left, i + offset, right, j + offset)))
+            allowance -= 1 - np.exp(-d) if exact else min(d, 1.0) - min(d, 1.0) ** 2 / 2
+            if allowance <= 0:
+                return False
     return True
 
 

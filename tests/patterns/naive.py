@@ -42,44 +42,41 @@ def mine(X, lam, epsilon, min_length, max_length, psi, phi, max_candidates=np.in
         pairs = zip(head["pattern"][1:], tail["pattern"])
         return all(similarity([a], [b], lam) >= epsilon for a, b in pairs)
 
+    def candidate(pattern, places, parents=()):
+        near = zip(places, windows(places, len(pattern)))
+        matches = [place for place, window in near if similarity(pattern, window, lam) > epsilon]
+        prolonged = bool(parents) and all(a is b for a, b in parents)
+        return {"pattern": pattern, "matches": matches, "parents": parents, "prolonged": prolonged}
+
+    def join(pairs):
+        near = {
+            (i, t - shift)
+            for pair in pairs
+            for shift, parent in enumerate(pair)
+            for i, t in parent["matches"]
+        }
+        places = [(i, t) for i, t in near if 0 <= t < len(X[i]) - length]
+        return candidate(joined_mean(pairs), places, pairs)
+
     places = [(i, t) for i, x in enumerate(X) for t in range(len(x) - min_length + 1)]
     places = [places[i] for i in np.random.RandomState(seed).permutation(len(places))]
-    candidates = [
-        {"pattern": first_mean(group), "places": group, "prolonged": False}
-        for group in merge(places, first_mean, lam, epsilon, max_candidates)
-    ]
-    found = []
+    groups = merge(places, first_mean, lam, epsilon, max_candidates)
+    candidates, found = [candidate(first_mean(group), group) for group in groups], []
     for length in range(min_length, max_length + 1):
-        for each in candidates:
-            each["matches"] = [
-                place
-                for place, window in zip(each["places"], windows(each["places"], length))
-                if similarity(each["pattern"], window, lam) > epsilon
-            ]
         frequent = [each for each in candidates if len(each["matches"]) >= psi]
         frequent.sort(key=lambda each: -len(each["matches"]))
         pairs = [
             (a, b) for a in frequent for b in frequent if length < max_length and overlap(a, b)
         ]
-        used = {id(p) for a, b in pairs for p in (a, b) if a is not b or a["prolonged"]}
-        found += [
-            (each["pattern"], len(each["matches"])) for each in candidates if id(each) not in used
-        ]
-        candidates = []
-        for group in merge(pairs, joined_mean, lam, epsilon, max_candidates):
-            near = {
-                (i, t - shift)
-                for pair in group
-                for shift, parent in enumerate(pair)
-                for i, t in parent["matches"]
-            }
-            candidates.append(
-                {
-                    "pattern": joined_mean(group),
-                    "places": [(i, t) for i, t in near if 0 <= t < len(X[i]) - length],
-                    "prolonged": all(a is b for a, b in group),
-                }
-            )
+        longer = [join(group) for group in merge(pairs, joined_mean, lam, epsilon, max_candidates)]
+        used = {id(each) for a, b in pairs if a is not b for each in (a, b)} | {
+            id(a)
+            for child in longer
+            for a, _ in child["parents"]
+            if a["prolonged"] and len(child["matches"]) >= psi
+        }
+        found += [(c["pattern"], len(c["matches"])) for c in candidates if id(c) not in used]
+        candidates = longer
     found = [(p, n) for p, n in found if (n >= psi if phi is None else n > phi)]
     return sorted(found, key=lambda entry: (len(entry[0]), -entry[1]))
 

@@ -95,6 +95,13 @@ class SoftDTWLoss(torch.nn.Module):
             On the inputs' device; float64 if either is, else float32. A pair that no path joins
             costs inf and has a gradient of 0.
         """
+        # There is nothing for torch.compile to trace. As a decorator, `disable` would import it.
+        loss = torch.compiler.disable(self._loss) if torch.compiler.is_compiling() else self._loss
+        return loss(queries, references, query_lengths, reference_lengths)
+
+    def _loss(
+        self, queries: Any, references: Any, query_lengths: _Lengths, reference_lengths: _Lengths
+    ) -> torch.Tensor:
         rule, cost = self._check_options()  # again, since a schedule may have changed gamma
         x, y = _check_pairs(queries, references)
         n = _check_lengths(query_lengths, x, "query_lengths")
@@ -165,7 +172,15 @@ class _Costs(torch.autograd.Function):
         if torch.is_grad_enabled():
             raise RuntimeError("SoftDTWLoss has no second derivative. Leave create_graph out.")
         scale = d_costs[0].view(-1, 1, 1)
-        return *(g if g is None else g * scale for g in context.saved_tensors), *[None] * 4
+        return *(g if g is None else _times(g, scale) for g in context.saved_tensors), *[None] * 4
+
+
+def _times(gradient: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
+    """Multiply without waking torch's CPU threads, which would spin through the next batch."""
+    if gradient.is_cpu:
+        with np.errstate(all="ignore"):
+            return torch.from_numpy(gradient.numpy() * scale.numpy(force=True))
+    return gradient * scale
 
 
 @cache

@@ -1,4 +1,5 @@
 import copy
+import multiprocessing
 import pickle
 import subprocess
 import sys
@@ -215,6 +216,27 @@ def test_threads_do_not_change_the_result(monkeypatch):
         monkeypatch.setattr(torch, "get_num_threads", lambda n=n_threads: n)
         results.append(run(x, y, *ragged(20, 120, 130)))
     assert all(map(np.array_equal, *results))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_forked_process_gets_the_same_result(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    sides = batch(16, 150, 150)
+    wanted = SoftDTWLoss()(*sides)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(int(SoftDTWLoss()(*sides) != wanted)), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_a_compiled_function_can_call_the_loss(device):
+    x, y = batch(3, 5, 6, device=device)
+    loss = SoftDTWLoss(reduction="sum")
+    torch.compile(lambda x: loss(x + 1, y), backend="eager")(x.requires_grad_()).backward()
+    assert_allclose(x.grad.cpu(), run(x + 1, y)[1])
 
 
 def test_copies_keep_the_options_and_gamma_can_be_changed():

@@ -5,8 +5,9 @@
     python examples/benchmarks/torch_loss.py --device cuda
 
 All compute closed soft-DTW under the squared frame cost, with gradients to both sides, on generated
-frames. Peers that are not installed are left out (``pip install pysdtw``). Targets on the CPU, for
-32 pairs of 64 features: 5× the fastest peer at 100 frames, 3× at 1,000, and no more memory.
+frames; the row "defaults" is SoftDTWLoss() as it comes, open-ended and Euclidean. Peers that are
+not installed are left out (``pip install pysdtw``). Targets on the CPU, for 32 pairs of 64
+features: 5× the fastest peer at 100 frames, 3× at 1,000, and no more memory.
 """
 
 import argparse
@@ -30,7 +31,7 @@ def product_form(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
 
 
 def make_loss(name: str, device: str) -> Loss:
-    """Return a function that gives each pair's raw cost."""
+    """Return a function that gives each pair's cost."""
     if name == "tslearn":
         from tslearn.metrics import SoftDTWLossPyTorch
 
@@ -40,6 +41,8 @@ def make_loss(name: str, device: str) -> Loss:
 
         pysdtw.sdtw_cuda.MAX_THREADS_PER_BLOCK = 512  # its 1,024 need more registers than there are
         return pysdtw.SoftDTW(gamma=1.0, use_cuda=device == "cuda")
+    if name == "defaults":
+        return SoftDTWLoss(reduction="none")
     loss = SoftDTWLoss(metric="soft_dtw", frame_cost="sqeuclidean", reduction="none")
     return lambda x, y: loss(x, y) * (x.shape[1] + y.shape[1])
 
@@ -62,14 +65,14 @@ def make_step(name: str, n_frames: int, args: argparse.Namespace) -> Callable[[]
     return step
 
 
-def seconds(step: Callable[[], float]) -> float:
-    """Return the best of at least three runs, and of a third of a second's worth."""
+def measure(step: Callable[[], float]) -> tuple[float, float]:
+    """Return the cost, and the least milliseconds of three runs or a third of a second's worth."""
     times: list[float] = []
     while len(times) < 3 or sum(times) < 0.3:
         start = time.perf_counter()
-        step()
+        total = step()
         times.append(time.perf_counter() - start)
-    return min(times)
+    return total, 1e3 * min(times)
 
 
 def added_bytes(name: str, n_frames: int, args: argparse.Namespace) -> int:
@@ -105,7 +108,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", default=["tslearn", "pysdtw"])
     parser.add_argument("--memory", action="store_true", help="measure memory instead of time")
     args = parser.parse_args()
-    names = ["skaction", *filter(find_spec, args.peers)]
+    names = ["skaction", "defaults", *filter(find_spec, args.peers)]
     for n_frames in args.frames:
         print(f"{args.pairs} pairs of {n_frames} frames × {args.features} features")
         results = []
@@ -116,12 +119,11 @@ def main() -> None:
                 print(f"  {name:9} {results[-1]:9.1f} MB")
             else:
                 make_step(name, 8, args)()
-                step = make_step(name, n_frames, args)
-                total = step()
-                results.append(1e3 * seconds(step))
+                total, milliseconds = measure(make_step(name, n_frames, args))
+                results.append(milliseconds)
                 print(f"  {name:9} {results[-1]:9.2f} ms   cost {total:.6g}")
-        if len(results) > 1:
-            print(f"  best peer / skaction: {min(results[1:]) / results[0]:.1f}×")
+        if peers := results[2:]:
+            print(f"  best peer / skaction: {min(peers) / results[0]:.1f}×")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,9 @@
 """Costs and gradients of padded batches of pairs, with a pair in each lane."""
 
 import math
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,13 +20,12 @@ from skaction.alignment._references import LONG_WORK, RECURRENCE_WORK
 
 #: By the result's bytes a number: a mass that cannot show in it. Both are well above the least
 #: weight that ``linear_exp2`` gives, which is that of a cell where no path leads.
-NEGLIGIBLE = {4: 2.0**-36, 8: 2.0**-56}
+NEGLIGIBLE = {4: 2.0**-31, 8: 2.0**-56}
 # A full vector of cells takes about as long as two cells on their own.
 _LEAST_FILL = 2.0
 # Pairs whose shared table would be larger go one at a time.
 _WIDE_BYTES = 2**30
 _THREAD_WORK = 1e7
-_NO_GRADIENT = np.empty((0, 0, 0))
 
 
 def soft_rule(metric: Any, gamma: Any, steps: Any, band: Any) -> Rule:
@@ -54,9 +56,9 @@ def table_shape(n: int, m: int, rule: Rule) -> tuple[int, int]:
     return shape
 
 
-def stop_if_long(n_cells: float, n_features: int) -> Array | None:
-    """Return a flag for :func:`run_tasks` where Ctrl-C could not wait for the kernels."""
-    return stop_flag() if n_cells * (n_features + 4 * RECURRENCE_WORK) > LONG_WORK else None
+def is_long(n_cells: float, n_features: int) -> bool:
+    """Tell whether Ctrl-C could not wait for tables to be filled."""
+    return n_cells * (n_features + 4 * RECURRENCE_WORK) > LONG_WORK
 
 
 def chain_cosine(frames: Array, d_embedded: Array) -> Array:
@@ -90,40 +92,66 @@ def batch_gradients(
     if sum(sizes) * (n_features + RECURRENCE_WORK) < _THREAD_WORK:
         n_threads = 1
     n_threads = min(n_threads, len(groups))
-    stop = stop_if_long(max(sizes), n_features)
-    if stop is None and n_threads > 1:
-        stop = stop_flag()
-    flag = stop_flag() if stop is None else stop
+    stop = stop_flag()
 
-    def work(first: int) -> None:
-        room = np.empty(max(sizes[first::n_threads]))  # fresh pages are slow, so groups share it
-        for members, shape in groups[first::n_threads]:
+    queue = iter(groups)
+    n_frames = max(len(members) for members, _ in groups) * int(lengths.max(axis=0).sum())
+
+    def work(_: object = None) -> None:
+        # Fresh pages are slow, so a thread's groups share one block.
+        room = np.empty(max(sizes) + 2 * n_frames * (n_features + 1) + 6 * LANES)
+        for members, shape in queue:
             own = lengths[members]
-            frames = [
-                np.ascontiguousarray(x[members, :n], np.float64)
-                for x, n in zip(sides, own.max(axis=0))
-            ]
+            pieces = _Pieces(room)
+            table = pieces.take(shape)
+            frames = [pieces.take((len(own), n, n_features)) for n in own.max(axis=0).tolist()]
+            for copy, x in zip(frames, sides):
+                copy[:] = x[members, : copy.shape[1]]
             embedded = [
                 cost.prepare(x.reshape(-1, n_features)).reshape(*x.shape[:2], -1) for x in frames
             ]
-            table = room[: math.prod(shape)].reshape(shape)
-            fill_tables(*embedded, own, rule, cost.fusion, table, flag)
-            if flag[0]:
+            fill_tables(*embedded, own, rule, cost.fusion, table, stop)
+            if stop[0]:
                 return
-            found = [np.zeros(x.shape) if any(wanted) else _NO_GRADIENT for x in embedded]
+            found = [pieces.take(x.shape if any(wanted) else (0, 0, 0)) for x in embedded]
+            for gradient in found:
+                gradient.fill(0.0)
             tables, negligible = table.reshape(*shape[:2], -1), NEGLIGIBLE[costs.itemsize]
             costs[members] = differentiate(
                 *embedded, own, rule, cost.fusion.root, tables, negligible, *found
             )
             for result, x, gradient in zip(results, frames, found):
                 if result is not None:
-                    cosine = cost.name == "cosine"
-                    result[members, : x.shape[1]] = (
-                        chain_cosine(x, gradient) if cosine else gradient
-                    )
+                    gradient = chain_cosine(x, gradient) if cost.name == "cosine" else gradient
+                    result[members, : x.shape[1]] = gradient
 
-    run_tasks(work, range(n_threads), n_jobs=n_threads, stop=stop)
+    if is_long(sum(sizes), n_features):
+        run_tasks(work, range(n_threads), n_jobs=n_threads, stop=stop)
+    else:
+        helpers = [_pool(os.getpid()).submit(work) for _ in range(n_threads - 1)]
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
     return costs, results
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Return a process's own threads: starting one takes as long as a usual batch's share."""
+    return ThreadPoolExecutor(os.cpu_count())
+
+
+class _Pieces:
+    """Cuts arrays off a block, each on a cache line. The block needs a vector to spare for each."""
+
+    def __init__(self, block: Array) -> None:
+        self._rest = block[-block.ctypes.data // block.itemsize % LANES :]
+
+    def take(self, shape: tuple[int, ...]) -> Array:
+        size = math.prod(shape)
+        piece, self._rest = self._rest[:size], self._rest[size + -size % LANES :]
+        return piece.reshape(shape)
 
 
 def _group(lengths: Array, rule: Rule) -> list[tuple[Array, tuple[int, ...]]]:

@@ -1,10 +1,10 @@
 """Triton kernels of the soft costs and their gradients.
 
 The recurrence is that of :mod:`skaction.alignment._recurrence`, and the pass back that of
-:mod:`skaction.alignment._backward`. A program runs a strip of ``ROWS`` rows, with a thread a row. Each
-row is one column behind the row above, so a step computes an antidiagonal, and tables are stored by
-antidiagonals to keep its cells together. A pair's strips run at once, each behind its neighbour.
-A step loads what the next one needs, so each loop begins a step early.
+:mod:`skaction.alignment._backward`. A program runs a strip of ``ROWS`` rows, with a thread a row.
+Each row is one column behind the row above, so a step computes an antidiagonal, and tables are
+stored by antidiagonals to keep its cells together. A pair's strips run at once, each behind its
+neighbour. A step loads what the next one needs, so each loop begins a step early.
 
 A state is ``cost * rate`` in float64 for either input: shares depend on differences of states,
 which float32 would lose on a long path. Only those differences drop to the input's precision.
@@ -63,11 +63,7 @@ def _prefetch(pointers: Value) -> None:
 
 @triton.jit
 def _log2(x: Value) -> Value:
-    if x.dtype == tl.float32:
-        x = libdevice.fast_log2f(x)
-    else:
-        x = tl.log2(x)
-    return x
+    return libdevice.fast_log2f(x) if x.dtype == tl.float32 else tl.log2(x)
 
 
 @triton.jit
@@ -188,7 +184,7 @@ def _forward(
     OPEN_START: tl.constexpr,
     ROWS: tl.constexpr,
 ) -> None:
-    """Fill in a strip's states. Its counter, which follows that of the strip above, counts steps."""
+    """Fill in a strip's states. Its counter of steps follows that of the strip above."""
     dtype: tl.constexpr = cells.dtype.element_ty
     row, size, stop = tl.arange(0, ROWS), N * M, tl.minimum(top + ROWS, n) + m - 1
     i = top + row

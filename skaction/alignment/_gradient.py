@@ -14,8 +14,8 @@ from skaction.alignment._backward import fill_tables, finish, pull, spread
 from skaction.alignment._batch import (
     NEGLIGIBLE,
     chain_cosine,
+    is_long,
     soft_rule,
-    stop_if_long,
     table_shape,
 )
 from skaction.alignment._distances import Fusion
@@ -78,7 +78,7 @@ def cost_gradient(
     else:
         columns, parts = [slice(None)], [(x, y, cells, masses / over)]
     for own, part in zip(columns, parts):
-        found = np.empty(part[0].shape), np.empty(part[1].shape)
+        found = np.zeros(part[0].shape), np.zeros(part[1].shape)
         pull(*part, cost.fusion.root, *found)
         for result, frames, gradient in zip(results, sides, found):
             if cost.name == "cosine":
@@ -147,10 +147,10 @@ def _masses(x: Array, y: Array, rule: Rule, fusion: Fusion) -> tuple[float, int,
     """Return a prepared pair's cost, its divisor, the cells that have mass, and their masses."""
     n, m = len(x), len(y)
     table = np.empty(table_shape(n, m, rule))
-    stop = stop_if_long(table.size, x.shape[1])
-    job = x[None], y[None], np.array([[n, m]]), rule, fusion, table
+    stop = stop_flag()
+    job = x[None], y[None], np.array([[n, m]]), rule, fusion, table, stop
     run_tasks(
-        lambda flag: fill_tables(*job, flag), [stop_flag() if stop is None else stop], stop=stop
+        lambda _: fill_tables(*job), [None], stop=stop if is_long(table.size, x.shape[1]) else None
     )
     tables = table.reshape(*table.shape, 1)
     cost, over, end, ending = finish(tables, 0, m, n, m, rule)

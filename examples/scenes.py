@@ -25,7 +25,7 @@ from skaction.evaluation._next_objects import (
     next_object_time_error,
     next_sequence_accuracy,
 )
-from skaction.graphs import NextObject
+from skaction.graphs import NextObject, mark_active
 from skaction.preprocessing import SceneFeatures
 
 RATIOS = (0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
@@ -63,6 +63,14 @@ def nearest_label_list(data: Bunch, ratio: float) -> float:
     return float(np.mean(right))
 
 
+def jitter(scene: Scene, rng: np.random.Generator) -> Scene:
+    entities = [
+        Entity(**{**vars(entity), "track": rng.normal(entity.track, 3)})
+        for entity in scene.entities
+    ]
+    return Scene(entities, fps=scene.fps)
+
+
 def activity(data: Bunch) -> None:
     show("Activity, % observed", RATIOS)
     scores = curve(GTFClassifier(), data)
@@ -71,6 +79,11 @@ def activity(data: Bunch) -> None:
         show(f"  subject {subject}", column)
     show("GTF, soft alignment", curve(GTFClassifier(metric="oe_soft_dtw"), data).mean(axis=1))
     show("GTF, the paper's costs", curve(GTFClassifier(costs="paper"), data).mean(axis=1))
+    rng = np.random.default_rng(0)
+    noisy = Bunch(**{**data, "data": [jitter(scene, rng) for scene in data.data]})
+    show("GTF, 3 pixels of jitter", curve(GTFClassifier(), noisy).mean(axis=1))
+    marked = Bunch(**{**data, "data": [mark_active(scene) for scene in data.data]})
+    show("GTF, marks from mark_active", curve(GTFClassifier(), marked).mean(axis=1))
     show("Nearest list of labels", [nearest_label_list(data, ratio) for ratio in RATIOS])
 
 
@@ -131,10 +144,20 @@ def objects(data: Bunch) -> None:
     row("Nearest to a hand", before, next_object_accuracy, [*map(nearest_to_a_hand, before.data)])
     drawn = np.array([chance(s, true[0].label) for s, true in zip(before.data, before.target)])
     show("Random", [*(drawn[before.at == at].mean() for at in horizons), drawn.mean()])
+    unseen = [
+        all(e.label != true[0].label for e in scene.entities)
+        for scene, true in zip(before.data, before.target)
+    ]
+    show("Cuts with its label not yet seen", [np.mean(unseen)])
+    show("Cuts with no object given", [np.mean([not found for found in before.found])])
     row("Time error", before, next_object_time_error, before.found)
     show("Whole sequence, % seen; then all", np.unique(tenths.at))
     row("GTF", tenths, next_sequence_accuracy, tenths.found)
     by_subject(tenths, next_sequence_accuracy)
+    given = tenths.found.astype(bool)
+    right = next_object_accuracy(tenths.target[given], tenths.found[given])
+    confidence = np.mean([found[0].confidence for found in tenths.found[given]])
+    show("First object: confidence, right", [confidence, right])
     row("Always none", tenths, next_sequence_accuracy, [[]] * len(tenths.data))
     row("Time error", tenths, next_object_time_error, tenths.found)
     row("Time error of the median wait", tenths, next_object_time_error, tenths.usual)

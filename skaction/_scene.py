@@ -277,11 +277,12 @@ def _check_track(values: Any, name: str) -> Array:
             f"{name} has shape {track.shape}, but it must be (n_frames, 2) or (n_frames, 3), with "
             "at least one frame. Of a box, give the centre as the track and the sides as size."
         )
-    for frame, axis in np.argwhere(np.abs(track) > MAX_MAGNITUDE):
-        raise ValueError(
-            f"{name} holds {track[frame, axis]} at frame {frame}. Use NaN where it is hidden."
-        )
-    track[np.isnan(track).any(axis=1)] = np.nan
+    if not np.abs(track).max() <= MAX_MAGNITUDE:
+        for frame, axis in np.argwhere(np.abs(track) > MAX_MAGNITUDE):
+            raise ValueError(
+                f"{name} holds {track[frame, axis]} at frame {frame}. Use NaN where it is hidden."
+            )
+        track[np.isnan(track).any(axis=1)] = np.nan
     track.flags.writeable = False
     return track
 
@@ -293,7 +294,7 @@ def _check_size(values: Any, shape: tuple[int, ...], who: str) -> Array:
         raise ValueError(f"{name} has shape {size.shape}, but it must be {shape}, as its track.")
     if (size < 0).any():
         raise ValueError(f"{name} is negative. Give the box's sides, or NaN where unknown.")
-    return _check_track(np.broadcast_to(size, shape), name)
+    return _check_track(size + np.zeros(shape), name)
 
 
 def _check_active(values: Any, n_frames: int, who: str) -> Array:

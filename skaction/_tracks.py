@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction._jit import inline, kernel
+from skaction._memory import check_memory
 from skaction._scene import Entity
 from skaction._typing import Array
 
@@ -62,6 +63,11 @@ class Tracks:
         visible = ~np.isnan(given[0, :, :, 0])
         index = {entity.name: k for k, entity in enumerate(entities)}
         most = len(self.names) + len(index.keys() - self.names)
+        check_memory(
+            64.0 * n_frames * most * len(self._start),
+            f"A scene of {n_frames:,} frames and {most:,} entities",
+            "Cut it into its activities with Scene.between.",
+        )
         held = np.full((2, n_frames, most, len(self._start)), np.nan)
         source, per_unit = np.full((n_frames, most), -1), np.empty(n_frames)
         t = 0

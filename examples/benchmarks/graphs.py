@@ -97,7 +97,7 @@ def time_peers(model: GTFClassifier, queries: Any) -> None:
     ours = sum(best_time(partial(model.predict, [query])) for query in queries) / len(queries)
     for name, last_row in PEERS.items():
         same = peer_distances(model, queries[0], last_row)
-        np.testing.assert_allclose(same, model.distances(queries[:1])[0], rtol=1e-9)
+        np.testing.assert_allclose(same, model.distances(queries[:1])[0], rtol=1e-5)
         jobs = [partial(peer_distances, model, query, last_row) for query in queries]
         theirs = sum(map(best_time, jobs)) / len(queries)
         print(f"  {name:11} {1e3 * theirs:6.0f} ms against {1e3 * ours:.2f}: {theirs / ours:.0f}×")
@@ -115,7 +115,7 @@ if __name__ == "__main__":
     data = load_cad120(folder) if folder else make_scenes(124)
     X, y, queries = data.data[31:], data.target[31:], data.data[:31]
     SceneStream(GTFClassifier().fit(X[:3], y[:3]), fps=30).update(queries[0].detections(0))  # warm
-    time_peers(time_model("93 references", X, y, queries), queries[::8])
+    time_peers(time_model("93 references", X, y, queries), queries[1::5])
     time_model("93 references, soft", X, y, queries, metric="oe_soft_dtw")
     time_model("6 references", X[::16], y[::16], queries)
     time_model("1,000 references", np.resize(X, 1000), np.resize(y, 1000), queries[::11])

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction._jit import inline, kernel
+from skaction._memory import check_memory
 from skaction._scene import Entity
 from skaction._tracks import (
     DEFAULT_SIDE,
@@ -83,6 +84,11 @@ class Observer:
             self._codes = np.array([tracks.labels.index(label) for label in tracks.labels], np.intp)
         steps = self.frame_of(np.arange(self.n_steps, tracks.n_frames / self.frames_per_step + 1))
         steps = steps[steps < tracks.n_frames] - offset
+        check_memory(
+            24.0 * len(steps) * n_nodes**2,
+            f"A graph of {n_nodes:,} entities over {len(steps):,} steps",
+            "Leave out the tracker's short false tracks, or raise step.",
+        )
         self.n_steps += len(steps)
         self._per_unit = frames.per_unit[-1]
         seen = Observation(

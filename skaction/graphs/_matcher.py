@@ -48,7 +48,7 @@ class Matcher:
         self.references = references
         self.tracks = Tracks(n_dims, fps, scale)
         self.observer = Observer(self.tracks, up, references.step)
-        self._alignments = Alignments(len(references.codes))
+        self._alignments = Alignments(references.packs)
         self._nearness = np.zeros((0, 0))
         self._by_label: dict[tuple[str, str], Array] = {}
         self._semantic = np.empty((len(references.codes), 0))
@@ -122,7 +122,7 @@ def _find_ends(
             if partner[track] >= 0:
                 first, each = shifts[partner[track]] + packs.first_block[track], packs.lane[track]
                 for j in range(len(own)):
-                    own[j] += raw_cost(rows[first + j, each], rule.rate)
+                    own[j] += raw_cost(np.float64(rows[first + j, each]), rule.rate)
         for j in range(len(own)):
             own[j] /= divisor(rule, n, j + 1) * max(n_matched[r], 1)
         now[r] = own.argmin()

@@ -21,7 +21,6 @@ from skaction.alignment._recurrence import (
     window,
 )
 
-_WIDTH = lanes(np.float64)
 #: Cells of one kernel call, which keeps it short enough for Ctrl-C.
 _CALL_CELLS = 2**25
 
@@ -43,18 +42,21 @@ class TrackPacks(NamedTuple):
     lane: Array
 
 
-def pack_tracks(tracks: Sequence[Array], groups: Array, n_groups: int) -> TrackPacks:
+def pack_tracks(tracks: Sequence[Array], groups: Array, n_groups: int, rule: Rule) -> TrackPacks:
     """Pack tracks of similar length together."""
+    # Features have no unit, so float32 holds them well. A soft state needs float64's range.
+    dtype = np.float64 if rule.rate else np.float32
+    width = lanes(dtype)
     lengths = np.array([len(track) for track in tracks])
     order = np.argsort(-lengths, kind="stable")
     packs, bounds = [], [0]
     for group in range(n_groups):
         chosen = order[groups[order] == group]
-        packs += [chosen[k : k + _WIDTH] for k in range(0, len(chosen), _WIDTH)]
+        packs += [chosen[k : k + width] for k in range(0, len(chosen), width)]
         bounds.append(len(packs))
     starts = np.cumsum([0, *(PAD + lengths[pack[0]] for pack in packs)])
-    blocks = aligned_full((starts[-1], tracks[0].shape[1], _WIDTH), np.inf, np.float64)
-    members = np.full((len(packs), _WIDTH), -1)
+    blocks = aligned_full((starts[-1], tracks[0].shape[1], width), np.inf, dtype)
+    members = np.full((len(packs), width), -1)
     first_block, lane_of = np.empty((2, len(tracks)), np.intp)
     for p, pack in enumerate(packs):
         members[p, : len(pack)] = pack
@@ -67,13 +69,13 @@ def pack_tracks(tracks: Sequence[Array], groups: Array, n_groups: int) -> TrackP
 class Alignments:
     """The last row of each node's table against each track. Its size does not grow with time."""
 
-    def __init__(self, n_tracks: int) -> None:
+    def __init__(self, packs: TrackPacks) -> None:
         self.n_steps = 0
         self.groups = np.empty(0, np.intp)
         #: (n_tracks, n_nodes): the alignment cost so far, or inf between groups.
-        self.costs = np.empty((n_tracks, 0))
+        self.costs = np.empty((len(packs.lengths), 0))
         #: Node i has block b of the packs at ``rows[shifts[i] + b]``.
-        self.rows, self.shifts = np.empty((0, _WIDTH)), np.empty(0, np.intp)
+        self.rows, self.shifts = packs.blocks[:0, 0].copy(), np.empty(0, np.intp)
 
     def add(self, packs: TrackPacks, rule: Rule, groups: Array) -> None:
         """Add nodes, whose tracks are zeros over the steps so far."""
@@ -81,11 +83,11 @@ class Alignments:
         sizes = np.diff(bounds)[groups]
         ends = len(self.rows) + sizes.cumsum()
         check_memory(
-            8.0 * _WIDTH * ends[-1],
+            float(packs.blocks[0, 0].nbytes) * ends[-1],
             f"Aligning {len(self.groups) + len(groups):,} entities with {len(packs.lengths):,}",
             "Raise step, or use fewer entities or training scenes.",
         )
-        rows = aligned_full((ends[-1], _WIDTH), np.inf, np.float64)
+        rows = aligned_full((ends[-1], self.rows.shape[1]), np.inf, self.rows.dtype)
         rows[: len(self.rows)] = self.rows
         known = len(self.groups)
         self.rows, self.groups = rows, np.concatenate([self.groups, groups])
@@ -103,7 +105,8 @@ class Alignments:
         size = ROWS * max(1, _CALL_CELLS // (ROWS * self.rows.size + 1))
         state = (self.rows, self.shifts, self.groups, self.costs)
         for top in range(0, motion.shape[1], size):
-            _advance(packs, rule, motion[:, top : top + size].copy(), node, done + top, state)
+            steps = motion[:, top : top + size].astype(self.rows.dtype, order="C")
+            _advance(packs, rule, steps, node, done + top, state)
 
 
 @kernel
@@ -111,7 +114,7 @@ def _advance(
     packs: TrackPacks, rule: Rule, motion: Array, first_node: int, done: int, state: tuple
 ) -> None:
     rows, shifts, groups, costs = state
-    work = np.empty((ROWS, packs.lengths.max(), _WIDTH))
+    work = np.empty((ROWS, packs.lengths.max(), rows.shape[1]), rows.dtype)
     n_new, n = motion.shape[1], done + motion.shape[1]
     columns = (np.intp(0), motion.shape[2])
     for p in range(len(packs.members)):
@@ -122,7 +125,7 @@ def _advance(
                 continue
             row = rows[shifts[node] + start : shifts[node] + stop]
             if done == 0:
-                begin(row, work.reshape(-1, _WIDTH), m, rule)  # no origins are kept
+                begin(row, work.reshape(-1, rows.shape[1]), m, rule)  # no origins are kept
             for top in range(0, n_new, ROWS):
                 bottom = min(top + ROWS, n_new)
                 reach = (np.intp(0), window(rule, done + bottom - 1, m)[1])
@@ -136,5 +139,5 @@ def _advance(
             for each, track in enumerate(packs.members[p]):
                 if track >= 0:
                     span = int(lane(column, each)) + 1 if rule.open_end else packs.lengths[track]
-                    total = raw_cost(row[PAD + span - 1, each], rule.rate)
+                    total = raw_cost(np.float64(row[PAD + span - 1, each]), rule.rate)
                     costs[track, node] = total / divisor(rule, n, span)

@@ -87,7 +87,7 @@ class References:
         self.marked = np.array([graph["marked"] for graph in graphs])
         self.most_steps = max(len(graph["edges"]) for graph in graphs)
         tracks = [track for graph in graphs for track in graph["motion"]]
-        self.packs = pack_tracks(tracks, self.groups(self.is_joint), 2)
+        self.packs = pack_tracks(tracks, self.groups(self.is_joint), 2, rule)
 
     def groups(self, is_joint: Array) -> Array:
         """Return the nodes' groups. By default a joint matches only a joint."""

@@ -220,6 +220,12 @@ def test_a_query_that_nothing_can_match_is_refused_by_index():
     assert model.classes_.tolist() == [0]
 
 
+def test_a_graph_too_large_for_memory_is_refused():
+    crowd = Scene([Entity(str(k), "cup", [[k, 0]] * 400) for k in range(1000)], fps=1, scale=1)
+    with pytest.raises(MemoryError, match="1,000 entities"):
+        GTFClassifier(step=1).fit([crowd], [0])
+
+
 def test_errors_name_the_cause():
     model, X, y = generated()
     with pytest.raises(ValueError, match=r"X\[0\] is 3-D, but GTFClassifier was fitted on .* 2-D"):

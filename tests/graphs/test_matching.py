@@ -118,7 +118,9 @@ def test_weights_are_alignment_costs_and_wu_palmer(metric):
                     for (own_kind, own), cost in zip(observer.tracks.labels, costs)
                 ]
             )
-    np.testing.assert_allclose(model._match(scenes[0])[1].weights, expected, rtol=1e-9)
+    np.testing.assert_allclose(
+        model._match(scenes[0])[1].weights, expected, rtol=1e-9 if "soft" in metric else 1e-5
+    )
 
 
 def matchings(n_query, n_reference):

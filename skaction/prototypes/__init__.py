@@ -1,5 +1,7 @@
 """Classifiers that compare a partial recording with labelled prototypes."""
 
+from skaction.prototypes._kernel import PrototypeKernelClassifier
 from skaction.prototypes._nearest import NearestPrototypeClassifier
+from skaction.prototypes._prefix import PrefixClassifier
 
-__all__ = ["NearestPrototypeClassifier"]
+__all__ = ["NearestPrototypeClassifier", "PrefixClassifier", "PrototypeKernelClassifier"]

@@ -1,0 +1,86 @@
+"""Ridge heads on rows of a kernel, and the calibration of their scores."""
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.linalg import cho_factor, cho_solve
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from skaction._typing import Array
+
+N_FOLDS = 5
+_MAX_SHARPNESS = 100.0
+
+
+def fit_head(
+    rows: Array, targets: Array, landmarks: Array, folds: Array, alpha: float
+) -> tuple[Array, Array, Array]:
+    """Return a head's coefficients and intercepts, and each row's scores with its fold held out.
+
+    Column j of ``rows`` is the similarity to recording ``landmarks[j]``. A held-out recording is no
+    landmark either.
+    """
+    centre = rows.mean(axis=0, dtype=np.float64)
+    design = np.column_stack([rows - centre, np.ones(len(rows)), targets])
+    parts = {fold: design[folds == fold].T @ design[folds == fold] for fold in np.unique(folds)}
+    total = sum(parts.values())
+    coef, intercept = _solve(total, np.arange(len(landmarks)), len(landmarks), alpha)
+    held_out = np.zeros(targets.shape)
+    for fold, part in parts.items():
+        kept = np.flatnonzero(folds[landmarks] != fold)
+        if len(kept):
+            weights, offsets = _solve(total - part, kept, len(landmarks), alpha)
+            held_out[folds == fold] = (rows[folds == fold] - centre)[:, kept] @ weights + offsets
+    return coef, intercept - centre @ coef, held_out
+
+
+def _solve(products: Array, kept: Array, n_columns: int, alpha: float) -> tuple[Array, Array]:
+    """Solve from the sums of products of the columns, a column of ones, and the targets."""
+    count, sums = products[n_columns, n_columns], products[n_columns]
+    labels = np.arange(n_columns + 1, len(products))
+    gram = products[np.ix_(kept, kept)] - np.outer(sums[kept], sums[kept] / count)
+    cross = products[np.ix_(kept, labels)] - np.outer(sums[kept], sums[labels] / count)
+    if len(kept) > 1:
+        # Weights that sum to 0 ignore how near a query is to everything, which says only how
+        # usual its performer is.
+        cross -= cross.mean(axis=0)
+        gram -= gram.mean(axis=0)
+        gram -= gram.mean(axis=1, keepdims=True)
+    gram[np.diag_indices(len(kept))] += alpha * gram.trace() / count + 1e-10
+    coef = cho_solve(cho_factor(gram, overwrite_a=True, check_finite=False), cross)
+    return coef, (sums[labels] - sums[kept] @ coef) / count
+
+
+def folds_of_lookalikes(rows: Array, codes: Array, landmarks: Array) -> Array:
+    """Return folds that keep a class's near copies together, as folds by subject would.
+
+    A recording's nearest match is usually another take by the same person. Held out alone, it would
+    be far easier than a new person's.
+    """
+    folds = np.zeros(len(codes), np.intp)
+    for code in range(codes.max() + 1):
+        columns = np.flatnonzero(codes[landmarks] == code)
+        members = np.flatnonzero(codes == code)
+        clusters = np.zeros(len(columns), np.intp)
+        if len(columns) > 1:
+            among = rows[np.ix_(landmarks[columns], columns)].astype(np.float64)
+            gaps = np.maximum(2 - among - among.T, 0)[np.triu_indices(len(columns), 1)]
+            clusters = fcluster(linkage(gaps, "ward"), N_FOLDS, "maxclust")
+        folds[members] = clusters[rows[np.ix_(members, columns)].argmax(axis=1)] + code
+        folds[landmarks[columns]] = clusters + code
+    return folds % N_FOLDS
+
+
+def fit_sharpness(scores: Array, codes: Array, weights: Array) -> float:
+    """Return the factor on (n_recordings, n_heads, n_classes) scores with the least log loss."""
+    if not len(codes):
+        return 5.0
+    # One imagined error keeps the factor finite where no held-out answer is wrong (Platt, 1999).
+    doubt = 1 / (len(codes) + 2)
+
+    def loss(sharpness: float) -> float:
+        logs = log_softmax(sharpness * scores, axis=2)
+        right = logs[np.arange(len(codes)), :, codes]
+        return -float((weights * ((1 - doubt) * right + doubt * logs.mean(axis=2))).sum())
+
+    return float(minimize_scalar(loss, bounds=(0.5, _MAX_SHARPNESS), method="bounded").x)

@@ -123,8 +123,10 @@ def frame_costs(
         distances(frames, rows, pack, blocks, (np.intp(0), pack.shape[1]), fusion.root, costs)
         return
     present, channel, classes = work[1], work[2], work[3]
-    total_weight = fusion.weights.sum()
-    for index, weight in enumerate(fusion.weights):
+    total_weight = 0.0
+    for index in range(len(fusion.weights)):
+        weight = fusion.weights[index]
+        total_weight += weight
         start, stop = fusion.bounds[index, 0], fusion.bounds[index, 1]
         distances(frames, rows, pack, blocks, (start, stop), fusion.root, channel)
         distances(frames, rows, pack, blocks, (stop, fusion.bounds[index, 2]), fusion.root, classes)

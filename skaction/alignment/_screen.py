@@ -1,6 +1,6 @@
 """Finding the nearest references without computing every cost in full.
 
-A first pass, on 16-bit frames and float32 states, is three to four times as fast, and abandons packs
+A first pass, on 16-bit frames and float32 states, is about three times as fast, and abandons packs
 that cannot win. What it leaves within its error bound of the best is then computed in float64, so
 the answer is the exhaustive one, ties included.
 """
@@ -56,7 +56,7 @@ def start_search(
 ) -> Search:
     """Return a search whose tolerance covers the error of two costs that are compared.
 
-    States are rounded to ``dtype``. ``frame_error`` bounds a frame cost's relative and absolute error.
+    States have ``dtype``. ``frame_error`` bounds a frame cost's relative and absolute error.
     """
     precision = 2 * float(np.finfo(dtype).eps)
     n_steps = cuts if rule.moves == ASYMMETRIC else cuts + longest

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction._jit import inline, kernel
-from skaction._simd import filled, lane, load
+from skaction._simd import filled, lane, load, store
 from skaction._typing import Array
 from skaction.alignment._distances import ROWS, Fusion, frame_costs, new_workspace
 from skaction.alignment._packs import Packs
@@ -62,7 +62,6 @@ class Search(NamedTuple):
     absolute: Array
 
 
-@kernel
 def sweep(
     queries: Queries,
     packs: Packs,
@@ -74,89 +73,95 @@ def sweep(
     stop: Array,
 ) -> None:
     """Fill in the results for the packs numbered in ``which``."""
-    for p in which:
-        pack = packs.blocks[packs.starts[p] : packs.starts[p + 1]]
-        members, lengths = packs.members[p], packs.lengths[p]
-        work = new_workspace(pack, len(pack), fusion)
-        width, size = pack.shape[2], PAD + lengths[0]
-        for_lanes = lengths[1] > 0
-        rows = np.empty((2, size, width if for_lanes else 1), work.dtype)
-        for q in range(len(queries.cuts)):
-            if len(search.wanted) and not search.wanted[q, p]:
-                continue
-            job = (queries, q, p, pack, members, lengths, rule, fusion, search, results, stop)
-            if for_lanes:
-                _run(job, work, work[0], rows[0], rows[1], np.empty((1, width), work.dtype))
-            else:
-                row, origins = rows[0].reshape(size), rows[1].reshape(size)
-                _run(job, work, work[0].reshape(ROWS, -1), row, origins, np.empty(1, work.dtype))
+    wide = packs.lengths[which, 1] > 0
+    # Each kind of pack is compiled only when it is met, which shortens the first call.
+    for chosen, lane_shape in (which[wide], packs.blocks.shape[2:]), (which[~wide], ()):
+        if len(chosen):
+            _sweep(queries, packs, chosen, lane_shape, rule, fusion, search, results, stop)
 
 
 @kernel
-def _run(job: tuple, work: Array, costs: Array, row: Array, origins: Array, spare: Array) -> None:
-    """Run one query against one pack."""
-    queries, q, p, pack, members, lengths, rule, fusion, search, results, stop = job
-    m, offset, cuts = lengths[0], queries.offsets[q], queries.cuts[q]
-    if len(search.wanted):
-        cuts = cuts[: search.wanted[q, p]]
-    n_lanes = np.count_nonzero(lengths)
-    per_block = pack.shape[2] if n_lanes == 1 else 1
-    by_lane, origins_by_lane = row.reshape(len(row), -1), origins.reshape(len(row), -1)
+def _sweep(
+    queries: Queries,
+    packs: Packs,
+    which: Array,
+    lane_shape: tuple[int, ...],
+    rule: Rule,
+    fusion: Fusion,
+    search: Search,
+    results: Results,
+    stop: Array,
+) -> None:
+    """Sweep packs of one kind; ``lane_shape`` is (lanes,) for wide ones and () for single ones."""
     track = rule.open_start and (rule.divisor == OVER_BOTH or len(results.start) > 0)
-    begin(row, origins, m, rule)
-    state = last = column = filled(load(row, 0), np.inf)
-    last_by_lane = spare.reshape(-1)
-    last_by_lane[:] = np.inf
-    k = 0
-    for top in range(0, cuts[-1], ROWS):
-        bottom = min(top + ROWS, cuts[-1])
-        blocks = (
-            window(rule, top, m)[0] // per_block,
-            (window(rule, bottom - 1, m)[1] + per_block - 1) // per_block,
-        )
-        frame_costs(queries.frames, (offset + top, offset + bottom), pack, blocks, fusion, work)
-        for i in range(top, bottom):
-            left, right = window(rule, i, m)
-            advance(row, origins, costs, i - top, left, right, i == 0, rule, track)
-            if rule.moves != OTAM and cuts[k] > i + 1:
+    per_block = 1 if len(lane_shape) else packs.blocks.shape[2]
+    for p in which:
+        pack, m = packs.blocks[packs.starts[p] : packs.starts[p + 1]], packs.lengths[p, 0]
+        n_lanes = 1
+        while n_lanes < pack.shape[2] and packs.lengths[p, n_lanes]:
+            n_lanes += 1
+        work = new_workspace(pack, len(pack), fusion)
+        costs = work[0].reshape((ROWS, len(pack) * per_block, *lane_shape))
+        # The row's spare last place gathers each lane's own last column.
+        by_lane = np.empty((2, PAD + m + 1, pack.shape[2] // per_block), work.dtype)
+        rows = by_lane.reshape((2, PAD + m + 1, *lane_shape))
+        row, origins = rows[0], rows[1]
+        for q in range(len(queries.cuts)):
+            n_cuts = search.wanted[q, p] if len(search.wanted) else queries.cuts.shape[1]
+            if n_cuts == 0:
                 continue
-            if rule.open_end:
-                state, column = least_in_row(row, left, right)
-            else:
-                for each in range(n_lanes):
-                    last_by_lane[each] = by_lane[PAD + lengths[each] - 1, each]
-                above, last = last, load(spare, 0)
-                state = leave(state, above, last, rule.rate) if rule.moves == OTAM else last
-            while k < len(cuts) and cuts[k] == i + 1:
-                for each in range(n_lanes):
-                    end = int(lane(column, each)) + 1 if rule.open_end else lengths[each]
-                    start = int(origins_by_lane[PAD + end - 1, each]) if track else 0
-                    cost = raw_cost(lane(state, each), rule.rate) / divisor(
-                        rule, i + 1, end - start
-                    )
-                    results.cost[q, k, members[each]] = cost
-                    if len(results.start):
-                        results.start[q, k, members[each]] = start
-                        results.end[q, k, members[each]] = end
-                    if len(search.nearest):
-                        _insert(search.nearest, q, k, cost)
-                k += 1
-        if stop[0]:
-            return
-        if len(search.nearest) and rule.moves != OTAM and k < len(cuts):
-            least = least_in_row(row, 0, window(rule, bottom - 1, m)[1])[0]
-            floor = np.inf
-            for each in range(n_lanes):
-                floor = min(floor, lane(least, each))
-            if _hopeless(raw_cost(floor, rule.rate), bottom, m, cuts, k, rule, search, q):
-                return
+            offset, cuts, k = queries.offsets[q], queries.cuts[q], np.intp(0)
+            begin(row, origins, m, rule)
+            state = last = column = filled(load(row, 0), np.inf)
+            store(row, PAD + m, last)
+            for top in range(0, cuts[n_cuts - 1], ROWS):
+                if stop[0]:
+                    return
+                bottom = min(top + ROWS, cuts[n_cuts - 1])
+                reach = window(rule, bottom - 1, m)[1]
+                blocks = (window(rule, top, m)[0] // per_block, (reach - 1) // per_block + 1)
+                frames = (offset + top, offset + bottom)
+                frame_costs(queries.frames, frames, pack, blocks, fusion, work)
+                for i in range(top, bottom):
+                    left, right = window(rule, i, m)
+                    advance(row, origins, costs, i - top, left, right, i == 0, rule, track)
+                    if rule.moves != OTAM and cuts[k] > i + 1:
+                        continue
+                    if rule.open_end:
+                        state, column = least_in_row(row, left, right)
+                    else:
+                        for each in range(n_lanes):
+                            end = packs.lengths[p, each]
+                            by_lane[0, PAD + m, each] = by_lane[0, PAD + end - 1, each]
+                        above, last = last, load(row, PAD + m)
+                        state = leave(state, above, last, rule.rate) if rule.moves == OTAM else last
+                    while k < n_cuts and cuts[k] == i + 1:
+                        for each in range(n_lanes):
+                            end = packs.lengths[p, each]
+                            end = int(lane(column, each)) + 1 if rule.open_end else end
+                            start = int(by_lane[1, PAD + end - 1, each]) if track else 0
+                            cost = raw_cost(lane(state, each), rule.rate)
+                            cost /= divisor(rule, i + 1, end - start)
+                            _report(results, search, q, k, packs.members[p, each], cost, start, end)
+                        k += 1
+                if len(search.nearest) and rule.moves != OTAM and k < n_cuts:
+                    least, floor = least_in_row(row, np.intp(0), reach)[0], np.inf
+                    for each in range(n_lanes):
+                        floor = min(floor, lane(least, each))
+                    if _hopeless(raw_cost(floor, rule.rate), bottom, m, cuts, k, rule, search, q):
+                        break
 
 
 @inline
-def _insert(nearest: Array, q: int, k: int, cost: float) -> None:
-    for rank in range(nearest.shape[2]):
-        if cost < nearest[q, k, rank]:
-            cost, nearest[q, k, rank] = nearest[q, k, rank], cost
+def _report(
+    results: Results, search: Search, q: int, k: int, member: int, cost: float, start: int, end: int
+) -> None:
+    results.cost[q, k, member] = cost
+    if len(results.start):
+        results.start[q, k, member], results.end[q, k, member] = start, end
+    for rank in range(search.nearest.shape[2]):
+        if cost < search.nearest[q, k, rank]:
+            cost, search.nearest[q, k, rank] = search.nearest[q, k, rank], cost
 
 
 @inline

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -159,16 +160,25 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         )
         rng = check_random_state(self.random_state)
         found = miner.mine(pattern_lengths, self.min_support_, rng, self.verbose)
-        self.codebook_, self.support_ = self._choose(found, n_windows)
         self._speeds = np.ravel(self.speeds).astype(float).tolist()
         self._epsilon, self._n_levels = float(self.epsilon), int(self.n_levels)
-        self.n_votes_ = (
-            max(1, round(len(self.codebook_) ** 0.5 / 4))
-            if isinstance(self.n_votes, str)
-            else min(int(self.n_votes), len(self.codebook_) * len(self._speeds))
-        )
-        self._derive()
-        return self
+        return self._adopt(*self._choose(found, n_windows))
+
+    def prune(self, keep_support: float) -> Self:
+        """Return a fitted copy with only the patterns that have over ``keep_support`` matches.
+
+        Mining does not depend on ``keep_support``, so one fit with a low value serves a sweep.
+        """
+        check_is_fitted(self)
+        kept = self.support_ > check_number(keep_support, "keep_support", low=0)
+        if not kept.any():
+            raise ValueError(
+                f"No pattern has more than keep_support={keep_support} matches: the best has "
+                f"{self.support_.max()}. Lower it."
+            )
+        pruned = object.__new__(type(self))  # copy.copy would pack the whole codebook again
+        vars(pruned).update(vars(self), keep_support=keep_support)
+        return pruned._adopt(list(compress(self.codebook_, kept)), self.support_[kept])
 
     def transform(self, X: RecordingsLike) -> Array:
         """Return a histogram for each recording.
@@ -220,6 +230,16 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         ]
         indices = range(len(self.codebook_))
         return np.array([f"pattern{i}{cell}" for cell in cells for i in indices], dtype=object)
+
+    def _adopt(self, codebook: list[Array], support: Array) -> Self:
+        self.codebook_, self.support_ = codebook, support
+        self.n_votes_ = (
+            max(1, round(len(codebook) ** 0.5 / 4))
+            if isinstance(self.n_votes, str)
+            else min(int(self.n_votes), len(codebook) * len(self._speeds))
+        )
+        self._derive()
+        return self
 
     def _derive(self) -> None:
         self._encoder = Encoder(self.codebook_, self.lam_, self._speeds)

@@ -206,6 +206,15 @@ def test_units_do_not_matter(gestures, fitted, unit):
     assert_array_equal(HoPTransformer().fit_transform(scaled), fitted.transform(gestures.data))
 
 
+def test_pruning_equals_a_fit_with_that_keep_support():
+    X = loops(0, 3, 30)
+    whole, expected = (HoPTransformer(keep_support=phi).fit(X) for phi in (0, 6))
+    assert_array_equal(whole.prune(6).transform(X), expected.transform(X))
+    assert len(whole.codebook_) > len(expected.codebook_)
+    with pytest.raises(ValueError, match="No pattern has more"):
+        whole.prune(10**6)
+
+
 def test_a_saved_pipeline_predicts_the_same(gestures):
     model = default_model().fit(gestures.data, gestures.target)
     saved = skops.io.dumps(model)

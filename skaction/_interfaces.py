@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._base import MakesRecordings, RecordingEstimator
+from skaction._base import MakesRecordings, RecordingEstimator, public
 from skaction._typing import Array, RecordingsLike
 from skaction._validation import AllowNan, as_object_array
 
@@ -53,8 +53,21 @@ class PrefixPredictor(Protocol):
         """
 
 
+@public("skaction.evaluation")
 class Forecast(NamedTuple):
-    """What a classifier's ``forecast(X)`` expects of each partial recording, as arrays."""
+    """What is expected of each partial recording, as arrays.
+
+    Attributes
+    ----------
+    label
+        The action.
+    confidence
+        Its probability.
+    progress
+        The share of it that has been seen.
+    remaining_frames
+        The frames still to come.
+    """
 
     label: Array
     confidence: Array

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
 
 from skaction._base import RecordingEstimator, atomic_fit, public
 from skaction._interfaces import Forecast
@@ -122,7 +123,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     def fit(self, X: RecordingsLike, y: Any) -> Self:
         """Keep or choose the prototypes, from whole recordings and their labels."""
         self._check_parameters()
-        frame_cost = self._frame_cost()
+        frame_cost = FrameCost(**self._frame_options())
         recordings = self._check_fit_input(X, allow_nan=frame_cost.allow_nan)
         self.classes_, codes = check_labels(y, len(recordings))
         self.mean_lengths_ = np.bincount(codes, count_frames(recordings)) / np.bincount(codes)
@@ -132,6 +133,8 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         if self.steps == "auto":
             self.steps_ = "asymmetric" if get_metric(self.metric).open_end else None
         self.min_length_ = self.min_length
+        # Kept apart from the parameters, which set_params may change before the model is saved.
+        self._options = {"metric": self.metric, "band": self.band, "frames": self._frame_options()}
         if self.prototypes != "all":
             recordings, codes = self._reduce(recordings, codes)
         if self.metric == "segmental_dtw" and self.min_length is None:
@@ -285,18 +288,18 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         self._by_class = order, np.searchsorted(self._codes[order], range(len(self.classes_)))
 
     def _pack(self, recordings: list[Array]) -> References:
-        rule = make_rule(self.metric, self.gamma_, self.steps_, self.band)
-        fragment = fragment_length(self.metric, self.min_length_)
-        return References(recordings, rule, self._frame_cost(), fragment)
+        metric, band, frames = (self._options[key] for key in ("metric", "band", "frames"))
+        rule = make_rule(metric, self.gamma_, self.steps_, band)
+        fragment = fragment_length(metric, self.min_length_)
+        return References(recordings, rule, FrameCost(**frames), fragment)
 
     def _frame_cost(self) -> FrameCost:
-        return FrameCost(
-            self.frame_cost,
-            self.channels,
-            self.channel_weights,
-            self.class_columns,
-            self.class_penalty,
-        )
+        check_is_fitted(self)
+        return self._references.frame_cost
+
+    def _frame_options(self) -> dict[str, Any]:
+        names = ("frame_cost", "channels", "channel_weights", "class_columns", "class_penalty")
+        return {name: getattr(self, name) for name in names}
 
     def _run_options(self) -> dict[str, Any]:
         return {"n_jobs": self.n_jobs, "verbose": self.verbose}

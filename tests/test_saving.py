@@ -1,0 +1,106 @@
+import pickle
+import pickletools
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+import skops.io
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+
+from skaction import ActionStream, NearestPrototypeClassifier, PrefixClassifier, _base
+from skaction.preprocessing import PerFrame, PoseFeatures
+from tests.estimators import ARMS, CASES, answer, fitted, waves
+
+ROOT = Path(__file__).parents[1]
+LOAD = """
+import pickle, sys, joblib, numpy as np, skops.io
+from pathlib import Path
+from tests.estimators import answer
+
+loaders = {
+    ".pickle": lambda path: pickle.loads(path.read_bytes()),
+    ".joblib": lambda path: joblib.load(path, mmap_mode="r"),
+    ".skops": lambda path: skops.io.load(path, trusted=skops.io.get_untrusted_types(file=path)),
+}
+for path in list(Path(sys.argv[1]).iterdir()):
+    np.save(f"{path}.npy", answer(path.stem, loaders[path.suffix](path)))
+"""
+
+
+def through_skops(model):
+    data = skops.io.dumps(model)
+    return skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+
+
+def test_every_estimator_answers_alike_in_a_new_process(tmp_path):
+    models = {name: fitted(name) for name in CASES}
+    for name, model in models.items():
+        (tmp_path / f"{name}.pickle").write_bytes(pickle.dumps(model))
+        joblib.dump(model, tmp_path / f"{name}.joblib")
+        skops.io.dump(model, tmp_path / f"{name}.skops")
+    subprocess.run([sys.executable, "-c", LOAD, tmp_path], cwd=ROOT, check=True)
+    for name, model in models.items():
+        for form in "pickle", "joblib", "skops":
+            found = np.load(tmp_path / f"{name}.{form}.npy")
+            assert_array_equal(found, answer(name, model), err_msg=f"{name}.{form}")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_saved_state_names_only_public_classes_and_numpy(name):
+    model = fitted(name)
+    answer(name, model)
+    globals_ = {
+        arg for op, arg, _ in pickletools.genops(pickle.dumps(model, 3)) if op.name == "GLOBAL"
+    }
+    modules = {each.split()[0] for each in globals_}
+    others = {module for module in modules if module.split(".")[0] not in ("numpy", "builtins")}
+    assert others
+    assert others <= {"skaction", "skaction.preprocessing"}
+
+
+@pytest.mark.parametrize("copy", [lambda model: pickle.loads(pickle.dumps(model)), through_skops])
+def test_wrappers_of_users_estimators_and_streams_round_trip(copy):
+    X, y = waves()
+    model = make_pipeline(PerFrame(PCA(3)), PrefixClassifier(NearestPrototypeClassifier())).fit(
+        X, y
+    )
+    assert_array_equal(copy(model).predict_proba(X), model.predict_proba(X))
+    stream = ActionStream(make_pipeline(PoseFeatures(ARMS), NearestPrototypeClassifier()).fit(X, y))
+    stream.extend(X[1][:6])
+    assert copy(stream).extend(X[1][6:]) == stream.extend(X[1][6:])
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_unfitted_estimator_round_trips(name):
+    estimator, data, _ = CASES[name]
+    model = pickle.loads(pickle.dumps(clone(estimator))).fit(*data())
+    assert_array_equal(answer(name, model), answer(name, fitted(name)))
+
+
+def test_parameters_set_after_a_fit_do_not_change_what_is_loaded():
+    model = fitted("nearest").set_params(metric="dtw", frame_cost="cosine", band=2)
+    loaded = pickle.loads(pickle.dumps(model))
+    assert_array_equal(answer("nearest", loaded), answer("nearest", fitted("nearest")))
+
+
+def test_a_newer_format_is_refused(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(_base, "FORMAT", _base.FORMAT + 1)
+        saved = pickle.dumps(fitted("nearest"))
+    with pytest.raises(ValueError, match=r"saved in format \d+, but .* Upgrade skaction"):
+        pickle.loads(saved)
+
+
+@pytest.mark.parametrize("version", range(1, _base.FORMAT + 1))
+@pytest.mark.parametrize("name", CASES)
+def test_estimators_saved_in_every_format_open_and_answer_as_they_did(version, name):
+    saved = ROOT / "tests" / "saved" / f"format-{version}" / f"{name}.pickle"
+    model, method, X, expected = pickle.loads(saved.read_bytes())
+    for found, row in zip(getattr(model, method)(X), expected, strict=True):
+        assert_allclose(found, row, rtol=1e-3, atol=1e-4)

@@ -25,6 +25,8 @@ NEGLIGIBLE = {4: 2.0**-31, 8: 2.0**-56}
 _LEAST_FILL = 2.0
 # Pairs whose shared table would be larger go one at a time.
 _WIDE_BYTES = 2**30
+# With more features, frame costs outweigh the recurrence, and eight pairs overflow the cache.
+_WIDE_FEATURES = 1024
 _THREAD_WORK = 1e7
 
 
@@ -87,7 +89,7 @@ def batch_gradients(
     sides, n_features = (queries, references), queries.shape[2]
     costs = np.empty(len(lengths), queries.dtype)
     results = [np.zeros(x.shape, x.dtype) if want else None for x, want in zip(sides, wanted)]
-    groups = _group(lengths, rule)
+    groups = _group(lengths, rule, LANES if n_features <= _WIDE_FEATURES else 1)
     sizes = [math.prod(shape) for _, shape in groups]
     if sum(sizes) * (n_features + RECURRENCE_WORK) < _THREAD_WORK:
         n_threads = 1
@@ -154,13 +156,13 @@ class _Pieces:
         return piece.reshape(shape)
 
 
-def _group(lengths: Array, rule: Rule) -> list[tuple[Array, tuple[int, ...]]]:
+def _group(lengths: Array, rule: Rule, most: int) -> list[tuple[Array, tuple[int, ...]]]:
     """Return groups of pairs of like size with their tables' shapes, the largest first."""
     cells = lengths[:, 0] * np.minimum(lengths[:, 1], 2 * rule.band + 1)
     order = np.argsort(-cells, kind="stable")
     groups: list[tuple[Array, tuple[int, ...]]] = []
     while len(order):
-        members = order[:LANES]
+        members = order[:most]
         n, m = lengths[members].max(axis=0).tolist()
         size = n * min(m, 2 * rule.band + 1)
         if cells[members].sum() > _LEAST_FILL * size and 8 * LANES * size <= _WIDE_BYTES:

@@ -19,12 +19,11 @@ import dtwalign
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from skaction import GTFClassifier, Scene
+from skaction import GTFClassifier, Scene, SceneStream
 from skaction._tracks import Tracks
 from skaction.datasets import load_cad120, make_scenes
 from skaction.graphs import _edit, label_similarity
 from skaction.graphs._features import Observer
-from skaction.streaming._scene_stream import SceneStream
 
 #: Each gives the last row of an open-ended table with asymmetric steps.
 PEERS = {

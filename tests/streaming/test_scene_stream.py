@@ -8,9 +8,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-import skaction
-from skaction import Detection, GTFClassifier, NearestPrototypeClassifier
-from skaction.streaming._scene_stream import SceneStream
+from skaction import Detection, GTFClassifier, NearestPrototypeClassifier, SceneStream
 from tests.scenes import change_id, generated, random_scene, rebuild
 
 
@@ -82,8 +80,7 @@ def test_a_bad_frame_leaves_the_stream_as_it_was(bad, message):
     assert play(stream, X[0], range(10, 20))[-1] == batch_state(model, X[0].head(20))
 
 
-def test_a_pickled_stream_resumes_and_does_not_grow(monkeypatch):
-    monkeypatch.setitem(vars(skaction), "SceneStream", SceneStream)
+def test_a_pickled_stream_resumes_and_does_not_grow():
     model, X, _ = generated()
     stream = SceneStream(model, fps=30)
     play(stream, X[0], range(20))

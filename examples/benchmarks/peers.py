@@ -15,10 +15,10 @@ import tslearn.metrics
 from aeon.classification.distance_based import KNeighborsTimeSeriesClassifier
 from dtaidistance import dtw_ndim
 from dtaidistance.subsequence.subsequencesearch import subsequence_search
+from measure import Recordings
 from scipy.spatial.distance import cdist
 from tslearn.utils import to_time_series_dataset
 
-Recordings = list[np.ndarray]
 Peer = Callable[[Recordings, Recordings], Callable[[], object]]
 
 

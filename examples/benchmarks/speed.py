@@ -6,16 +6,25 @@ product that the job's frame costs would need, over skaction's time.
 """
 
 import argparse
-import timeit
 import warnings
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 
+import budgets
 import numpy as np
 import peers
+from measure import (
+    Recordings,
+    best_time,
+    count_cells,
+    fitted,
+    make_recordings,
+    print_cells,
+    print_header,
+)
 from numba.core.errors import NumbaTypeSafetyWarning
-from peers import Peer, Recordings
+from peers import Peer
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
@@ -29,21 +38,6 @@ from skaction.preprocessing import PoseFeatures
 warnings.simplefilter("ignore", NumbaTypeSafetyWarning)  # from compiling a peer
 
 RATIOS = np.arange(1, 11) / 10
-
-
-def best_time(call: Callable[[], object], repeat: int = 3) -> float:
-    return min(timeit.repeat(call, number=1, repeat=repeat))
-
-
-def make_recordings(count: int, width: int, seed: int, noise: bool = False) -> Recordings:
-    """Return random walks, or white noise, on which no candidate can be abandoned early."""
-    rng = np.random.default_rng(seed)
-    steps = [rng.normal(size=(n, width)) for n in rng.integers(50, 111, count)]
-    return steps if noise else [each.cumsum(axis=0) for each in steps]
-
-
-def count_cells(X: Recordings, Y: Recordings) -> int:
-    return sum(map(len, X)) * sum(map(len, Y))
 
 
 def product_time(width: int) -> float:
@@ -68,7 +62,7 @@ def print_row(
 ) -> None:
     package, _, remark = peer.partition(" ")
     width = X[0].shape[1]
-    columns = (
+    print_cells(
         work,
         width,
         f"{ours / cells * 1e9:.2f}",
@@ -78,7 +72,6 @@ def print_row(
         f"{target}×",
         f"{product_time(width) * cells / ours:.0%}",
     )
-    print("|", " | ".join(map(str, columns)), "|", flush=True)
 
 
 def compare(
@@ -94,10 +87,6 @@ def compare(
     for work, job in jobs.items():
         job()
         print_row(work, X, count_cells(X, Y), best_time(job), name, theirs, target)
-
-
-def fitted(Y: Recordings, **options: str) -> NearestPrototypeClassifier:
-    return NearestPrototypeClassifier(**options).fit(Y, np.arange(len(Y)) % 10)
 
 
 def costs(width: int, n_queries: int) -> None:
@@ -175,12 +164,13 @@ def main() -> None:
     by_width = {part.__name__: part for part in (costs, predict, ratios, paths)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", help="holds UTD-MHAD, for the grid search")
-    parser.add_argument("--only", nargs="+", choices=[*by_width, "wide", "search"])
+    parser.add_argument("--only", nargs="+", choices=[*by_width, "wide", "search", "budgets"])
     parser.add_argument("--queries", type=int, default=12)
     arguments = parser.parse_args()
-    wanted = arguments.only or [*by_width, "wide", "search"]
-    print("| Work | Features | ns a cell | Fastest peer | Its ns | Ratio | Target | Limit |")
-    print("|---|--:|--:|---|--:|--:|--:|--:|")
+    wanted = arguments.only or [*by_width, "wide", "search", "budgets"]
+    print_header(
+        "Work", "Features", "ns a cell", "Fastest peer", "Its ns", "Ratio", "Target", "Limit"
+    )
     with threadpool_limits(1):
         for name in filter(by_width.__contains__, wanted):
             for width in 3, 60:
@@ -189,6 +179,8 @@ def main() -> None:
             wide(arguments.queries)
         if "search" in wanted and arguments.folder:
             search(arguments.folder)
+    if "budgets" in wanted:
+        budgets.main()
 
 
 if __name__ == "__main__":

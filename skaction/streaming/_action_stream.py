@@ -8,19 +8,21 @@ from skaction._base import Saved, public
 from skaction._interfaces import step_through
 from skaction._parallel import progress
 from skaction._segment import Segment
-from skaction._simd import aligned_full
 from skaction._typing import Array, RecordingsLike
 from skaction._validation import check_number
-from skaction.alignment._distances import ROWS
 from skaction.streaming._clock import check_times, tick
-from skaction.streaming._decoder import REBASE, RULE, Trellis, decode, new_trellis, open_spans
+from skaction.streaming._decoder import Trellis, new_trellis, open_spans
+from skaction.streaming._proposer import CHUNK
 from skaction.streaming._source import check_features, check_frames, take_apart
 from skaction.streaming._spotter import Spotter, Verdict
 
-_CHUNK = 256
 _MAX_DELAY = 100_000
 #: A classifier that labels the spans itself is asked about the action under way this often.
 _ASK_EVERY = 5
+#: A repetition follows the last one within this many times its own length.
+_REPEAT_GAP = 1.5
+#: A label that is not final needs only this share of the threshold.
+_PROVISIONAL = 0.75
 
 
 @public("skaction.streaming")
@@ -39,6 +41,8 @@ class ActionState(NamedTuple):
     remaining_frames : float
     finished : list of Segment
         The segments that have just become final. Each is reported once.
+    span : (int, int) or None
+        The frames of the action ``label`` so far, half-open.
     """
 
     label: Any
@@ -46,6 +50,7 @@ class ActionState(NamedTuple):
     progress: float
     remaining_frames: float
     finished: list[Segment]
+    span: tuple[int, int] | None = None
 
 
 @public("skaction")
@@ -58,8 +63,8 @@ class ActionStream(Saved):
     Parameters
     ----------
     model : fitted classifier, pipeline or search
-        It ends in :class:`NearestPrototypeClassifier` or :class:`PrototypeKernelClassifier`, and its
-        other steps are causal. Fitting it again does not change the stream.
+        It ends in :class:`NearestPrototypeClassifier` or :class:`PrototypeKernelClassifier`, and
+        its other steps are causal. Fitting it again does not change the stream.
     background : recordings, optional
         Recordings in which no known action occurs. Spans that resemble them are rejected.
     threshold : float, optional
@@ -94,7 +99,7 @@ class ActionStream(Saved):
     ['down']
     """
 
-    _derived = ("_spotter", "_trellis", "_costs")
+    _derived = ("_spotter", "_trellis", "_room")
 
     def __init__(
         self,
@@ -112,11 +117,12 @@ class ActionStream(Saved):
         self.fps = None if fps is None else check_number(fps, "fps", low=0, above=True)
         self._parts, self._spotter = take_apart(model, background)
         self._learnt = self._spotter.learnt
-        self.threshold_ = self._learnt["threshold"] if threshold is None else threshold
-        self.delay_ = self._learnt["delay"] if delay is None else delay
-        # A span can wait for a longer one, which starts before its delay is over.
-        self._memory = 2 * (self._spotter.longest + REBASE) + self.delay_
-        self._make_room()
+        first, repeated = self._learnt["thresholds"].tolist()
+        self.threshold_ = first if threshold is None else threshold
+        self._leniency = repeated / first
+        self.delay_ = self._spotter.proposer.delay if delay is None else delay
+        self._memory = self._spotter.proposer.memory(self.delay_)
+        self._room = self._spotter.proposer.new_room()
         self.reset()
 
     def update(self, frame: Any, time: float | None = None) -> ActionState:
@@ -168,12 +174,14 @@ class ActionStream(Saved):
                 self._miss(missed)
                 self._feed(due)
                 self._clock = clock
-        verdict = None if self._n_missed else self._under_way()[0]
-        if verdict is None:
+        verdict, span = self._under_way()
+        if verdict is None or self._n_missed:
             return ActionState(None, 0.0, 0.0, 0.0, self._report())
         code, score = self._answer.get(verdict.code, verdict[:2])
         label = self._parts["classes"].item(code)
-        return ActionState(label, score, verdict.progress, verdict.remaining_frames, self._report())
+        return ActionState(
+            label, score, verdict.progress, verdict.remaining_frames, self._report(), span
+        )
 
     def _feed(self, frames: Array) -> None:
         """Take frames at the model's rate; in those that are all NaN, nobody is in view."""
@@ -191,7 +199,7 @@ class ActionStream(Saved):
     def _miss(self, count: int) -> None:
         """Hold the last frame through a short absence, and end the search in a longer one."""
         if count and self._last_frame is not None:
-            held = min(count, self._learnt["delay"] - self._n_missed)
+            held = min(count, self._spotter.proposer.delay - self._n_missed)
             self._advance(np.repeat(self._last_frame, held, axis=0))
             self._n_missed += held
             count -= held
@@ -211,8 +219,8 @@ class ActionStream(Saved):
 
     def _decode(self, frames: Array) -> None:
         parts, spotter = self._parts, self._spotter
-        for first in range(0, len(frames), _CHUNK):
-            chunk = frames[first : first + _CHUNK]
+        for first in range(0, len(frames), CHUNK):
+            chunk = frames[first : first + CHUNK]
             outer, inputs = step_through(parts["outer"], self._states[0], chunk)
             inner, features = step_through(parts["inner"], self._states[1], inputs)
             points = spotter.embed(check_features(features, parts["channels"]))
@@ -224,23 +232,13 @@ class ActionStream(Saved):
             if parts["labeller"] is not None:
                 self._remember("inputs", inputs)
             self.n_frames += len(chunk)
-            spans = decode(
-                points,
-                spotter.margins(points, self._average),
-                spotter.lanes,
-                self._trellis,
-                RULE,
-                self._learnt["penalty"],
-                self.delay_,
-                spotter.longest,
-                self._costs,
-            )
-            for span in spans:
+            search = self._trellis, self._average, self.delay_, self._room
+            for span in spotter.proposer.advance(points, *search):
                 self._settle(*span)
 
     def _remember(self, what: str, frames: Array) -> None:
         if what not in self._history:
-            shape = self._memory + _CHUNK, *frames.shape[1:]
+            shape = self._memory + CHUNK, *frames.shape[1:]
             self._history[what] = np.zeros(shape, frames.dtype)
         ring = self._history[what]
         places = np.arange(self.n_frames, self.n_frames + len(frames)) % len(ring)
@@ -253,17 +251,28 @@ class ActionStream(Saved):
     def _under_way(self) -> tuple[Verdict | None, tuple[int, int]]:
         """Judge the leading path, or failing that the last span that is not yet final."""
         since, now = self._trellis.since.item(), self.n_frames
-        if since < now:
-            verdict = self._spotter.foresee(self._recall("points", since, now), self.threshold_)
+        candidates = [(self._spotter.foresee, (since, now))] if since < now else []
+        candidates += [
+            (self._spotter.judge, span) for span in open_spans(self._trellis, since)[-1:]
+        ]
+        for judge, span in candidates:
+            verdict = judge(self._recall("points", *span), _PROVISIONAL * self._thresholds(*span))
             if verdict is not None:
-                return verdict, (since, now)
-        for span in open_spans(self._trellis, since)[-1:]:
-            return self._spotter.judge(self._recall("points", *span), self.threshold_), span
+                return verdict, span
         return None, (now, now)
 
+    def _thresholds(self, start: int, end: int) -> Array:
+        """Return each class's least score: an action that was just seen is likely to recur."""
+        thresholds = np.full(len(self._parts["classes"]), self.threshold_)
+        if self._previous and start - self._previous[1] < _REPEAT_GAP * (end - start):
+            thresholds[self._previous[0]] *= self._leniency
+        return thresholds
+
     def _settle(self, start: int, end: int) -> None:
-        verdict = self._spotter.judge(self._recall("points", start, end), self.threshold_)
+        points = self._recall("points", start, end)
+        verdict = self._spotter.judge(points, self._thresholds(start, end))
         if verdict is not None:
+            self._previous = verdict.code, end
             code = verdict.code if self._parts["labeller"] is None else self._ask(start, end)[0]
             label = self._parts["classes"].item(code)
             self._finished.append(Segment(label, start, end, verdict.cost))
@@ -288,23 +297,21 @@ class ActionStream(Saved):
         return finished
 
     def _start_search(self) -> None:
-        self._trellis = new_trellis(self._spotter.lanes, self._memory, self.n_frames)
+        self._trellis = new_trellis(self._spotter.proposer.lanes, self._memory, self.n_frames)
         self._search = tuple(self._trellis)
         self._states: tuple[Any, Any] = (None, None)
         self._history: dict[str, Array] = {}
         self._average = np.empty(0)
         self._last_frame: Array | None = None
         self._n_missed = 0
+        #: The class and end of the last segment.
+        self._previous: tuple[int, int] | None = None
         #: What the labeller last said, under the class that the stream then had in mind.
         self._answer: dict[int, tuple[int, float]] = {}
 
-    def _make_room(self) -> None:
-        n_columns, _, width = self._spotter.lanes.frames.shape
-        self._costs = aligned_full((ROWS, n_columns, width), 0.0, np.float32)
-
     def _derive(self) -> None:
         self._spotter = Spotter(self._learnt)
-        self._make_room()
+        self._room = self._spotter.proposer.new_room()
         # Copies: these change in place, and what was loaded may be read-only or shared.
         self._trellis = Trellis(*map(np.array, self._search))
         self._search = tuple(self._trellis)
@@ -352,6 +359,6 @@ def spot(
     frames = check_frames(recording, stream._parts, "recording")
     if not len(frames):
         raise ValueError("recording is empty. Give at least one frame.")
-    for first in progress(range(0, len(frames), 8 * _CHUNK), verbose, "Spotting"):
-        stream._feed(frames[first : first + 8 * _CHUNK])
+    for first in progress(range(0, len(frames), 8 * CHUNK), verbose, "Spotting"):
+        stream._feed(frames[first : first + 8 * CHUNK])
     return stream.finish()

@@ -34,8 +34,8 @@ def check_times(times: Any, n_frames: int, clock: tuple | None) -> list[float]:
 def tick(clock: tuple | None, frame: Array, time: float, fps: float) -> tuple[tuple, int, Array]:
     """Return the next clock, a count of ticks that nobody saw, and then the frames now due.
 
-    ``clock`` is ``None`` at the start. It holds the first and the last time, the last frame, and the
-    count of ticks so far.
+    ``clock`` is ``None`` at the start. It holds the first and the last time, the last frame, and
+    the count of ticks so far.
     """
     zero, before, previous, count = clock or (time, time, frame, 0)
     missed = 0

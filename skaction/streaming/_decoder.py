@@ -22,7 +22,7 @@ from skaction.alignment._metrics import make_rule
 from skaction.alignment._recurrence import PAD, Rule, advance
 
 RULE = make_rule("oe_dtw", 0.0)
-#: Rows are float32. This often, costs and start frames are made small again, so that neither drifts.
+#: Rows are float32. This often, costs and start frames are made small again, lest they drift.
 REBASE = 32
 
 
@@ -40,7 +40,7 @@ class Lanes(NamedTuple):
 class Trellis(NamedTuple):
     """All that the search remembers. It is changed in place."""
 
-    #: (PAD + n_columns, lanes): each cell's cost, and its path's first frame, counted from ``base``.
+    #: (PAD + n_columns, lanes): each cell's cost, and its path's first frame less ``base``.
     row: Array
     origins: Array
     #: A ring by frame count: the start and end of the last segment on the way to ``G[t]``.
@@ -70,7 +70,7 @@ def lay_out(prototypes: Sequence[Array]) -> Lanes:
 
 
 def new_trellis(prototypes: Lanes, memory: int, now: int = 0) -> Trellis:
-    """Start a search at frame ``now``. It will never refer to a frame over ``memory`` frames old."""
+    """Start a search at frame ``now``. It never refers to a frame over ``memory`` frames old."""
     shape = (PAD + len(prototypes.frames), prototypes.frames.shape[2])
     return Trellis(
         aligned_full(shape, np.inf, np.float32),

@@ -45,14 +45,14 @@ def take_apart(model: Any, background: RecordingsLike | None) -> tuple[dict[str,
                 "PoseFeatures or PerFrame."
             )
     chain = [step for _, step in outer + inner]
-    first, channels = [*chain, nearest][0], nearest._frame_cost().allow_nan
+    first, channels = outer[0][1] if outer else final, nearest._frame_cost().allow_nan
     parts = {
         "outer": copy.deepcopy(chain[: len(outer)]),
         "inner": copy.deepcopy(chain[len(outer) :]),
         "labeller": None if final is nearest else copy.copy(final),
         "classes": nearest.classes_,
         "channels": channels,
-        "allow_nan": first.allow_nan if chain else channels,
+        "allow_nan": chain[0].allow_nan if chain else channels,
         "width": first.n_frame_features_,
         "columns": first.frame_columns_,
     }
@@ -60,7 +60,7 @@ def take_apart(model: Any, background: RecordingsLike | None) -> tuple[dict[str,
     if background is not None:
         recordings = check_recordings(background, name="background", **_rules(parts))
     key = joblib.hash([recordings, nearest.get_params()])
-    fitted = getattr(final, "prototypes_", final.classes_)  # each fit binds a new array
+    fitted = final.classes_  # each fit binds a new array
     known = _SPOTTERS.get(final)
     if known is None or known[0] is not fitted or known[1] != key:
         features = [check_features(step_through(chain, None, x)[1], channels) for x in recordings]

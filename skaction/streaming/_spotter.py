@@ -9,7 +9,7 @@ from skaction._typing import Array
 from skaction.alignment._frame_cost import FrameCost
 from skaction.prototypes import NearestPrototypeClassifier
 from skaction.prototypes._duration import remaining_frames
-from skaction.streaming._decoder import lay_out
+from skaction.streaming._proposer import Proposer
 from skaction.streaming._space import (
     SKETCH_LENGTH,
     as_vectors,
@@ -20,20 +20,18 @@ from skaction.streaming._space import (
     sketch,
     spread,
 )
-from skaction.streaming._verifier import Head, Landmarks, fit_head, learn_threshold
+from skaction.streaming._verifier import Head, Landmarks, fit_head, learn_thresholds
 
 #: A frame is compared with about this many prototypes at most, which bounds its time. The verifier
 #: learns from up to ``_MAX_EXAMPLES``.
 MAX_PROTOTYPES = 512
 _MAX_EXAMPLES = 4096
-_MAX_BACKGROUND = 256
+_MAX_BACKGROUND = 128
 # As shares of the median prototype's length: the time over which motion is measured, the motion
 # that a segment must earn, and the default delay.
 _MOTION_TIME, _PENALTY, _DELAY = 0.15, 0.05, 0.25
-# The margin is this slope times a frame's motion, less that of this share of prototype frames.
-_MARGIN_SLOPE, _STILL_SHARE = 1.5, 0.2
-# A segment lasts at most this many times the longest prototype.
-_MAX_STRETCH = 3
+# This share of the prototypes' frames counts as still.
+_STILL_SHARE = 0.2
 # A span that moves less than this share of what its class does is somebody standing still.
 _LEAST_SPREAD = 0.3
 _PREFIX_RATIOS = 0.25, 0.4, 0.6, 0.8, 1.0
@@ -73,19 +71,23 @@ def learn(model: NearestPrototypeClassifier, background: Sequence[Array]) -> dic
         for each in (recordings, background)
     )
     prototypes = [points[i] for i in kept]
-    return {
-        "options": options,
-        "objects": objects,
-        "centre": centre,
-        "directions": directions,
+    search = {
         "prototypes": prototypes,
         "rate": rate,
         "still": float(np.quantile(_motions(prototypes, rate), _STILL_SHARE)),
         "penalty": _PENALTY * typical,
         "delay": max(round(_DELAY * typical), 2),
+    }
+    negatives = _sketch_background(Proposer(**search), idle, round(typical)) if idle else []
+    return {
+        "options": options,
+        "objects": objects,
+        "centre": centre,
+        "directions": directions,
+        "search": search,
         "duration": model.duration,
         "mean_lengths": model.mean_lengths_,
-        **_learn_verifier(points, codes, kept, _windows(idle, typical)),
+        **_learn_verifier(points, codes, kept, negatives),
     }
 
 
@@ -94,13 +96,12 @@ class Spotter:
 
     def __init__(self, learnt: dict[str, Any]) -> None:
         self.learnt = learnt
-        self.lanes = lay_out(learnt["prototypes"])
-        self.longest = _MAX_STRETCH * int(self.lanes.length.max())
+        self.proposer = Proposer(**learnt["search"])
         self._frame_cost = FrameCost(**learnt["options"])
         self._landmarks = Landmarks(learnt["landmarks"])
         self._whole, self._partial = Head(*learnt["whole"]), Head(*learnt["partial"])
         self._members = [
-            np.flatnonzero(learnt["codes"] == code) for code in range(len(learnt["spreads"]))
+            np.flatnonzero(self._whole.codes == code) for code in range(len(learnt["spreads"]))
         ]
 
     def embed(self, features: Array) -> Array:
@@ -110,28 +111,25 @@ class Spotter:
             np.array(vectors, order="C"), self.learnt["centre"], self.learnt["directions"]
         )
 
-    def margins(self, points: Array, average: Array) -> Array:
-        """Return how much more than its nearest prototype frame each point costs as background."""
-        return _MARGIN_SLOPE * (motion(points, average, self.learnt["rate"]) - self.learnt["still"])
+    def judge(self, points: Array, thresholds: Array) -> Verdict | None:
+        """Return the class of a complete span, or ``None`` for stillness or an unknown action.
 
-    def judge(self, points: Array, threshold: float) -> Verdict | None:
-        """Return the class of a complete span, or ``None`` for stillness or an unknown action."""
+        ``thresholds`` holds the least score of each class.
+        """
         summary = sketch(points)
-        costs = self._landmarks.match(summary[None], partial=False).cost[0, 0]
-        scores = self._whole.scores(costs)
-        code = int(scores.argmax())
-        if scores[code] < threshold or not self._moves(summary, code, 1.0):
+        costs = self._landmarks.match(summary[None], partial=False).cost[0]
+        code, score, cost = (each.item() for each in self._whole.best(costs))
+        if score < thresholds[code] or not self._moves(summary, code, 1.0):
             return None
-        return Verdict(code, min(float(scores[code]), 1.0), float(costs[self._members[code]].min()))
+        return Verdict(code, score, cost)
 
-    def foresee(self, points: Array, threshold: float) -> Verdict | None:
+    def foresee(self, points: Array, thresholds: Array) -> Verdict | None:
         """Judge a span that is still going on, more leniently the less of it has been seen."""
         summary, n = sketch(points), len(points)
         match = self._landmarks.match(summary[None], partial=True)
-        scores = self._partial.scores(match.cost[0, 0])
-        code = int(scores.argmax())
+        code, score, cost = (each.item() for each in self._partial.best(match.cost[0]))
         members = self._members[code]
-        costs, lengths = match.cost[0][:, members], self.lanes.length[members]
+        costs, lengths = match.cost[0][:, members], self.proposer.lanes.length[members]
         ends = match.end[0][:, members] * lengths / SKETCH_LENGTH
         remaining = remaining_frames(
             np.array([n]),
@@ -142,9 +140,9 @@ class Spotter:
             self.learnt["duration"],
         ).item()
         progress = n / (n + remaining)
-        if scores[code] < threshold * progress or not self._moves(summary, code, progress):
+        if score < thresholds[code] * progress or not self._moves(summary, code, progress):
             return None
-        return Verdict(code, min(float(scores[code]), 1.0), float(costs.min()), progress, remaining)
+        return Verdict(code, score, cost, progress, remaining)
 
     def _moves(self, summary: Array, code: int, progress: float) -> bool:
         return spread(summary) >= _LEAST_SPREAD * self.learnt["spreads"][code] * progress
@@ -190,31 +188,30 @@ def _learn_space(
     return centre, directions / unit
 
 
-def _windows(background: Sequence[Array], typical: float) -> list[Array]:
-    """Return sketches of stretches of background, about as long as actions are."""
-    spans = [
-        points[start : start + length]
-        for length in (max(round(typical / 2), 1), round(typical))
-        for points in background
-        for start in range(0, max(len(points) - length, 0) + 1, max(length // 2, 1))
+def _sketch_background(proposer: Proposer, background: list[Array], typical: int) -> list[Array]:
+    """Return sketches of the spans that the decoder would propose, and of evenly spaced ones."""
+    proposed, spaced = [], []
+    for points in background:
+        proposed += [points[start:end] for start, end in proposer.propose(points)]
+        starts = range(0, max(len(points) - typical, 0) + 1, max(typical // 2, 1))
+        spaced += [points[start : start + typical] for start in starts]
+    return [
+        sketch(span)
+        for spans in (proposed, spaced)
+        for span in spans[:: 1 + len(spans) // _MAX_BACKGROUND]
     ]
-    return (
-        [sketch(spans[i]) for i in _pick_evenly(np.zeros(len(spans), int), _MAX_BACKGROUND)]
-        if spans
-        else []
-    )
 
 
 def _learn_verifier(
     points: list[Array], codes: Array, kept: Array, background: list[Array]
 ) -> dict[str, Any]:
-    n_classes, none = codes.max() + 1, np.full(len(background), -1)
     sketches = np.array([sketch(each) for each in points] + background)
-    spreads = np.array([spread(each) for each in sketches[: len(points)]])
-    least_width = float(spreads.mean())
-    chosen = np.r_[kept, len(points) : len(sketches)]
-    landmarks, all_codes = Landmarks(sketches[chosen]), np.r_[codes, none]
-    costs = landmarks.costs(sketches, partial=False)
+    moved = np.array([spread(each) for each in sketches[: len(points)]])
+    spreads = np.array([np.median(moved[codes == code]) for code in range(codes.max() + 1)])
+    none = np.full(len(background), -1)
+    chosen, all_codes = np.r_[kept, len(points) : len(sketches)], np.r_[codes, none]
+    landmarks, landmark_codes = Landmarks(sketches[chosen]), all_codes[chosen]
+    whole = landmarks.costs(sketches, partial=False), all_codes, landmark_codes, spreads
     prefixes = [
         sketch(points[i][: max(round(ratio * len(points[i])), 1)])
         for ratio in _PREFIX_RATIOS
@@ -224,9 +221,8 @@ def _learn_verifier(
     prefix_costs = landmarks.costs(np.array(prefixes + background), partial=True)
     return {
         "landmarks": sketches[chosen],
-        "codes": all_codes[chosen],
-        "spreads": np.array([np.median(spreads[codes == code]) for code in range(n_classes)]),
-        "whole": tuple(fit_head(costs, all_codes, n_classes, least_width)),
-        "partial": tuple(fit_head(prefix_costs, prefix_codes, n_classes, least_width)),
-        "threshold": learn_threshold(costs, all_codes, all_codes[chosen], least_width),
+        "spreads": spreads,
+        "whole": tuple(fit_head(*whole)),
+        "partial": tuple(fit_head(prefix_costs, prefix_codes, landmark_codes, spreads)),
+        "thresholds": learn_thresholds(*whole),
     }

@@ -1,7 +1,7 @@
 """Scores of a span for each class, by kernel ridge regression on its costs to the prototypes.
 
-The targets are 1 for a prototype's own class and 0 for the others, with no intercept. So a span that
-is far from every prototype, or equally near several classes, scores low for all of them.
+The targets are 1 for a prototype's own class and 0 for the others, with no intercept. So a span
+that is far from every prototype, or equally near several classes, scores low for all of them.
 """
 
 from typing import NamedTuple
@@ -19,11 +19,14 @@ from skaction.alignment._sweep import NO_SPANS, Queries, Results, sweep
 
 _RULES = {False: make_rule("dtw", 0.0), True: make_rule("oe_dtw", 0.0)}
 _FUSION = FrameCost().fusion
-_ALPHA = 0.05
+_ALPHA, _WIDTH = 0.005, 1.5
+_MAX_CLOSENESS = 1.3
 _BATCH = 256
-#: The share of unknown actions that the learnt threshold is meant to let through.
-_FALSE_ALARMS = 0.15
-_THRESHOLD_RANGE = 0.3, 0.6
+# Of the scores of left-out classes. Those share their performers with the prototypes, so they score
+# higher than a stranger's unknown actions do.
+_QUANTILES = 0.7, 0.3
+_THRESHOLD_RANGE = 0.33, 0.6
+_N_FOLDS = 6
 
 
 class Head(NamedTuple):
@@ -31,9 +34,23 @@ class Head(NamedTuple):
 
     width: float
     weights: Array
+    #: The usual cost between two recordings of each class, and each landmark's class.
+    usual: Array
+    codes: Array
 
-    def scores(self, costs: Array) -> Array:
-        return np.exp(costs / -self.width) @ self.weights
+    def best(self, costs: Array) -> tuple[Array, Array, Array]:
+        """Return each row's best class, its score, and the least cost to that class.
+
+        The score is lowered where that cost is above the usual one, and raised a little below it.
+        """
+        scores = np.exp(costs / -self.width) @ self.weights
+        codes = scores.argmax(axis=1)
+        least, usual = (
+            np.where(self.codes == codes[:, None], costs, np.inf).min(1),
+            self.usual[codes],
+        )
+        closeness = usual / np.maximum(least, usual / _MAX_CLOSENESS + np.finfo(float).tiny)
+        return codes, np.clip(scores.max(axis=1) * np.sqrt(closeness), 0, 1), least
 
 
 class Landmarks:
@@ -62,27 +79,37 @@ class Landmarks:
         return np.concatenate([self.match(batch, partial).cost[:, 0] for batch in batches])
 
 
-def fit_head(costs: Array, codes: Array, n_classes: int, least_width: float) -> Head:
-    """Learn from each example's costs and class; background has the class -1."""
-    width = max(float(np.median(costs)), least_width)
+def fit_head(costs: Array, codes: Array, landmark_codes: Array, spreads: Array) -> Head:
+    """Learn from each example's costs to the landmarks; background has the class -1.
+
+    ``spreads`` says how far each class moves. It gives the scale where costs cannot: with one
+    class, one recording of a class, or exact copies.
+    """
+    width = _WIDTH * max(float(np.median(costs)), float(spreads.mean()))
     similarity = np.exp(costs / -width)
     gram = similarity.T @ similarity
     gram[np.diag_indices_from(gram)] += _ALPHA * len(costs) / len(gram)
-    targets = codes[:, None] == np.arange(n_classes)
-    return Head(width, solve(gram, similarity.T @ targets, assume_a="pos"))
+    targets = codes[:, None] == np.arange(len(spreads))
+    usual = np.full(len(spreads), spreads.mean())
+    for code, spread in enumerate(spreads):
+        own = costs[codes == code][:, landmark_codes == code]
+        if own.shape[1] > 1:
+            usual[code] = max(np.median(own[own > 0]) if own.any() else 0.0, spread / 2)
+    return Head(width, solve(gram, similarity.T @ targets, assume_a="pos"), usual, landmark_codes)
 
 
-def learn_threshold(costs: Array, codes: Array, landmark_codes: Array, least_width: float) -> float:
-    """Return a score that few actions of an unknown class reach.
+def learn_thresholds(costs: Array, codes: Array, landmark_codes: Array, spreads: Array) -> Array:
+    """Return the least score of a segment, and that of one which repeats the segment before.
 
     Each fold of the classes in turn plays the unknown, before a head that never saw it.
     """
-    n_classes = codes.max() + 1
-    if n_classes == 1:
-        return _THRESHOLD_RANGE[1]
-    n_folds, scores = min(n_classes, 5), []
+    n_folds = min(len(spreads), _N_FOLDS)
+    if n_folds == 1:
+        return np.full(2, _THRESHOLD_RANGE[1])
+    scores = []
     for fold in range(n_folds):
         unknown, gone = ((each % n_folds == fold) & (each >= 0) for each in (codes, landmark_codes))
-        head = fit_head(costs[~unknown][:, ~gone], codes[~unknown], n_classes, least_width)
-        scores.append(head.scores(costs[unknown][:, ~gone]).max(axis=1))
-    return float(np.clip(np.quantile(np.concatenate(scores), 1 - _FALSE_ALARMS), *_THRESHOLD_RANGE))
+        known = costs[:, ~gone]
+        head = fit_head(known[~unknown], codes[~unknown], landmark_codes[~gone], spreads)
+        scores.append(head.best(known[unknown])[1])
+    return np.clip(np.quantile(np.concatenate(scores), _QUANTILES), *_THRESHOLD_RANGE)

@@ -64,7 +64,8 @@ def predictions(
 
 def report(name: str, results: list[Split], note: str = "") -> None:
     accuracy = [100 * np.mean(true == predicted) for true, predicted in results]
-    print(f"{name:36} {np.mean(accuracy):6.2f} ± {np.std(accuracy):.2f}  {note}", flush=True)
+    spread = f"± {np.std(accuracy):.2f}" if len(accuracy) > 1 else ""
+    print(f"{name:36} {np.mean(accuracy):6.2f} {spread}  {note}", flush=True)
 
 
 def paper(data: Bunch, splits: list[Split], n_jobs: int, psi: int, phis: list[int]) -> None:

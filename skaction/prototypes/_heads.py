@@ -3,13 +3,15 @@
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.linalg import cho_factor, cho_solve
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.optimize import minimize
+from scipy.special import logsumexp
 
 from skaction._typing import Array
 
 N_FOLDS = 5
-_MAX_SHARPNESS = 100.0
+#: Recordings are near copies within this share of the median gap in their class.
+_COPY = 0.5
+_START_SHARPNESS, _MAX_SHARPNESS = 5.0, 100.0
 
 
 def fit_head(
@@ -65,22 +67,34 @@ def folds_of_lookalikes(rows: Array, codes: Array, landmarks: Array) -> Array:
         if len(columns) > 1:
             among = rows[np.ix_(landmarks[columns], columns)].astype(np.float64)
             gaps = np.maximum(2 - among - among.T, 0)[np.triu_indices(len(columns), 1)]
-            clusters = fcluster(linkage(gaps, "ward"), N_FOLDS, "maxclust")
+            clusters = fcluster(linkage(gaps, "average"), _COPY * np.median(gaps), "distance")
         folds[members] = clusters[rows[np.ix_(members, columns)].argmax(axis=1)] + code
         folds[landmarks[columns]] = clusters + code
     return folds % N_FOLDS
 
 
-def fit_sharpness(scores: Array, codes: Array, weights: Array) -> float:
-    """Return the factor on (n_recordings, n_heads, n_classes) scores with the least log loss."""
+def fit_sharpness(scores: Array, codes: Array, cuts: Array) -> Array:
+    """Return each head's factor on its scores: the power law of length with the least log loss.
+
+    ``scores`` is (n_recordings, n_heads, n_classes), after ``cuts`` steps.
+    """
     if not len(codes):
-        return 5.0
+        return np.full(scores.shape[1], _START_SHARPNESS)
+    # Each head counts for the share of the recording that it newly sees.
+    weights = np.diff(cuts, axis=1, prepend=0) / cuts[:, -1:] / len(codes)
     # One imagined error keeps the factor finite where no held-out answer is wrong (Platt, 1999).
     doubt = 1 / (len(codes) + 2)
+    wanted = (1 - doubt) * scores[np.arange(len(codes)), :, codes] + doubt * scores.mean(axis=2)
+    lengths = cuts.mean(axis=0)
+    basis = np.column_stack([np.ones(len(lengths)), np.log(lengths / lengths[-1])])
 
-    def loss(sharpness: float) -> float:
-        logs = log_softmax(sharpness * scores, axis=2)
-        right = logs[np.arange(len(codes)), :, codes]
-        return -float((weights * ((1 - doubt) * right + doubt * logs.mean(axis=2))).sum())
+    def loss(law: Array) -> tuple[float, Array]:
+        factors = np.exp(basis @ law)
+        logits = factors[:, None] * scores
+        totals = logsumexp(logits, axis=2)
+        expected = (np.exp(logits - totals[..., None]) * scores).sum(axis=2)
+        slopes = factors * (weights * (expected - wanted)).sum(axis=0)
+        return (weights * (totals - factors * wanted)).sum(), slopes @ basis
 
-    return float(minimize_scalar(loss, bounds=(0.5, _MAX_SHARPNESS), method="bounded").x)
+    bounds = [(0, np.log(_MAX_SHARPNESS)), (0, 1)]
+    return np.exp(basis @ minimize(loss, [np.log(_START_SHARPNESS), 0], jac=True, bounds=bounds).x)

@@ -26,7 +26,9 @@ from skaction._validation import (
 )
 from skaction.alignment._metrics import make_rule
 from skaction.alignment._references import References
+from skaction.alignment._sweep import Results
 from skaction.preprocessing._pose import PoseFeatures
+from skaction.prototypes._commit import commit_curve
 from skaction.prototypes._duration import remaining_frames
 from skaction.prototypes._heads import N_FOLDS, fit_head, fit_sharpness, folds_of_lookalikes
 from skaction.prototypes._nearest import NearestPrototypeClassifier
@@ -34,7 +36,7 @@ from skaction.prototypes._pooling import product
 from skaction.prototypes._similarity import PrefixKernel
 from skaction.prototypes._views import Views
 
-_N_HEADS = 16
+_N_HEADS, _EARLY_STEPS = 20, 10
 _CHUNK_QUERIES, _CHUNK_CUTS = 16, 512
 
 
@@ -86,6 +88,9 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
     coef_ : ndarray of shape (n_heads, n_prototypes, n_classes)
     intercept_ : ndarray of shape (n_heads, n_classes)
         With ``coef_``, they give the logits.
+    commit_curve_ : dict of ndarray
+        For each confidence ``threshold``, the ``accuracy`` and ``mean_frames`` of committing at it
+        on held-out training recordings. :func:`~skaction.prototypes.decide` reads it.
 
     Examples
     --------
@@ -143,7 +148,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         steps = -(-lengths // self.stride_)
         grid = np.geomspace(1, np.quantile(steps, 0.95), _N_HEADS).round()
         grid = np.unique(np.append(grid, steps.max())).astype(np.intp)
-        self.head_lengths_ = grid * self.stride_
+        self.head_lengths_ = (grid - 1) * self.stride_ + 1
 
         landmarks = _choose_landmarks(codes, self.n_landmarks)
         check_memory(
@@ -238,12 +243,34 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         np.add.at(counts, (codes[landmarks], folds[landmarks]), 1)
         known = counts[codes, folds] < counts.sum(axis=1)[codes]
         scores, cuts = held_out.swapaxes(0, 1)[known], cuts[known]
-        # Each head counts for the share of the recording that it newly sees.
-        shares = np.diff(cuts, axis=1, prepend=0) / cuts[:, -1:]
-        sharpness = fit_sharpness(scores, codes[known], shares)
-        self.coef_, self.intercept_ = sharpness * coef, sharpness * intercept
+        sharpness = fit_sharpness(scores, codes[known], cuts)[:, None]
+        self.coef_, self.intercept_ = sharpness[..., None] * coef, sharpness * intercept
+        self.commit_curve_ = commit_curve(
+            softmax(sharpness * scores, axis=2).swapaxes(0, 1),
+            codes[known],
+            np.minimum(self.head_lengths_[:, None], count_frames(recordings)[known]),
+        )
 
     def _probabilities(self, queries: list[Array], lengths: Array) -> Array:
+        """Return (n_prefixes, n_queries, n_classes) probabilities."""
+        out = np.empty((*lengths.shape, len(self.classes_)))
+        # Early on, the newest frames say the most. So a short prefix drops its first frames until
+        # its last frame is a step, and is run on its own. The others share one pass.
+        dropped = (lengths - 1) % self.stride_ * (self._kernel.steps(lengths) <= _EARLY_STEPS)
+        alone = dropped > 0
+        if alone.any():
+            keys = np.column_stack([alone.nonzero()[1], dropped[alone], lengths[alone]])
+            keys, inverse = np.unique(keys, axis=0, return_inverse=True)
+            prefixes = [queries[i][first:stop] for i, first, stop in keys]
+            out[alone] = self._one_pass(prefixes, count_frames(prefixes)[None])[0, inverse.ravel()]
+        if len(rest := np.flatnonzero(~alone.all(axis=0))):
+            shared = self._one_pass(
+                [queries[i] for i in rest], np.where(alone, 1, lengths)[:, rest]
+            )
+            out[~alone] = shared[~alone[:, rest]]
+        return out
+
+    def _one_pass(self, queries: list[Array], lengths: Array) -> Array:
         order = lengths.argsort(axis=0)
         cuts = self._kernel.steps(np.take_along_axis(lengths, order, axis=0).T)
         heads = self._kernel.heads(cuts)
@@ -284,7 +311,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         poses = [self._kernel.poses[i].astype(np.float64) for i in members]
         observed, lengths = count_frames(queries), count_frames(self.prototypes_[members])
 
-        def summarise(results: Any, chunk: slice) -> Array:
+        def summarise(results: Results, chunk: slice) -> Array:
             costs = results.cost[0] / self._kernel.learnt["medians"][0, -1]
             spans = results.start[0], np.minimum(results.end[0] * self.stride_, lengths)
             return remaining_frames(
@@ -296,10 +323,10 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         return np.concatenate(references.reduce(queries, None, summarise, spans=True))
 
     def _derive(self) -> None:
-        landmarks, stop = list(self.prototypes_), stop_flag()
+        landmarks = list(self.prototypes_)
         views = Views(landmarks, self.stride_, self.skeleton_, **self._options)
-        grid = self.head_lengths_ // self.stride_
-        self._kernel = PrefixKernel(views, landmarks, grid, stop, self._learnt)
+        grid = (self.head_lengths_ - 1) // self.stride_ + 1
+        self._kernel = PrefixKernel(views, landmarks, grid, self._learnt)
 
     def _check_queries(self, X: RecordingsLike) -> list[Array]:
         return self._check_input(X, flat=False)

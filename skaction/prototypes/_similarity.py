@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
+from skaction._parallel import stop_flag
 from skaction._typing import Array
 from skaction.alignment._distances import distances
 from skaction.alignment._frame_cost import FrameCost
@@ -14,9 +15,9 @@ from skaction.alignment._packs import pack
 from skaction.alignment._screen import EVERYTHING
 from skaction.alignment._sweep import NO_SPANS, Queries, Results, sweep
 from skaction.prototypes._pooling import product, running_log_moments, running_statistics
-from skaction.prototypes._views import Description, Views
+from skaction.prototypes._views import Description, Views, evenly
 
-_RULE, _FUSION = make_rule("oe_dtw", 0), FrameCost().fusion
+_FUSION = FrameCost().fusion
 #: Shares of the kernel: the aligned views, the statistics, the moments, and the camera's view.
 _ALIGNED, _STATISTICS, _MOMENTS, _SEEN = 0.42, 0.28, 0.2, 0.1
 #: The views of parts together count as this many views of the whole.
@@ -47,16 +48,20 @@ class PrefixKernel:
         views: Views,
         landmarks: Sequence[Array],
         grid: Array,
-        stop: Array,
         learnt: dict[str, Any] | None = None,
     ) -> None:
         self.views, self.grid, self.size = views, grid, len(landmarks)
         self._between = np.sqrt(grid[1:] * grid[:-1])
-        self.learnt = learnt or self._learn_projections(_evenly(landmarks, _SAMPLE_RECORDINGS))
+        self.learnt = learnt or self._learn_projections(evenly(landmarks, _SAMPLE_RECORDINGS))
         cuts = self.training_cuts(landmarks)
         encoded = [self._encode(frames, row, False)[0] for frames, row in zip(landmarks, cuts)]
         aligned = list(zip(*(each.aligned for each in encoded)))
         self.poses = aligned[0]
+        # A limb need not set off when the rest of the body does, so its start is open too.
+        example = views.describe(landmarks[0][:1], False)[1][0]
+        self.metrics = (
+            ["oe_dtw"] * len(example.whole) + ["obe_dtw"] * len(example.parts) + ["oe_dtw"]
+        )
         self._packs = [pack(view, dtype=np.float32) for view in aligned]
         self._tables = []
         for kind in range(2):
@@ -69,8 +74,8 @@ class PrefixKernel:
                 by_head.append((centre, scale, table))
             self._tables.append(by_head)
         if learnt is None:
-            sample = _evenly(landmarks, _SAMPLE_QUERIES)
-            self.learnt["medians"] = self._median_costs(sample, stop)
+            sample = evenly(landmarks, _SAMPLE_QUERIES)
+            self.learnt["medians"] = self._median_costs(sample)
 
     def training_cuts(self, recordings: Sequence[Array]) -> Array:
         """Return the steps of each recording that each head learns from, a row a recording."""
@@ -123,10 +128,8 @@ class PrefixKernel:
         frames = np.concatenate([each.aligned[view] for each in image])
         batch = Queries(frames, cuts[:, -1].cumsum() - cuts[:, -1], np.ascontiguousarray(cuts))
         results = Results(np.full((*cuts.shape, self.size), np.inf), NO_SPANS, NO_SPANS)
-        packs = self._packs[view]
-        sweep(
-            batch, packs, np.arange(len(packs.members)), _RULE, _FUSION, EVERYTHING, results, stop
-        )
+        packs, rule = self._packs[view], make_rule(self.metrics[view], 0)
+        sweep(batch, packs, np.arange(len(packs.members)), rule, _FUSION, EVERYTHING, results, stop)
         return results.cost.astype(np.float32)
 
     def _compare(self, statistics: Array, kind: int, heads: Array) -> Array:
@@ -145,8 +148,8 @@ class PrefixKernel:
         encoded = []
         for description in descriptions:
             pooled, moments, *aligned = (
-                np.clip(product(rows - centre, axes) if len(axes) else rows - centre, -_FAR, _FAR)
-                for rows, (centre, axes) in zip(_inputs(seen, description), self.learnt["axes"])
+                _project(rows, *axes)
+                for rows, axes in zip(_inputs(seen, description), self.learnt["axes"])
             )
             statistics = [running_statistics(pooled, cuts), running_log_moments(moments, cuts)]
             encoded.append(
@@ -160,7 +163,7 @@ class PrefixKernel:
             seen, descriptions = self.views.describe(frames, True)
             for description in descriptions:
                 samples.append(
-                    [_evenly(rows, _SAMPLE_FRAMES) for rows in _inputs(seen, description)]
+                    [evenly(rows, _SAMPLE_FRAMES) for rows in _inputs(seen, description)]
                 )
         pooled, moments, *aligned = (np.concatenate(rows) for rows in zip(*samples))
         count = max(_LEAST_COMPONENTS, _ALL_COMPONENTS // len(aligned))
@@ -168,9 +171,9 @@ class PrefixKernel:
         axes = [
             (pooled.mean(axis=0), np.empty((0, 0)))
             if narrow
-            else _project(pooled, _MAX_POOLED // 2),
-            _project(moments, _MOMENT_COMPONENTS),
-            *(_project(rows, count) for rows in aligned),
+            else _find_axes(pooled, _MAX_POOLED // 2),
+            _find_axes(moments, _MOMENT_COMPONENTS),
+            *(_find_axes(rows, count) for rows in aligned),
         ]
         n_whole = len(description.whole)
         # A limb that hardly moves in training says little. A user's groups may differ in units.
@@ -180,11 +183,11 @@ class PrefixKernel:
         weights = np.append(_ALIGNED * weights / weights.sum(), [_STATISTICS, _MOMENTS, _SEEN])
         return {"axes": axes, "weights": weights}
 
-    def _median_costs(self, sample: Sequence[Array], stop: Array) -> Array:
+    def _median_costs(self, sample: Sequence[Array]) -> Array:
         """Return the scale of each term at each head."""
         cuts = self.training_cuts(sample)
         heads = np.broadcast_to(np.arange(len(self.grid)), cuts.shape)
-        costs = self._costs(self._images(sample, cuts)[0], cuts, heads, stop)
+        costs = self._costs(self._images(sample, cuts)[0], cuts, heads, stop_flag())
         # The mean steps in where most recordings are alike, and the floor where all are.
         medians = np.array(
             [np.maximum(np.median(c, axis=(0, 2)), c.mean(axis=(0, 2)) / 4) for c in costs]
@@ -197,11 +200,7 @@ def _inputs(seen: Array, description: Description) -> list[Array]:
     return [description.pooled, description.whole[0], *description.whole, *description.parts, seen]
 
 
-def _evenly(items: Any, most: int) -> Any:
-    return items[:: -(-len(items) // most)]
-
-
-def _project(rows: Array, count: int) -> tuple[Array, Array]:
+def _find_axes(rows: Array, count: int) -> tuple[Array, Array]:
     """Return the centre and leading axes, halfway whitened and with a mean variance of 1."""
     centre = rows.mean(axis=0)
     _, spreads, axes = randomized_svd(rows - centre, min(count, *rows.shape), random_state=0)
@@ -209,3 +208,9 @@ def _project(rows: Array, count: int) -> tuple[Array, Array]:
     variances += 1e-3 * variances[0] + 1e-8
     scales = variances**-0.25 / np.sqrt(np.mean(np.sqrt(variances)))
     return centre, np.ascontiguousarray(axes.T * scales)
+
+
+def _project(rows: Array, centre: Array, axes: Array) -> Array:
+    """Return centred rows along ``axes``, or along their own columns where those are empty."""
+    rows = np.subtract(rows, centre, order="C")
+    return np.clip(product(rows, axes) if len(axes) else rows, -_FAR, _FAR)

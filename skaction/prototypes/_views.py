@@ -7,11 +7,13 @@ import numpy as np
 
 from skaction._typing import Array
 from skaction._validation import check_choice, check_number
+from skaction.alignment._frame_cost import FrameCost
+from skaction.alignment._scale import typical_cost
 from skaction.preprocessing._pose import PoseFeatures
 from skaction.prototypes._body import find_axes, find_limbs, spread_nodes, swap_sides, turn
 
 _LAG, _MOTION_WEIGHT = 4, 3.0
-_N_KEY_NODES = 10
+_N_KEY_NODES, _SAMPLE_RECORDINGS = 10, 64
 
 
 class Description(NamedTuple):
@@ -42,11 +44,14 @@ class Views:
             features=("positions",) if skeleton is None else ("positions", "camera"),
             joints=None if skeleton is None else skeleton.nodes,
         ).fit(recordings)
-        poses = [self._tracks(frames[:: 1 + len(frames) // 8])[:, 0] for frames in recordings[:64]]
-        self._pose = np.concatenate(poses).mean(axis=0)
-        self._unit = np.abs(np.concatenate(poses) - self._pose).max() or 1.0
+        some = evenly(recordings, _SAMPLE_RECORDINGS)
+        self._pose = np.concatenate([self._tracks(evenly(x, 8))[:, 0] for x in some]).mean(axis=0)
+        if skeleton is None:
+            self._unit = typical_cost(recordings, FrameCost())
+        else:
+            self._unit = np.abs(self._pose).max() or 1.0
         self.groups = None if groups is None else self._check_groups(groups)
-        self.mirrors = self.orients = False
+        self._mirrors = self._orients = False
         if skeleton is not None:
             self._root = skeleton.nodes.index(skeleton.root)
             self._limbs = find_limbs(skeleton)
@@ -56,10 +61,10 @@ class Views:
             self._twins, self._lefts = swap_sides(skeleton)
             if len(self._lefts) and self._pose.shape[1] > 1:
                 self._up, self._side = find_axes(self._pose, self._twins, self._lefts)
-                self.mirrors, self.orients = mirror, orient and self._pose.shape[1] == 3
+                self._mirrors, self._orients = mirror, orient and self._pose.shape[1] == 3
 
     def describe(self, frames: Array, mirrored: bool) -> tuple[Array, list[Description]]:
-        """Return the camera's view, and the body's views followed, if asked, by their mirror image."""
+        """Return the camera's view, and the body's views, with their mirror image if asked."""
         tracks = self._tracks(frames) / self._unit
         steps = np.arange(0, len(frames), self.stride)
         now = tracks[steps]
@@ -74,13 +79,13 @@ class Views:
             [now[:, 0], change[:, 0], change[:, 1], now[:, 1] - tracks[0, 1]], axis=1
         )
         seen = _join(vectors[:, 0], vectors[:, 2])
-        if self.orients:
+        if self._orients:
             # The mean direction so far is steadier than each frame's, and leaves a turn visible.
             across = (now[:, 0, self._twins[self._lefts]] - now[:, 0, self._lefts]).sum(axis=1)
             turned = turn(vectors.reshape(len(now), -1, 3), across.cumsum(0), self._up, self._side)
             vectors = turned.reshape(vectors.shape)
         descriptions = [self._describe_body(vectors)]
-        if mirrored and self.mirrors:
+        if mirrored and self._mirrors:
             vectors = vectors[:, :, self._twins]
             vectors[..., self._side] *= -1
             descriptions.append(self._describe_body(vectors))
@@ -103,8 +108,8 @@ class Views:
             parts = [
                 _with_change(both[:, :, limb[1:]] - both[:, :, limb[:1]]) for limb in self._limbs
             ]
-        root = (displacement[:, self._root], camera_motion[:, self._root])
-        return Description(whole, parts, _join(pose, motion, _with_change(bones) / 2, *root))
+        pooled = _join(pose, camera_motion, displacement[:, self._root], _with_change(bones) / 2)
+        return Description(whole, parts, pooled)
 
     def _grouped(self, pose: Array, motion: Array) -> list[Array]:
         pose, motion = _join(pose), _join(motion)
@@ -140,6 +145,11 @@ class Views:
                     ]
             checked.append(columns)
         return checked
+
+
+def evenly(items: Any, most: int) -> Any:
+    """Return at most so many items, evenly spaced."""
+    return items[:: -(-len(items) // most)]
 
 
 def _join(*blocks: Array) -> Array:

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.pipeline import make_pipeline
+
+from skaction import NearestPrototypeClassifier, PrototypeKernelClassifier
+from skaction.datasets import make_gestures
+from skaction.preprocessing import FillGaps, RemoveMeanPose
+from skaction.prototypes import decide
+from skaction.prototypes._commit import commit_curve
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    data = make_gestures(96, n_classes=4, noise=0.03)
+    train = data.groups % 2 == 1
+    model = make_pipeline(FillGaps(), PrototypeKernelClassifier("kinect_v1"))
+    return model.fit(data.data[train], data.target[train]), data.data[~train], data.target[~train]
+
+
+def test_the_curve_counts_the_first_sure_answer_or_else_the_last():
+    first_class = np.array([[0.2, 0.55], [0.9, 0.6], [0.99, 0.3]])  # three checks of two clips
+    probabilities = np.stack([first_class, 1 - first_class], axis=2)
+    curve = commit_curve(probabilities, np.array([0, 1]), np.array([[1, 1], [5, 5], [9, 7]]))
+    at = np.searchsorted(curve["threshold"], [0.1, 0.72, 0.85, 0.995])
+    assert curve["accuracy"][at].tolist() == [0, 0.5, 1, 1]
+    assert curve["mean_frames"][at].tolist() == [1, 4, 6, 8]
+
+
+def test_a_higher_wish_waits_longer_and_is_met_on_new_subjects(fitted):
+    model, X, y = fitted
+    hasty, careful = (decide(model, X, accuracy=wish) for wish in (0.5, 0.95))
+    assert hasty.n_frames.mean() < careful.n_frames.mean() < 0.5 * np.mean([len(x) for x in X])
+    assert np.mean(hasty.label == y) < 0.85 < np.mean(careful.label == y)
+
+
+def test_a_dear_delay_answers_at_once_and_a_cheap_one_waits(fitted):
+    model, X, _ = fitted
+    assert (decide(model, X, delay_cost=1).n_frames == 1).all()
+    assert decide(model, X, delay_cost=1e-4).n_frames.mean() > 5
+
+
+def test_a_growing_recording_waits_and_then_keeps_its_answer(fitted):
+    model, X, _ = fitted
+    commit, label, confidence, (n,) = decide(model, X[:1], accuracy=0.95)
+    lengths = np.arange(1, len(X[0]) + 1)
+    prefixes = [X[0][:length] for length in lengths]
+    live = decide(model, prefixes, accuracy=0.95)
+    assert commit[0]
+    assert_array_equal(live.commit, lengths >= n)
+    assert_array_equal(live.n_frames, np.minimum(lengths, n))
+    assert_array_equal(live.confidence[:n], model.predict_proba(prefixes[:n]).max(axis=1))
+    assert set(live.label[n - 1 :]) == set(label)
+    assert set(live.confidence[n - 1 :]) == set(confidence)
+
+
+def test_an_accuracy_out_of_reach_warns():
+    X = np.random.default_rng(0).normal(size=(30, 8))
+    model = PrototypeKernelClassifier().fit(X, np.arange(30) % 3)
+    with pytest.warns(UserWarning, match="out of reach"):
+        decide(model, X, accuracy=0.99)
+
+
+def test_what_cannot_be_decided_is_refused(fitted):
+    model, X, y = fitted
+    for wishes in {}, {"accuracy": 0.9, "delay_cost": 0.1}:
+        with pytest.raises(ValueError, match="either accuracy"):
+            decide(model, X, **wishes)
+    with pytest.raises(ValueError, match="at most 1"):
+        decide(model, X, accuracy=90)
+    with pytest.raises(TypeError, match="no calibrated confidence"):
+        decide(NearestPrototypeClassifier().fit(X, y), X, accuracy=0.9)
+    with pytest.raises(ValueError, match="could be held out"):
+        decide(PrototypeKernelClassifier().fit(X[:4], y[:4]), X, accuracy=0.9)
+    ahead = make_pipeline(RemoveMeanPose(), PrototypeKernelClassifier()).fit(X[:12], y[:12])
+    with pytest.raises(ValueError, match="reads later frames"):
+        decide(ahead, X, delay_cost=0.1)

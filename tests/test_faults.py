@@ -120,7 +120,7 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_model_usable(call):
         started = time.process_time()
         threading.Thread(target=interrupt).start()
         try:
-            exec(sys.argv[1])
+            eval(compile(sys.argv[1], "<call>", "eval"))
         except KeyboardInterrupt:
             print(time.process_time() - sent, threading.active_count())
         assert (model.predict(X[:4]) == before[0]).all()

@@ -1,6 +1,7 @@
 """Costs and gradients of padded batches on an NVIDIA GPU. It needs PyTorch and Triton."""
 
 import math
+from typing import Any
 
 import torch
 
@@ -43,7 +44,9 @@ def cuda_gradients(
     tensors, step = (*sides, own, costs, *gradients), max(1, _CHUNK_CELLS // size)
     with torch.cuda.device(x.device):
         for first in range(0, len(x), step):
-            chunk = [t if t is None or step >= len(x) else t[first : first + step] for t in tensors]
+            chunk: list[Any] = [
+                t if t is None or step >= len(x) else t[first : first + step] for t in tensors
+            ]
             _launch(rule, cost.fusion.root, *chunk)
     if cost.name == "cosine":
         gradients = [

@@ -11,11 +11,9 @@ from sklearn.base import clone
 from sklearn.metrics import accuracy_score
 from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils.metadata_routing import MetadataRequest
-from sklearn.utils.parallel import Parallel, delayed
 
 from skaction._base import Saved, public
 from skaction._interfaces import PrefixPredictor, is_causal, split_model
-from skaction._parallel import progress
 from skaction._prefixes import check_ratios, cut, prefix_lengths
 from skaction._typing import Array
 from skaction._validation import (
@@ -26,6 +24,7 @@ from skaction._validation import (
     check_recordings,
     split_recordings,
 )
+from skaction.evaluation._cluster import map_shared
 
 TENTHS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _DEFAULT_SPLITS = 5
@@ -133,7 +132,7 @@ def observation_curve(
     params : dict, optional
         Passed to ``fit``. Values with one entry a recording are split as ``X`` is.
     n_jobs : int, optional
-        Splits to run at once, on joblib's current backend.
+        Splits to run at once, on joblib's current backend. On Dask, the data is sent once.
     verbose : int, default=0
         Show a progress bar.
 
@@ -234,23 +233,21 @@ def _run(
     verbose: int,
 ) -> list[Array]:
     check_ratios(ratios)
-    answers = Parallel(n_jobs=n_jobs, return_as="generator")(
-        delayed(_fit_and_predict)(clone(estimator), X, y, train, test, ratios, method, params or {})
-        for train, test in splits
-    )
-    return list(progress(answers, verbose, "Splits", len(splits)))
+    shared = (clone(estimator), X, y, ratios, method, params or {})
+    return map_shared(_fit_and_predict, shared, splits, n_jobs, verbose, "Splits")
 
 
 def _fit_and_predict(
-    model: Any,
-    X: Array,
-    y: Array,
     train: Array,
     test: Array,
+    estimator: Any,
+    X: Array,
+    y: Array,
     ratios: Sequence[float],
     method: str,
     params: Mapping[str, Any],
 ) -> Array:
+    model = clone(estimator)
     fit_params = {
         key: np.asarray(value)[train] if np.shape(value)[:1] == (len(X),) else value
         for key, value in params.items()

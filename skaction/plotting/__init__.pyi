@@ -1,0 +1,5 @@
+from ._alignment import AlignmentDisplay as AlignmentDisplay
+from ._curve import ObservationCurveDisplay as ObservationCurveDisplay
+from ._graphs import GraphMatchDisplay as GraphMatchDisplay
+from ._pattern import PatternDisplay as PatternDisplay
+from ._timeline import TimelineDisplay as TimelineDisplay

@@ -1,0 +1,175 @@
+"""An alignment on its cost matrix."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from skaction._base import public
+from skaction._interfaces import split_model
+from skaction._typing import Array
+from skaction.alignment import Alignment, align, expected_alignment, frame_cost_matrix
+from skaction.plotting._canvas import RED, Display, literal, name_of, require_matplotlib
+from skaction.plotting._models import transform_with
+
+_FRAME_OPTIONS = ("frame_cost", "channels", "channel_weights", "class_columns", "class_penalty")
+
+
+@public("skaction.plotting")
+class AlignmentDisplay(Display):
+    """The path between a query and a reference, on the costs between their frames.
+
+    The reference is paler outside the matched span.
+
+    Parameters
+    ----------
+    cost_matrix : array-like of shape (len(query), len(reference))
+    alignment : Alignment
+    expected : array-like shaped as ``cost_matrix``, optional
+        A soft metric's probability of each cell, drawn as a cloud around the path.
+    reference_name : str, default="Reference"
+
+    Attributes
+    ----------
+    ax_, figure_ : matplotlib Axes and Figure
+    image_ : AxesImage
+    line_ : Line2D
+        The path.
+
+    Examples
+    --------
+    >>> from skaction.plotting import AlignmentDisplay
+    >>> display = AlignmentDisplay.from_recordings([0, 1], [0, 1, 2], metric="oe_dtw")
+    >>> display.alignment.end
+    2
+    """
+
+    def __init__(
+        self,
+        *,
+        cost_matrix: Any,
+        alignment: Alignment,
+        expected: Array | None = None,
+        reference_name: str = "Reference",
+    ) -> None:
+        self.cost_matrix = cost_matrix
+        self.alignment = alignment
+        self.expected = expected
+        self.reference_name = reference_name
+
+    @classmethod
+    def from_recordings(
+        cls,
+        query: Any,
+        reference: Any,
+        *,
+        expected: bool = False,
+        reference_name: str = "Reference",
+        ax: Any = None,
+        **options: Any,
+    ) -> Self:
+        """Align two recordings.
+
+        Parameters
+        ----------
+        query, reference : array-like
+        expected : bool, default=False
+            Also draw :func:`~skaction.alignment.expected_alignment`. It needs a soft metric.
+        reference_name : str, default="Reference"
+        ax : matplotlib Axes, optional
+        **options
+            Those of :func:`~skaction.alignment.align`.
+        """
+        require_matplotlib()
+        options = {key: value for key, value in options.items() if value is not None}
+        alignment = align(query, reference, **options)
+        frame_options = {key: options[key] for key in _FRAME_OPTIONS if key in options}
+        return cls(
+            cost_matrix=frame_cost_matrix(query, reference, **frame_options),
+            alignment=alignment,
+            expected=expected_alignment(query, reference, **options) if expected else None,
+            reference_name=reference_name,
+        ).plot(ax)
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        recording: Any,
+        *,
+        expected: bool = False,
+        display_labels: Sequence[Any] | Mapping[Any, Any] | None = None,
+        ax: Any = None,
+    ) -> Self:
+        """Align a whole or partial recording with its nearest prototype, as the model does.
+
+        Parameters
+        ----------
+        estimator : fitted NearestPrototypeClassifier, or a pipeline or search that ends in one
+        recording : array-like
+        expected : bool, default=False
+        display_labels : sequence or dict, optional
+            The classes' names, looked up by label, such as a loader's ``target_names``.
+        ax : matplotlib Axes, optional
+        """
+        steps, model = split_model(estimator)
+        if not hasattr(model, "kneighbors") or not hasattr(model, "prototypes_"):
+            raise ValueError(
+                f"The model ends in {type(model).__name__}, but this needs a "
+                "NearestPrototypeClassifier. For any two recordings, use from_recordings."
+            )
+        (query,) = transform_with(steps, [recording])
+        nearest = model.kneighbors([query], 1, return_distance=False)[0, 0]
+        name = name_of(model.prototype_labels_[nearest], display_labels)
+        return cls.from_recordings(
+            query,
+            model.prototypes_[nearest],
+            expected=expected,
+            reference_name=f"Nearest prototype: {name}",
+            ax=ax,
+            gamma=model.gamma_,
+            steps=model.steps_,
+            min_length=model.min_length_,
+            **{key: getattr(model, key) for key in ("metric", "band", *_FRAME_OPTIONS)},
+        )
+
+    def plot(self, ax: Any = None, *, cmap: Any = "Blues_r", colorbar: bool = True) -> Self:
+        """Draw the matrix, with the query's frames going up.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+        cmap : str or Colormap, default="Blues_r"
+        colorbar : bool, default=True
+        """
+        costs, (cost, _, start, end, path) = np.asarray(self.cost_matrix), self.alignment
+        n, m = costs.shape
+        ax = self._use(ax, 6.6, float(np.clip(5.2 * n / m + 1, 3, 6)))
+        from matplotlib.colors import LinearSegmentedColormap
+        from matplotlib.patheffects import withStroke
+        from matplotlib.ticker import MaxNLocator
+
+        cells = {"origin": "lower", "aspect": "auto"}
+        self.image_ = ax.imshow(costs, cmap=cmap, **cells)
+        if self.expected is not None:
+            cloud = LinearSegmentedColormap.from_list("cloud", ["#FFC20A00", "#FFC20AFF"])
+            # The root lets the unlikely cells show.
+            ax.imshow(np.sqrt(self.expected), cmap=cloud, vmin=0, vmax=1, **cells)
+        halo = [withStroke(linewidth=3.5, foreground="white")] if self.expected is None else []
+        (self.line_,) = ax.plot(
+            *path.T[::-1], color=RED, marker="o", markevery=[0, -1][: len(path)], path_effects=halo
+        )
+        title = "No path exists"
+        if len(path):
+            title = f"Cost {cost:.3g}, over frames {start}–{end - 1} of the reference's {m}"
+            for first, last in [(0, start), (end, m)]:
+                if last > first:
+                    ax.axvspan(first - 0.5, last - 0.5, color="white", alpha=0.4, linewidth=0)
+        ax.set(xlim=(-0.5, m - 0.5), ylim=(-0.5, n - 0.5), ylabel="Query (frame)")
+        ax.set_title(title, loc="left", fontsize="medium")
+        ax.set_xlabel(f"{self.reference_name} (frame)", **literal(self.reference_name))
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+        if colorbar:
+            self.figure_.colorbar(self.image_, ax=ax, label="Frame cost", pad=0.02)
+        return self

@@ -1,0 +1,196 @@
+"""Accuracy by observation ratio."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+from weakref import WeakSet
+
+import numpy as np
+from sklearn.metrics import accuracy_score
+
+from skaction._base import public
+from skaction._prefixes import check_ratios
+from skaction._validation import check_choice
+from skaction.evaluation._early import TENTHS, observation_curve
+from skaction.plotting._canvas import Display, literal, require_matplotlib
+
+#: Lines that users have named. matplotlib would leave a name such as "_old" out of the legend.
+_NAMED: WeakSet[Any] = WeakSet()
+
+
+@public("skaction.plotting")
+class ObservationCurveDisplay(Display):
+    """A score against the share of each recording that has been seen, with its spread.
+
+    Parameters
+    ----------
+    ratios : sequence of float
+    scores : array-like of shape (n_ratios, n_splits) or (n_ratios,)
+        As :func:`~skaction.evaluation.observation_curve` returns them.
+    name : str, optional
+        The curve's entry in the legend.
+    score_name : str, default="Accuracy"
+
+    Attributes
+    ----------
+    ax_, figure_ : matplotlib Axes and Figure
+    line_ : Line2D
+        The mean over splits.
+    band_ : PolyCollection or None
+
+    Examples
+    --------
+    >>> from skaction.plotting import ObservationCurveDisplay
+    >>> display = ObservationCurveDisplay(ratios=[0.5, 1], scores=[[0.5, 1], [1, 1]]).plot()
+    >>> display.line_.get_ydata().tolist()
+    [0.75, 1.0]
+    """
+
+    def __init__(
+        self,
+        *,
+        ratios: Sequence[float],
+        scores: Any,
+        name: str | None = None,
+        score_name: str = "Accuracy",
+    ) -> None:
+        self.ratios = ratios
+        self.scores = scores
+        self.name = name
+        self.score_name = score_name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        ratios: Sequence[float] = TENTHS,
+        score_func: Callable[..., float] | None = None,
+        name: str | None = None,
+        ax: Any = None,
+        **options: Any,
+    ) -> Self:
+        """Cross-validate a classifier, which need not be fitted, and draw the spread over splits.
+
+        Parameters
+        ----------
+        estimator, X, y, ratios, score_func
+            As in :func:`~skaction.evaluation.observation_curve`.
+        name : str, optional
+        ax : matplotlib Axes, optional
+        **options
+            Its other options: ``groups``, ``cv``, ``params``, ``n_jobs`` and ``verbose``.
+        """
+        require_matplotlib()
+        scores = observation_curve(estimator, X, y, ratios=ratios, score_func=score_func, **options)
+        return cls(ratios=ratios, scores=scores, name=name, score_name=_named(score_func)).plot(ax)
+
+    @classmethod
+    def from_predictions(
+        cls,
+        y_true: Any,
+        y_pred: Any,
+        *,
+        groups: Any = None,
+        ratios: Sequence[float] = TENTHS,
+        score_func: Callable[..., float] | None = None,
+        name: str | None = None,
+        ax: Any = None,
+    ) -> Self:
+        """Score labels that were predicted at each ratio.
+
+        Parameters
+        ----------
+        y_true : array-like of shape (n_recordings,)
+        y_pred : array-like of shape (n_ratios, n_recordings)
+            As ``cross_val_predict_early`` and ``predict_early`` return them.
+        groups : array-like of shape (n_recordings,), optional
+            The subjects. Each is then scored alone, and the spread is over them.
+        ratios : sequence of float, default=tenths
+        score_func : callable, optional
+            A measure ``f(y_true, y_pred)``; accuracy by default.
+        name : str, optional
+        ax : matplotlib Axes, optional
+        """
+        y_true, y_pred = np.ravel(y_true), np.asarray(y_pred)
+        groups = np.zeros(len(y_true)) if groups is None else np.ravel(groups)
+        if y_pred.shape != (shape := (len(check_ratios(ratios)), len(y_true))):
+            raise ValueError(
+                f"y_pred has shape {y_pred.shape}, but {shape[0]} ratios and {shape[1]} true "
+                f"labels call for {shape}. Give the ratios that it was predicted at."
+            )
+        if len(groups) != len(y_true):
+            raise ValueError(
+                f"groups has {len(groups)} values, but y_true {len(y_true)}. Give one for each."
+            )
+        members = [groups == group for group in np.unique(groups)]
+        score = score_func or accuracy_score
+        scores = np.array([[score(y_true[own], row[own]) for own in members] for row in y_pred])
+        return cls(ratios=ratios, scores=scores, name=name, score_name=_named(score_func)).plot(ax)
+
+    def plot(self, ax: Any = None, *, spread: str | None = "std", **line_options: Any) -> Self:
+        """Draw the curve. Several can share one ``ax``.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+        spread : {"std", "range", None}, default="std"
+            The band: one standard deviation about the mean, but no further than the splits' scores
+            reach; all of their range; or none.
+        **line_options
+            Passed to ``ax.plot``.
+        """
+        check_choice(spread, "spread", ("std", "range", None))
+        ratios, scores = check_ratios(self.ratios), np.asarray(self.scores, dtype=float)
+        if scores.ndim not in (1, 2) or len(scores) != len(ratios) or not scores.size:
+            raise ValueError(
+                f"scores has shape {scores.shape}, but it needs a row for each of the "
+                f"{len(ratios)} ratios."
+            )
+        ratios, scores = np.sort(ratios), scores.reshape(len(ratios), -1)[ratios.argsort()]
+        mean, low, high = scores.mean(axis=1), scores.min(axis=1), scores.max(axis=1)
+        if spread == "std":
+            low, high = np.clip(mean + np.outer([-1, 1], scores.std(axis=1)), low, high)
+
+        ax = self._use(ax, 6, 3.8)
+        from matplotlib.cbook import normalize_kwargs
+        from matplotlib.lines import Line2D
+        from matplotlib.ticker import PercentFormatter
+
+        style = {"marker": "o", "markersize": 4, "label": self.name}
+        style |= normalize_kwargs(line_options, Line2D)
+        (self.line_,) = ax.plot(ratios, mean, **style)
+        self.band_ = None
+        if spread and scores.shape[1] > 1:
+            colour = self.line_.get_color()
+            self.band_ = ax.fill_between(ratios, low, high, color=colour, alpha=0.18, linewidth=0)
+        ax.set(xlabel="Share of the recording observed", xlim=(0, 1.02))
+        ax.set_ylabel(self.score_name, **literal(self.score_name))
+        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        if self.score_name == "Accuracy" and not (scores > 1).any():
+            ax.set_ylim(0, 1.02)
+            ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.grid(alpha=0.25)
+        ax.spines[["top", "right"]].set_visible(False)
+        if style["label"] is not None:
+            _NAMED.add(self.line_)
+            _add_legend(ax)
+        return self
+
+
+def _named(score_func: Callable[..., float] | None) -> str:
+    """Return an axis title for a measure: ``f1_score`` is "F1"."""
+    name = getattr(score_func or accuracy_score, "__name__", "")
+    name = name if name.isidentifier() else "score"
+    return name.removesuffix("_score").replace("_", " ").strip().capitalize()
+
+
+def _add_legend(ax: Any) -> None:
+    """List the named curves as typed, and then the axes' other labelled artists as usual."""
+    curves = [line for line in ax.get_lines() if line in _NAMED]
+    others = [each for each in ax.get_legend_handles_labels()[0] if each not in curves]
+    labels = ["curve"] * len(curves) + [each.get_label() for each in others]
+    legend = ax.legend(curves + others, labels, loc="best", frameon=False)
+    for text, curve in zip(legend.get_texts(), curves):
+        text.set(text=curve.get_label(), **literal(curve.get_label()))

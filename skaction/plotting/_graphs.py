@@ -152,7 +152,7 @@ class GraphMatchDisplay(Display):
         from matplotlib.patches import Arc
 
         rows = {pair[side]: row for row, pair in enumerate(self.rows_) if pair[side] is not None}
-        edges = {}
+        edges: dict[tuple[int, int], float] = {}
         for name, row in rows.items():
             own = sorted((e["weight"], rows[to]) for to, e in graph[name].items() if to in rows)
             edges |= {(min(row, to), max(row, to)): w for w, to in own[:_EDGES_PER_NODE]}
@@ -160,8 +160,12 @@ class GraphMatchDisplay(Display):
         for (top, bottom), weight in edges.items():
             alike = (high - weight) / (high - low) if high > low else 0.5
             width = 2 * _BULGE * ((bottom - top) / len(self.rows_)) ** 0.8
-            half = {"theta1": 90 - 180 * side, "theta2": 270 - 180 * side}
-            style = {"color": BLUE, "linewidth": 0.8 + 2 * alike, "alpha": 0.25 + 0.45 * alike}
+            half: dict[str, Any] = {"theta1": 90 - 180 * side, "theta2": 270 - 180 * side}
+            style: dict[str, Any] = {
+                "color": BLUE,
+                "linewidth": 0.8 + 2 * alike,
+                "alpha": 0.25 + 0.45 * alike,
+            }
             self.ax_.add_patch(
                 Arc((side, (top + bottom) / 2), width, bottom - top, **half, **style)
             )

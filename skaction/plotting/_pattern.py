@@ -154,7 +154,7 @@ class PatternDisplay(Display):
 
         tree, head = skeleton.tree(), _head(skeleton)
         colours = np.array([_colour(name) for name in skeleton.nodes])
-        style = {"linewidth": 2.2, "capstyle": "round"}
+        style: dict[str, Any] = {"linewidth": 2.2, "capstyle": "round"}
         self.bones_ = []
         for k, pose in enumerate(poses):
             shift = (k * pitch - width / 2, 0)

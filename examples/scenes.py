@@ -18,12 +18,14 @@ from sklearn.utils import Bunch
 
 from skaction import Entity, GTFClassifier, NearestPrototypeClassifier, Scene
 from skaction.datasets import load_cad120, load_msr_daily_activity, make_gestures, make_scenes
-from skaction.evaluation import EarlyAccuracy, observation_curve, truncate
-from skaction.evaluation._next_objects import (
+from skaction.evaluation import (
+    EarlyAccuracy,
     next_object_accuracy,
     next_object_cuts,
     next_object_time_error,
     next_sequence_accuracy,
+    observation_curve,
+    truncate,
 )
 from skaction.graphs import NextObject, mark_active
 from skaction.preprocessing import SceneFeatures

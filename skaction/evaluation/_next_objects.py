@@ -46,7 +46,7 @@ def next_object_cuts(
     Examples
     --------
     >>> from skaction.datasets import make_scenes
-    >>> from skaction.evaluation._next_objects import next_object_cuts
+    >>> from skaction.evaluation import next_object_cuts
     >>> cuts = next_object_cuts(make_scenes(1).data, ratios=[0.05, 1])
     >>> [[item.label for item in objects] for objects in cuts.target]
     [['bottle', 'cup'], []]
@@ -111,7 +111,7 @@ def next_object_accuracy(y_true: Objects, y_pred: Objects, *, by: Any = None) ->
 
     Examples
     --------
-    >>> from skaction.evaluation._next_objects import next_object_accuracy
+    >>> from skaction.evaluation import next_object_accuracy
     >>> next_object_accuracy([["cup", "box"], ["cup"]], [["cup"], []], by=[2.0, 1.0])
     {2.0: 1.0, 1.0: 0.0}
     """

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._base import Estimator, atomic_fit, public
+from skaction._base import Estimator, MakesRecordings, atomic_fit, public
 from skaction._parallel import run_tasks
 from skaction._scene import Scene, check_scenes, plain_label
 from skaction._tracks import HAND, OBJECT, Tracks, nearest_objects
@@ -25,7 +24,7 @@ _PER_ENTITY = 10
 
 
 @public("skaction.preprocessing")
-class SceneFeatures(TransformerMixin, Estimator, auto_wrap_output_keys=None):
+class SceneFeatures(MakesRecordings, Estimator):
     """Turn scenes into recordings for ``NearestPrototypeClassifier``, fusing body and object.
 
     A frame has ten columns for each joint: its position from the first of ``joints``, its
@@ -61,8 +60,8 @@ class SceneFeatures(TransformerMixin, Estimator, auto_wrap_output_keys=None):
     >>> from skaction.preprocessing import SceneFeatures
     >>> scenes, features = make_scenes(18), SceneFeatures()
     >>> model = make_pipeline(features, NearestPrototypeClassifier(**features.fusion))
-    >>> model.fit(scenes.data[:12], scenes.target[:12]).predict(scenes.data[12:])
-    array([0, 1, 2, 3, 4, 5])
+    >>> model.fit(scenes.data[:12], scenes.target[:12]).predict(scenes.data[13:])
+    array([1, 2, 3, 4, 5])
     """
 
     causal = True

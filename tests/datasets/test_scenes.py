@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from skaction.datasets import load_cad120, make_scenes
-from skaction.evaluation._next_objects import next_object_cuts
+from skaction.evaluation import next_object_cuts
 
 
 def test_generated_scenes_are_seeded_and_balanced():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skaction import Entity, Scene
-from skaction.evaluation._next_objects import (
+from skaction.evaluation import (
     next_object_accuracy,
     next_object_cuts,
     next_object_time_error,

@@ -13,13 +13,16 @@ from sklearn.preprocessing import FunctionTransformer
 
 from skaction import Entity, GTFClassifier, Scene
 from skaction.datasets import load_cad120, make_scenes
-from skaction.evaluation import EarlyAccuracy, forecast, observation_curve, truncate
-from skaction.evaluation._next_objects import (
+from skaction.evaluation import (
+    EarlyAccuracy,
+    forecast,
     next_object_accuracy,
     next_object_cuts,
     next_object_time_error,
     next_sequence_accuracy,
+    observation_curve,
     predict_next_objects,
+    truncate,
 )
 from skaction.graphs import mark_active
 from tests.scenes import change_id, generated, random_scene, rebuild

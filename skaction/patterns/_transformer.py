@@ -176,8 +176,8 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
                 f"No pattern has more than keep_support={keep_support} matches: the best has "
                 f"{self.support_.max()}. Lower it."
             )
-        pruned = object.__new__(type(self))  # copy.copy would pack the whole codebook again
-        vars(pruned).update(vars(self), keep_support=keep_support)
+        pruned = type(self)()  # copy.copy would pack the whole codebook again
+        pruned.__dict__.update(vars(self), keep_support=keep_support)
         return pruned._adopt(list(compress(self.codebook_, kept)), self.support_[kept])
 
     def transform(self, X: RecordingsLike) -> Array:

@@ -1,6 +1,6 @@
 """Predict actions early from video: frames through a pretrained CNN, then the nearest prototype.
 
-    pip install 'skaction[torch]' transformers opencv-python-headless pillow
+    pip install ".[video]"
     python examples/video_features.py [--videos FOLDER] [--flow] [--model HUB_NAME_OR_FOLDER]
 
 Videos are named ``FOLDER/<label>/<subject>_<anything>.mp4`` (or .avi, .mov, .mkv, .webm), and the

@@ -292,4 +292,4 @@ def test_torch_is_optional_and_its_absence_is_explained():
         "sys.modules['torch'] = None; import skaction.torch"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "pip install 'skaction[torch]'" in result.stderr
+    assert "Run: pip install torch" in result.stderr

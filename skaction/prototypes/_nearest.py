@@ -134,7 +134,11 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
             self.steps_ = "asymmetric" if get_metric(self.metric).open_end else None
         self.min_length_ = self.min_length
         # Kept apart from the parameters, which set_params may change before the model is saved.
-        self._options = {"metric": self.metric, "band": self.band, "frames": self._frame_options()}
+        self._options: dict[str, Any] = {
+            "metric": self.metric,
+            "band": self.band,
+            "frames": self._frame_options(),
+        }
         if self.prototypes != "all":
             recordings, codes = self._reduce(recordings, codes)
         if self.metric == "segmental_dtw" and self.min_length is None:

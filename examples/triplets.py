@@ -16,8 +16,7 @@ from sklearn.utils import Bunch
 
 from skaction import ActionStream, NearestPrototypeClassifier, Segment, datasets
 from skaction.alignment import align, pairwise_costs
-from skaction.evaluation import end_frame_error
-from skaction.evaluation._segments import frame_scores
+from skaction.evaluation import end_frame_error, frame_scores
 from skaction.preprocessing import PerFrame, PoseFeatures
 
 METRICS = ("obe_dtw", "obe_soft_dtw", "oe_dtw", "oe_soft_dtw", "segmental_dtw", "otam")

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import Bunch
 
 from skaction import ActionStream, NearestPrototypeClassifier, PrototypeKernelClassifier, datasets
-from skaction.evaluation._segments import detection_delay, frame_scores, segment_f1
+from skaction.evaluation import detection_delay, frame_scores, segment_f1
 from skaction.preprocessing import PoseFeatures
 from skaction.streaming import spot
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skaction import Segment
-from skaction.evaluation._segments import detection_delay, frame_scores, segment_f1
+from skaction.evaluation import detection_delay, frame_scores, segment_f1
 
 segments = st.lists(
     st.builds(

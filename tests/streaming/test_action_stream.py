@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 
 from skaction import ActionStream, NearestPrototypeClassifier, PrototypeKernelClassifier
 from skaction.datasets import load_utd_mhad, load_utkinect, make_gestures, make_streams
-from skaction.evaluation._segments import segment_f1
+from skaction.evaluation import segment_f1
 from skaction.preprocessing import FillGaps, PoseFeatures, RemoveMeanPose, resample
 from skaction.streaming import spot
 

@@ -50,7 +50,7 @@ def between_actions(data: Bunch) -> list[np.ndarray]:
     ]
 
 
-def report(name: str, data: Bunch, kernel: bool) -> None:
+def report(name: str, data: Bunch, kernel: bool, thresholds: list[float]) -> None:
     model = fit(data, kernel)
     source = data if "streams" in data else joined_clips(data)
     even = np.flatnonzero(source.stream_groups % 2 == 0)
@@ -86,15 +86,19 @@ def report(name: str, data: Bunch, kernel: bool) -> None:
         found = [spot(model, frames, background=idle) for frames in streams]
         print(f"  segment F1 with background= {segment_f1(truth, found):.1%}")
     report_unknown(data, kernel)
+    for threshold in thresholds:
+        found = [spot(model, frames, threshold=threshold) for frames in streams]
+        print(f"  threshold={threshold}: segment F1 {segment_f1(truth, found):.1%}")
+        report_unknown(data, kernel, threshold)
 
 
-def report_unknown(data: Bunch, kernel: bool) -> None:
+def report_unknown(data: Bunch, kernel: bool, threshold: float | None = None) -> None:
     """Leave each third of the classes out in turn, and see which of their clips raise a segment."""
     joined, raised, truth, found = joined_clips(data), [], [], []
     for unknown in np.array_split(np.random.default_rng(0).permutation(data.target.max() + 1), 3):
         model, hits = fit(data, kernel, without=unknown), []
         for frames, segments in zip(joined.streams, joined.stream_segments):
-            found.append(spot(model, frames))
+            found.append(spot(model, frames, threshold=threshold))
             truth.append([s for s in segments if s.label not in unknown])
             middles = [(s.start + s.end) / 2 for s in found[-1]]
             hits += [
@@ -111,11 +115,17 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", help="holds the public data sets")
     parser.add_argument("--sets", nargs="+", choices=LOADERS, default=list(LOADERS))
     parser.add_argument("--kernel", action="store_true", help="use PrototypeKernelClassifier")
+    parser.add_argument("--thresholds", nargs="+", type=float, default=[], help="also try these")
     arguments = parser.parse_args()
     if not arguments.folder:
-        report("generated", datasets.make_gestures(72, n_classes=9), arguments.kernel)
+        report(
+            "generated",
+            datasets.make_gestures(72, n_classes=9),
+            arguments.kernel,
+            arguments.thresholds,
+        )
     for name in arguments.sets if arguments.folder else ():
-        report(name, LOADERS[name](arguments.folder), arguments.kernel)
+        report(name, LOADERS[name](arguments.folder), arguments.kernel, arguments.thresholds)
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ class ActionStream(Saved):
     ['down']
     """
 
-    _derived = ("_spotter", "_trellis", "_room")
+    _derived = ("_spotter", "_trellis", "_room", "_verdicts")
 
     def __init__(
         self,
@@ -251,15 +251,27 @@ class ActionStream(Saved):
     def _under_way(self) -> tuple[Verdict | None, tuple[int, int]]:
         """Judge the leading path, or failing that the last span that is not yet final."""
         since, now = self._trellis.since.item(), self.n_frames
-        candidates = [(self._spotter.foresee, (since, now))] if since < now else []
-        candidates += [
-            (self._spotter.judge, span) for span in open_spans(self._trellis, since)[-1:]
-        ]
-        for judge, span in candidates:
-            verdict = judge(self._recall("points", *span), _PROVISIONAL * self._thresholds(*span))
-            if verdict is not None:
-                return verdict, span
+        if since < now:
+            # A label changes fast at first, and seldom later: then a few frames share a verdict.
+            settled = self._spotter.proposer.delay
+            step = max(settled // 4, 1) if now - since > 2 * settled else 1
+            start, stop = since + -since % step, now - now % step
+            if verdict := self._provisional(start, stop, whole=False):
+                remaining = max(verdict.remaining_frames - (now - stop), 0.0)
+                share = (now - since) / (now - since + remaining)
+                return verdict._replace(progress=share, remaining_frames=remaining), (since, now)
+        for span in open_spans(self._trellis, since)[-1:]:
+            return self._provisional(*span, whole=True), span
         return None, (now, now)
+
+    def _provisional(self, start: int, end: int, *, whole: bool) -> Verdict | None:
+        """Judge a span that is not final, unless it was the last of its kind to be judged."""
+        key = start, end, self._previous
+        if self._verdicts.get(whole, [None])[0] != key:
+            judge = self._spotter.judge if whole else self._spotter.foresee
+            thresholds = _PROVISIONAL * self._thresholds(start, end)
+            self._verdicts[whole] = key, judge(self._recall("points", start, end), thresholds)
+        return self._verdicts[whole][1]
 
     def _thresholds(self, start: int, end: int) -> Array:
         """Return each class's least score: an action that was just seen is likely to recur."""
@@ -304,13 +316,14 @@ class ActionStream(Saved):
         self._average = np.empty(0)
         self._last_frame: Array | None = None
         self._n_missed = 0
+        self._verdicts: dict[bool, tuple[tuple, Verdict | None]] = {}
         #: The class and end of the last segment.
         self._previous: tuple[int, int] | None = None
         #: What the labeller last said, under the class that the stream then had in mind.
         self._answer: dict[int, tuple[int, float]] = {}
 
     def _derive(self) -> None:
-        self._spotter = Spotter(self._learnt)
+        self._spotter, self._verdicts = Spotter(self._learnt), {}
         self._room = self._spotter.proposer.new_room()
         # Copies: these change in place, and what was loaded may be read-only or shared.
         self._trellis = Trellis(*map(np.array, self._search))

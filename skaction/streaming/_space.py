@@ -96,12 +96,12 @@ def motion(points: Array, average: Array, rate: float) -> Array:
 
 
 @kernel
-def sketch(frames: Array) -> Array:
-    """Return the mean frame of each of ``SKETCH_LENGTH`` equal stretches of time."""
+def sketch(frames: Array, length: int) -> Array:
+    """Return the mean frame of each of ``length`` equal stretches of time."""
     n = len(frames)
-    out = np.zeros((SKETCH_LENGTH, frames.shape[1]), frames.dtype)
-    for i in range(SKETCH_LENGTH):
-        start, stop = i * n / SKETCH_LENGTH, (i + 1) * n / SKETCH_LENGTH
+    out = np.zeros((length, frames.shape[1]), frames.dtype)
+    for i in range(length):
+        start, stop = i * n / length, (i + 1) * n / length
         for t in range(int(start), int(np.ceil(stop))):
             share = (min(stop, t + 1) - max(start, t)) / (stop - start)
             for k in range(frames.shape[1]):

@@ -1,5 +1,6 @@
 """What a stream learns from a model's prototypes, and its judgement of a span."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -22,10 +23,9 @@ from skaction.streaming._space import (
 )
 from skaction.streaming._verifier import Head, Landmarks, fit_head, learn_thresholds
 
-#: A frame is compared with about this many prototypes at most, which bounds its time. The verifier
-#: learns from up to ``_MAX_EXAMPLES``.
-MAX_PROTOTYPES = 512
-_MAX_EXAMPLES = 4096
+# The most prototypes that each frame is compared with, that a complete span is, and that the
+# verifier learns from. The first two bound the time for a frame.
+_MAX_SEARCHED, _MAX_LANDMARKS, _MAX_EXAMPLES = 256, 512, 4096
 _MAX_BACKGROUND = 128
 # As shares of the median prototype's length: the time over which motion is measured, the motion
 # that a segment must earn, and the default delay.
@@ -34,7 +34,13 @@ _MOTION_TIME, _PENALTY, _DELAY = 0.15, 0.05, 0.25
 _STILL_SHARE = 0.2
 # A span that moves less than this share of what its class does is somebody standing still.
 _LEAST_SPREAD = 0.3
-_PREFIX_RATIOS = 0.25, 0.4, 0.6, 0.8, 1.0
+# Frames in the sketch of an action under way, and in those that it is compared with. Early on it
+# covers little of them, so they are finer than other sketches.
+_PREFIX_LENGTH, _FINE_LENGTH = 12, 23
+# The parts of prototypes that stand for actions under way. The decoder often omits a slow start.
+_PREFIXES = (0, 0.2), (0.1, 0.3), (0, 0.35), (0.1, 0.5), (0, 0.7), (0.1, 0.85), (0, 1)
+# From this progress on, the head for whole spans is the better judge.
+_NEARLY_OVER = 0.8
 _FRAME_COST_OPTIONS = "frame_cost", "channels", "channel_weights", "class_columns", "class_penalty"
 
 
@@ -55,7 +61,7 @@ def learn(model: NearestPrototypeClassifier, background: Sequence[Array]) -> dic
     codes = np.searchsorted(model.classes_, model.prototype_labels_)
     examples = _pick_evenly(codes, _MAX_EXAMPLES)
     recordings, codes = model.prototypes_[examples], codes[examples]
-    kept = _pick_evenly(codes, MAX_PROTOTYPES)
+    kept, searched = _pick_evenly(codes, _MAX_LANDMARKS), _pick_evenly(codes, _MAX_SEARCHED)
     objects = class_codes(recordings, frame_cost)
 
     def vectors(frames: Array) -> Array:
@@ -70,7 +76,7 @@ def learn(model: NearestPrototypeClassifier, background: Sequence[Array]) -> dic
         [project(vectors(frames), centre, directions) for frames in each]
         for each in (recordings, background)
     )
-    prototypes = [points[i] for i in kept]
+    prototypes = [points[i] for i in searched]
     search = {
         "prototypes": prototypes,
         "rate": rate,
@@ -78,7 +84,7 @@ def learn(model: NearestPrototypeClassifier, background: Sequence[Array]) -> dic
         "penalty": _PENALTY * typical,
         "delay": max(round(_DELAY * typical), 2),
     }
-    negatives = _sketch_background(Proposer(**search), idle, round(typical)) if idle else []
+    negatives = _background_spans(Proposer(**search), idle, round(typical)) if idle else []
     return {
         "options": options,
         "objects": objects,
@@ -87,7 +93,7 @@ def learn(model: NearestPrototypeClassifier, background: Sequence[Array]) -> dic
         "search": search,
         "duration": model.duration,
         "mean_lengths": model.mean_lengths_,
-        **_learn_verifier(points, codes, kept, negatives),
+        **_learn_verifier(points, codes, kept, searched, negatives),
     }
 
 
@@ -98,10 +104,11 @@ class Spotter:
         self.learnt = learnt
         self.proposer = Proposer(**learnt["search"])
         self._frame_cost = FrameCost(**learnt["options"])
-        self._landmarks = Landmarks(learnt["landmarks"])
+        many, few = learnt["landmarks"]
+        self._many, self._few = Landmarks(many, partial=False), Landmarks(few, partial=True)
         self._whole, self._partial = Head(*learnt["whole"]), Head(*learnt["partial"])
         self._members = [
-            np.flatnonzero(self._whole.codes == code) for code in range(len(learnt["spreads"]))
+            np.flatnonzero(self._partial.codes == code) for code in range(len(learnt["spreads"]))
         ]
 
     def embed(self, features: Array) -> Array:
@@ -116,8 +123,8 @@ class Spotter:
 
         ``thresholds`` holds the least score of each class.
         """
-        summary = sketch(points)
-        costs = self._landmarks.match(summary[None], partial=False).cost[0]
+        summary = sketch(points, SKETCH_LENGTH)
+        costs = self._many.match(summary[None]).cost[0]
         code, score, cost = (each.item() for each in self._whole.best(costs))
         if score < thresholds[code] or not self._moves(summary, code, 1.0):
             return None
@@ -125,12 +132,12 @@ class Spotter:
 
     def foresee(self, points: Array, thresholds: Array) -> Verdict | None:
         """Judge a span that is still going on, more leniently the less of it has been seen."""
-        summary, n = sketch(points), len(points)
-        match = self._landmarks.match(summary[None], partial=True)
+        summary, n = sketch(points, _PREFIX_LENGTH), len(points)
+        match = self._few.match(summary[None])
         code, score, cost = (each.item() for each in self._partial.best(match.cost[0]))
         members = self._members[code]
         costs, lengths = match.cost[0][:, members], self.proposer.lanes.length[members]
-        ends = match.end[0][:, members] * lengths / SKETCH_LENGTH
+        ends = match.end[0][:, members] * lengths / _FINE_LENGTH
         remaining = remaining_frames(
             np.array([n]),
             costs / self._partial.width,
@@ -140,6 +147,8 @@ class Spotter:
             self.learnt["duration"],
         ).item()
         progress = n / (n + remaining)
+        if progress >= _NEARLY_OVER and (verdict := self.judge(points, thresholds)):
+            return verdict._replace(progress=progress, remaining_frames=remaining)
         if score < thresholds[code] * progress or not self._moves(summary, code, progress):
             return None
         return Verdict(code, score, cost, progress, remaining)
@@ -173,7 +182,9 @@ def _learn_space(
     """Return the centre, and directions scaled so that the prototypes' mean motion is 1."""
     seen = sum(np.count_nonzero(~np.isnan(each), axis=0) for each in prototypes)
     centre = sum(np.nansum(each, axis=0) for each in prototypes) / np.maximum(seen, 1)
-    sketches = np.array([sketch(np.nan_to_num(each - centre)) for each in prototypes])
+    sketches = np.array(
+        [sketch(np.nan_to_num(each - centre), SKETCH_LENGTH) for each in prototypes]
+    )
     # Indicators of class codes have no units, so the features before them must lose theirs.
     n_features = len(centre) - n_indicators
     scales = np.ones(len(centre))
@@ -188,41 +199,44 @@ def _learn_space(
     return centre, directions / unit
 
 
-def _sketch_background(proposer: Proposer, background: list[Array], typical: int) -> list[Array]:
-    """Return sketches of the spans that the decoder would propose, and of evenly spaced ones."""
+def _background_spans(proposer: Proposer, background: list[Array], typical: int) -> list[Array]:
+    """Return the spans that the decoder would propose, and evenly spaced ones."""
     proposed, spaced = [], []
     for points in background:
         proposed += [points[start:end] for start, end in proposer.propose(points)]
         starts = range(0, max(len(points) - typical, 0) + 1, max(typical // 2, 1))
         spaced += [points[start : start + typical] for start in starts]
     return [
-        sketch(span)
-        for spans in (proposed, spaced)
-        for span in spans[:: 1 + len(spans) // _MAX_BACKGROUND]
+        span for spans in (proposed, spaced) for span in spans[:: 1 + len(spans) // _MAX_BACKGROUND]
     ]
 
 
 def _learn_verifier(
-    points: list[Array], codes: Array, kept: Array, background: list[Array]
+    points: list[Array], codes: Array, kept: Array, searched: Array, background: list[Array]
 ) -> dict[str, Any]:
-    sketches = np.array([sketch(each) for each in points] + background)
+    """Learn a head for whole spans on the ``kept`` prototypes, and one for prefixes on fewer."""
+    sketches = np.array([sketch(each, SKETCH_LENGTH) for each in points + background])
     moved = np.array([spread(each) for each in sketches[: len(points)]])
     spreads = np.array([np.median(moved[codes == code]) for code in range(codes.max() + 1)])
-    none = np.full(len(background), -1)
-    chosen, all_codes = np.r_[kept, len(points) : len(sketches)], np.r_[codes, none]
-    landmarks, landmark_codes = Landmarks(sketches[chosen]), all_codes[chosen]
-    whole = landmarks.costs(sketches, partial=False), all_codes, landmark_codes, spreads
+    idle = np.arange(len(points), len(sketches))
+    codes = np.r_[codes, np.full(len(idle), -1)]
+    many, few = np.r_[kept, idle], np.r_[searched, idle]
+    whole = Landmarks(sketches[many], partial=False).costs(sketches), codes, codes[many], spreads
     prefixes = [
-        sketch(points[i][: max(round(ratio * len(points[i])), 1)])
-        for ratio in _PREFIX_RATIOS
+        points[i][int(start * len(points[i])) : math.ceil(stop * len(points[i]))]
+        for start, stop in _PREFIXES
         for i in kept
     ]
-    prefix_codes = np.r_[np.tile(codes[kept], len(_PREFIX_RATIOS)), none]
-    prefix_costs = landmarks.costs(np.array(prefixes + background), partial=True)
+    short = np.array([sketch(each, _PREFIX_LENGTH) for each in prefixes + background])
+    fine = np.array(
+        [sketch(each, _FINE_LENGTH) for each in [points[i] for i in searched] + background]
+    )
+    costs = Landmarks(fine, partial=True).costs(short)
+    prefix_codes = codes[np.r_[np.tile(kept, len(_PREFIXES)), idle]]
     return {
-        "landmarks": sketches[chosen],
+        "landmarks": (sketches[many], fine),
         "spreads": spreads,
         "whole": tuple(fit_head(*whole)),
-        "partial": tuple(fit_head(prefix_costs, prefix_codes, landmark_codes, spreads)),
+        "partial": tuple(fit_head(costs, prefix_codes, codes[few], spreads)),
         "thresholds": learn_thresholds(*whole),
     }

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve
 
+from skaction._jit import kernel
 from skaction._parallel import stop_flag
 from skaction._typing import Array
 from skaction.alignment._frame_cost import FrameCost
@@ -22,8 +23,7 @@ _FUSION = FrameCost().fusion
 _ALPHA, _WIDTH = 0.005, 1.5
 _MAX_CLOSENESS = 1.3
 _BATCH = 256
-# Of the scores of left-out classes. Those share their performers with the prototypes, so they score
-# higher than a stranger's unknown actions do.
+# The thresholds are these quantiles of the scores of left-out classes.
 _QUANTILES = 0.7, 0.3
 _THRESHOLD_RANGE = 0.33, 0.6
 _N_FOLDS = 6
@@ -43,40 +43,54 @@ class Head(NamedTuple):
 
         The score is lowered where that cost is above the usual one, and raised a little below it.
         """
-        scores = np.exp(costs / -self.width) @ self.weights
-        codes = scores.argmax(axis=1)
-        least, usual = (
-            np.where(self.codes == codes[:, None], costs, np.inf).min(1),
-            self.usual[codes],
-        )
-        closeness = usual / np.maximum(least, usual / _MAX_CLOSENESS + np.finfo(float).tiny)
-        return codes, np.clip(scores.max(axis=1) * np.sqrt(closeness), 0, 1), least
+        return _best(np.exp(costs / -self.width), costs, self.weights, self.usual, self.codes)
+
+
+@kernel
+def _best(
+    similarity: Array, costs: Array, weights: Array, usual: Array, landmark_codes: Array
+) -> tuple[Array, Array, Array]:
+    n = len(costs)
+    codes, best, least = np.empty(n, np.intp), np.empty(n), np.full(n, np.inf)
+    for i in range(n):
+        scores = np.zeros(weights.shape[1])
+        for j in range(len(weights)):
+            for code in range(len(scores)):
+                scores[code] += similarity[i, j] * weights[j, code]
+        code = codes[i] = scores.argmax()
+        for j in range(len(weights)):
+            if landmark_codes[j] == code:
+                least[i] = min(least[i], costs[i, j])
+        closeness = min(usual[code] / least[i], _MAX_CLOSENESS) if least[i] else _MAX_CLOSENESS
+        best[i] = min(max(scores[code], 0.0) * np.sqrt(closeness), 1.0)
+    return codes, best, least
 
 
 class Landmarks:
-    """Sketches that spans are compared with, packed in float32."""
+    """Sketches that spans are compared with, packed in float32; if ``partial``, with an open end."""
 
-    def __init__(self, sketches: Array) -> None:
+    def __init__(self, sketches: Array, *, partial: bool) -> None:
+        self._rule = _RULES[partial]
         self._packs, self._count = pack(list(sketches), dtype=np.float32), len(sketches)
         self._every_pack, self._stop = np.arange(len(self._packs.members)), stop_flag()
 
-    def match(self, sketches: Array, partial: bool) -> Results:
-        """Align sketches with the landmarks: whole, or if ``partial`` with an open end."""
+    def match(self, sketches: Array) -> Results:
+        """Align sketches with the landmarks."""
         n, length, width = sketches.shape
         queries = Queries(
             sketches.reshape(-1, width), np.arange(0, n * length, length), np.full((n, 1), length)
         )
         shape = n, 1, self._count
-        spans = np.zeros((2, *shape), np.intp) if partial else (NO_SPANS, NO_SPANS)
+        spans = np.zeros((2, *shape), np.intp) if self._rule.open_end else (NO_SPANS, NO_SPANS)
         results = Results(np.empty(shape), *spans)
-        rule, packs = _RULES[partial], self._packs
+        rule, packs = self._rule, self._packs
         sweep(queries, packs, self._every_pack, rule, _FUSION, EVERYTHING, results, self._stop)
         return results
 
-    def costs(self, sketches: Array, partial: bool) -> Array:
+    def costs(self, sketches: Array) -> Array:
         """Return the cost of each sketch to each landmark, in batches that Ctrl-C can end."""
         batches = [sketches[i : i + _BATCH] for i in range(0, len(sketches), _BATCH)]
-        return np.concatenate([self.match(batch, partial).cost[:, 0] for batch in batches])
+        return np.concatenate([self.match(batch).cost[:, 0] for batch in batches])
 
 
 def fit_head(costs: Array, codes: Array, landmark_codes: Array, spreads: Array) -> Head:
@@ -95,7 +109,8 @@ def fit_head(costs: Array, codes: Array, landmark_codes: Array, spreads: Array) 
         own = costs[codes == code][:, landmark_codes == code]
         if own.shape[1] > 1:
             usual[code] = max(np.median(own[own > 0]) if own.any() else 0.0, spread / 2)
-    return Head(width, solve(gram, similarity.T @ targets, assume_a="pos"), usual, landmark_codes)
+    weights = solve(gram, similarity.T @ targets, assume_a="pos")
+    return Head(width, np.ascontiguousarray(weights), usual, landmark_codes)
 
 
 def learn_thresholds(costs: Array, codes: Array, landmark_codes: Array, spreads: Array) -> Array:
@@ -111,5 +126,5 @@ def learn_thresholds(costs: Array, codes: Array, landmark_codes: Array, spreads:
         unknown, gone = ((each % n_folds == fold) & (each >= 0) for each in (codes, landmark_codes))
         known = costs[:, ~gone]
         head = fit_head(known[~unknown], codes[~unknown], landmark_codes[~gone], spreads)
-        scores.append(head.best(known[unknown])[1])
+        scores.append(head.best(np.ascontiguousarray(known[unknown]))[1])
     return np.clip(np.quantile(np.concatenate(scores), _QUANTILES), *_THRESHOLD_RANGE)

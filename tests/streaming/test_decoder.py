@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from skaction.alignment._distances import ROWS
 from skaction.streaming._decoder import REBASE, RULE, decode, lay_out, new_trellis, open_spans
 from skaction.streaming._space import SKETCH_LENGTH, motion, project, sketch, spread
+from skaction.streaming._verifier import Head
 
 
 def naive_spans(frames, margins, prototypes, penalty, delay, longest):
@@ -67,7 +68,7 @@ def test_summaries_equal_their_definitions(n):
         rng.normal(size=(4, 2)),
     )
     stretched = frames.repeat(SKETCH_LENGTH, axis=0).reshape(SKETCH_LENGTH, n, 4)
-    np.testing.assert_allclose(sketch(frames), stretched.mean(axis=1), atol=1e-12)
+    np.testing.assert_allclose(sketch(frames, SKETCH_LENGTH), stretched.mean(axis=1), atol=1e-12)
     np.testing.assert_allclose(spread(frames) ** 2, ((frames - frames.mean(0)) ** 2).sum() / n)
     average, expected = np.zeros(4), []
     for frame in frames:
@@ -77,3 +78,14 @@ def test_summaries_equal_their_definitions(n):
     frames[0, 0] = np.nan
     projected = np.nan_to_num(frames - centre) @ directions
     np.testing.assert_allclose(project(frames, centre, directions), projected, atol=1e-5)
+
+
+def test_scores_equal_their_definition():
+    rng, owners = np.random.default_rng(0), np.arange(9) % 4 - 1
+    head = Head(2.0, rng.normal(0, 0.5, (9, 3)), rng.uniform(1, 2, 3), owners)
+    costs = rng.uniform(0.5, 4, (50, 9))
+    scores = np.exp(-costs / 2) @ head.weights
+    codes = scores.argmax(axis=1)
+    least = np.array([row[owners == code].min() for row, code in zip(costs, codes)])
+    best = scores.max(axis=1) * np.minimum(head.usual[codes] / least, 1.3) ** 0.5
+    np.testing.assert_allclose(head.best(costs), [codes, best.clip(0, 1), least])

@@ -121,10 +121,10 @@ def run(data: Bunch, n_pairs: int, n_triplets: int, n_baseline: int) -> None:
                     for name, value in measure(segments[1], cut, answer).items():
                         scores[name][method][column].append(value)
     for name, methods in scores.items():
-        print(f"\n{name + ', %':22}", *(f"{each:>4}" for each in HEADER))
+        print(f"\n{name + ', %':22}", *(f"{each:>5}" for each in HEADER))
         for method, columns in methods.items():
             means = [
-                f"{100 * np.mean(columns[k]):4.0f}" if k in columns else "    " for k in range(16)
+                f"{100 * np.mean(columns[k]):5.1f}" if k in columns else " " * 5 for k in range(16)
             ]
             print(f"{f'{method} ({len(columns[15])})':22}", *means)
 

@@ -22,7 +22,7 @@ _ASK_EVERY = 5
 #: A repetition follows the last one within this many times its own length.
 _REPEAT_GAP = 1.5
 #: A label that is not final needs only this share of the threshold.
-_PROVISIONAL = 0.75
+_PROVISIONAL = 0.85
 
 
 @public("skaction.streaming")

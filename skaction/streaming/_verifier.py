@@ -67,7 +67,7 @@ def _best(
 
 
 class Landmarks:
-    """Sketches that spans are compared with, packed in float32; if ``partial``, with an open end."""
+    """Sketches to compare spans with, packed in float32; if ``partial``, with an open end."""
 
     def __init__(self, sketches: Array, *, partial: bool) -> None:
         self._rule = _RULES[partial]

@@ -42,7 +42,11 @@ class Witness(BaseEstimator):
                 except FileExistsError:
                     return self
                 psutil.Process().kill()
-            time.sleep(0.2)  # long enough for the other worker to take a share
+            # Stand in for a long fit, until the idle worker has taken a share of the tasks.
+            for _ in range(150):
+                time.sleep(0.2)
+                if len(processes(folder)) > 1:
+                    break
         return self
 
     def transform(self, X):

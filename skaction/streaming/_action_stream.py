@@ -254,7 +254,7 @@ class ActionStream(Saved):
         if since < now:
             # A label changes fast at first, and seldom later: then a few frames share a verdict.
             settled = self._spotter.proposer.delay
-            step = max(settled // 4, 1) if now - since > 2 * settled else 1
+            step = max(settled // 4, 1) if now - since > 1.5 * settled else 1
             start, stop = since + -since % step, now - now % step
             if verdict := self._provisional(start, stop, whole=False):
                 remaining = max(verdict.remaining_frames - (now - stop), 0.0)

@@ -71,6 +71,7 @@ def cluster_client():
     patience = {
         "distributed.comm.timeouts.connect": "300s",
         "distributed.scheduler.worker-ttl": None,
+        "distributed.deploy.lost-worker-timeout": "1h",  # or a slow restart is given up
     }
     with (
         dask.config.set(patience),

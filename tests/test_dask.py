@@ -14,8 +14,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 
 from skaction import NearestPrototypeClassifier
-from skaction.evaluation import EarlyAccuracy, cross_val_predict_early, observation_curve
-from skaction.evaluation._cluster import use_dask
+from skaction.evaluation import EarlyAccuracy, cross_val_predict_early, observation_curve, use_dask
 
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")

@@ -1,3 +1,4 @@
+from ._cluster import use_dask as use_dask
 from ._early import EarlyAccuracy as EarlyAccuracy
 from ._early import cross_val_predict_early as cross_val_predict_early
 from ._early import observation_curve as observation_curve

@@ -17,7 +17,7 @@ try:
     import torch
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "skaction.torch needs PyTorch (the extra skaction[torch]). Run: pip install torch", name="torch"
+        "skaction.torch needs PyTorch, from skaction[torch]. Run: pip install torch", name="torch"
     ) from error
 
 __all__ = ["SoftDTWLoss"]

@@ -7,7 +7,6 @@ Odd subjects train and even subjects test. The rivals need aeon.
 
 import argparse
 import resource
-import time
 import timeit
 from functools import cache
 from typing import Any
@@ -46,7 +45,7 @@ def fitted(folder: str, name: str, kernel: bool = True) -> Any:
     """Return the kernel classifier, or the nearest-prototype pipeline, with its defaults."""
     skeleton, X, y, *_ = load(folder, name)
     if kernel:
-        return PrototypeKernelClassifier(skeleton).fit(X, y)
+        return PrototypeKernelClassifier(skeleton, n_jobs=1 if name in SMALL else 2).fit(X, y)
     return make_pipeline(PoseFeatures(skeleton), NearestPrototypeClassifier()).fit(X, y)
 
 
@@ -186,24 +185,26 @@ def latency(folder: str, memory: Memory) -> None:
         print(f"{what}, one thread: {timeit.timeit(job, number=1):.1f} s")
 
 
-def large(folder: str, memory: Memory) -> None:
-    skeleton, X, y, queries, truth = load(folder, "MSRC-12")
+def large_fit(folder: str, memory: Memory) -> None:
+    skeleton, X, y, *_ = load(folder, "MSRC-12")
     PrototypeKernelClassifier(skeleton).fit(X[::100], y[::100])  # loads the compiled kernels
-    start = time.perf_counter()
-    model = PrototypeKernelClassifier(skeleton, n_jobs=2).fit(X, y)
+    seconds = timeit.timeit(lambda: fitted(folder, "MSRC-12"), number=1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # Linux counts in KiB
-    print(
-        f"Fit on {len(X)} MSRC-12 clips, two threads: {time.perf_counter() - start:.1f} s; the "
-        f"process peaked at {peak:.2f} GiB, data included",
-        flush=True,
-    )
+    print(f"Fit on {len(X)} MSRC-12 clips: {seconds:.1f} s; peak {peak:.2f} GiB with the data")
+
+
+def large(folder: str, memory: Memory) -> None:
+    *_, queries, truth = load(folder, "MSRC-12")
+    model = fitted(folder, "MSRC-12")
     probabilities = predict_early(model, queries, ratios=RATIOS, method="predict_proba")
     note = f"calibration error {calibration_error(probabilities, truth):.3f}"
     show("MSRC-12", "kernel", 100 * (probabilities.argmax(axis=2) == truth).mean(axis=1), note)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (large, latency, accuracy, commit, changes, ends)}
+    parts = {
+        part.__name__: part for part in (large_fit, latency, accuracy, large, commit, changes, ends)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="holds the public data sets, at any depth")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

@@ -34,7 +34,7 @@ from skaction.prototypes._heads import N_FOLDS, fit_head, fit_sharpness, folds_o
 from skaction.prototypes._nearest import NearestPrototypeClassifier
 from skaction.prototypes._pooling import product
 from skaction.prototypes._similarity import PrefixKernel
-from skaction.prototypes._views import Views
+from skaction.prototypes._views import Views, spread_picks
 
 _N_HEADS, _EARLY_STEPS = 20, 10
 _CHUNK_QUERIES, _CHUNK_CUTS = 16, 512
@@ -59,7 +59,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         flat frame. By default, the limbs in the skeleton's tree.
     mirror : bool, default=True
         Let a mirror image match, so that left-handed performers are recognised. It needs joints
-        named left and right. Classes that differ only in their side are still told apart.
+        named left and right. Classes that mirror one another are found, and exempt.
     orient : bool, default=True
         Let a 3-D body match whichever way it faces. It needs the same names.
     n_landmarks : int, default=512
@@ -81,6 +81,8 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
     prototypes_ : ndarray of recordings, each (n_frames, n_features)
         The landmarks, as they were given.
     prototype_labels_ : ndarray of shape (n_prototypes,)
+    sided_classes_ : ndarray
+        The classes that are exempt from ``mirror``.
     stride_ : int
         The k of ``n_steps``.
     head_lengths_ : ndarray of shape (n_heads,)
@@ -167,6 +169,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
             self._derive()
             self._learnt = self._kernel.learnt
             self._fit_heads(recordings, codes, landmarks, groups)
+        self.sided_classes_ = np.unique(self.prototype_labels_[~self._learnt["mirrored"]])
         return self
 
     def predict(self, X: RecordingsLike) -> Array:
@@ -326,7 +329,8 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         landmarks = list(self.prototypes_)
         views = Views(landmarks, self.stride_, self.skeleton_, **self._options)
         grid = (self.head_lengths_ - 1) // self.stride_ + 1
-        self._kernel = PrefixKernel(views, landmarks, grid, self._learnt)
+        codes = np.searchsorted(self.classes_, self.prototype_labels_)
+        self._kernel = PrefixKernel(views, landmarks, codes, grid, self._learnt)
 
     def _check_queries(self, X: RecordingsLike) -> list[Array]:
         return self._check_input(X, flat=False)
@@ -349,5 +353,5 @@ def _choose_landmarks(codes: Array, count: int) -> Array:
     chosen: list[Array] = []
     for done, members in enumerate(sorted(classes, key=len)):
         share = min(len(members), max(1, (count - sum(map(len, chosen))) // (len(classes) - done)))
-        chosen.append(members[((np.arange(share) + 0.5) * len(members) / share).astype(np.intp)])
+        chosen.append(members[spread_picks(len(members), share)])
     return np.sort(np.concatenate(chosen))

@@ -1,6 +1,8 @@
 """The kernel between prefixes of a recording and a fixed set of landmark recordings."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,15 +17,19 @@ from skaction.alignment._packs import pack
 from skaction.alignment._screen import EVERYTHING
 from skaction.alignment._sweep import NO_SPANS, Queries, Results, sweep
 from skaction.prototypes._pooling import product, running_log_moments, running_statistics
-from skaction.prototypes._views import Description, Views, evenly
+from skaction.prototypes._views import Description, Views, spread_picks
 
 _FUSION = FrameCost().fusion
 #: Shares of the kernel: the aligned views, the statistics, the moments, and the camera's view.
-_ALIGNED, _STATISTICS, _MOMENTS, _SEEN = 0.42, 0.28, 0.2, 0.1
+_ALIGNED, _STATISTICS, _MOMENTS, _SEEN = 0.4, 0.26, 0.19, 0.15
 #: The views of parts together count as this many views of the whole.
 _PARTS_WEIGHT = 2.5
-_ALL_COMPONENTS, _LEAST_COMPONENTS, _MOMENT_COMPONENTS, _MAX_POOLED = 128, 16, 20, 512
-_SAMPLE_RECORDINGS, _SAMPLE_FRAMES, _SAMPLE_QUERIES = 128, 24, 32
+#: Principal axes kept: by the aligned views together, by each at least, and by the moments.
+_ALL_COMPONENTS, _LEAST_COMPONENTS, _MOMENT_COMPONENTS = 128, 16, 20
+#: Statistics do best on the columns themselves, so only very wide frames are projected.
+_MAX_POOLED, _WIDE_COMPONENTS = 640, 256
+_SAMPLE_RECORDINGS, _SAMPLE_FRAMES, _SAMPLE_QUERIES, _SAMPLE_MEMBERS = 128, 24, 32, 5
+_LEAST_GAP = 0.05
 # In units of the training data's spread. Squares of anything larger could overflow a float32.
 _FAR = 1e6
 
@@ -47,12 +53,13 @@ class PrefixKernel:
         self,
         views: Views,
         landmarks: Sequence[Array],
+        codes: Array,
         grid: Array,
         learnt: dict[str, Any] | None = None,
     ) -> None:
         self.views, self.grid, self.size = views, grid, len(landmarks)
         self._between = np.sqrt(grid[1:] * grid[:-1])
-        self.learnt = learnt or self._learn_projections(evenly(landmarks, _SAMPLE_RECORDINGS))
+        self.learnt = learnt or self._learn_projections(landmarks)
         cuts = self.training_cuts(landmarks)
         encoded = [self._encode(frames, row, False)[0] for frames, row in zip(landmarks, cuts)]
         aligned = list(zip(*(each.aligned for each in encoded)))
@@ -74,8 +81,9 @@ class PrefixKernel:
                 by_head.append((centre, scale, table))
             self._tables.append(by_head)
         if learnt is None:
-            sample = evenly(landmarks, _SAMPLE_QUERIES)
+            sample = [landmarks[i] for i in spread_picks(self.size, _SAMPLE_QUERIES)]
             self.learnt["medians"] = self._median_costs(sample)
+            self.learnt["mirrored"] = ~self._find_sided(landmarks, codes)[codes]
 
     def training_cuts(self, recordings: Sequence[Array]) -> Array:
         """Return the steps of each recording that each head learns from, a row a recording."""
@@ -95,17 +103,25 @@ class PrefixKernel:
 
     def __call__(self, queries: Sequence[Array], cuts: Array, heads: Array, stop: Array) -> Array:
         """Return (n_queries, n_cuts, n_landmarks) similarities; each row of ``cuts`` ascends."""
-        images = self._images(queries, cuts)
+        (plain, *mirrored), seen = self._similarities(queries, cuts, heads, stop)
+        for image in mirrored:
+            plain = np.maximum(plain, image * self.learnt["mirrored"])
+        return plain + seen
+
+    def _similarities(
+        self, queries: Sequence[Array], cuts: Array, heads: Array, stop: Array
+    ) -> tuple[list[Array], Array]:
+        """Return the summed terms of the body for each image, and the term of the camera's view."""
         rates = (-1 / self.learnt["medians"][:, heads, None]).astype(np.float32)
         weights = self.learnt["weights"].astype(np.float32)
-        best = seen = np.zeros((*cuts.shape, self.size), np.float32)
-        for image in images:
+        bodies = []
+        for image in self._images(queries, cuts):
             costs = self._costs(image, cuts, heads, stop)
             terms = (w * np.exp(rate * cost) for w, rate, cost in zip(weights, rates, costs))
-            best = np.maximum(best, sum(next(terms) for _ in weights[:-1]))
-            if image is images[0]:
+            bodies.append(reduce(np.add, islice(terms, len(weights) - 1)))
+            if len(bodies) == 1:
                 seen = next(terms)
-        return best + seen
+        return bodies, seen
 
     def _images(self, queries: Sequence[Array], cuts: Array) -> list[Sequence[_Encoded]]:
         reached = (cuts[:, -1] - 1) * self.views.stride + 1
@@ -159,22 +175,17 @@ class PrefixKernel:
 
     def _learn_projections(self, recordings: Sequence[Array]) -> dict[str, Any]:
         samples = []
-        for frames in recordings:
-            seen, descriptions = self.views.describe(frames, True)
+        for index in spread_picks(len(recordings), _SAMPLE_RECORDINGS):
+            seen, descriptions = self.views.describe(recordings[index], True)
+            steps = spread_picks(len(seen), _SAMPLE_FRAMES)
             for description in descriptions:
-                samples.append(
-                    [evenly(rows, _SAMPLE_FRAMES) for rows in _inputs(seen, description)]
-                )
+                samples.append([rows[steps] for rows in _inputs(seen, description)])
         pooled, moments, *aligned = (np.concatenate(rows) for rows in zip(*samples))
         count = max(_LEAST_COMPONENTS, _ALL_COMPONENTS // len(aligned))
-        narrow = pooled.shape[1] <= _MAX_POOLED
-        axes = [
-            (pooled.mean(axis=0), np.empty((0, 0)))
-            if narrow
-            else _find_axes(pooled, _MAX_POOLED // 2),
-            _find_axes(moments, _MOMENT_COMPONENTS),
-            *(_find_axes(rows, count) for rows in aligned),
-        ]
+        axes = [(pooled.mean(axis=0), np.empty((0, 0))), _find_axes(moments, _MOMENT_COMPONENTS)]
+        if pooled.shape[1] > _MAX_POOLED:
+            axes[0] = _find_axes(pooled, _WIDE_COMPONENTS)
+        axes += [_find_axes(rows, count) for rows in aligned]
         n_whole = len(description.whole)
         # A limb that hardly moves in training says little. A user's groups may differ in units.
         parts = np.array([rows.var(axis=0).mean() + 1e-12 for rows in aligned[n_whole:-1]])
@@ -194,6 +205,27 @@ class PrefixKernel:
         )
         medians[-2] *= 2  # a Gaussian of squared distances
         return np.maximum(medians, 1e-3).astype(np.float64)
+
+    def _find_sided(self, landmarks: Sequence[Array], codes: Array) -> Array:
+        """Tell for each class whether its mirror image resembles another class, or the reverse.
+
+        It does if mirroring closes half of the gap between the two. Such a class must not match
+        mirror images.
+        """
+        counts = np.bincount(codes)
+        twins = np.zeros((len(counts), len(counts)), bool)
+        for code in range(len(counts) if self.views.mirrors else 0):
+            picks = np.flatnonzero(codes == code)[spread_picks(counts[code], _SAMPLE_MEMBERS)]
+            sample = [landmarks[i] for i in picks]
+            cuts = self.training_cuts(sample)[:, -1:]
+            images, _ = self._similarities(sample, cuts, np.full_like(cuts, -1), stop_flag())
+            plain, mirrored = (np.bincount(codes, k.mean(axis=(0, 1))) / counts for k in images)
+            own = plain[code]
+            if counts[code] > 1:  # leave out each recording's match with itself
+                own = (own * counts[code] - (1 - _SEEN)) / (counts[code] - 1)
+            twins[code] = mirrored - plain > np.maximum(own - plain, _LEAST_GAP) / 2
+        np.fill_diagonal(twins, False)
+        return twins.any(axis=0) | twins.any(axis=1)
 
 
 def _inputs(seen: Array, description: Description) -> list[Array]:

@@ -44,14 +44,15 @@ class Views:
             features=("positions",) if skeleton is None else ("positions", "camera"),
             joints=None if skeleton is None else skeleton.nodes,
         ).fit(recordings)
-        some = evenly(recordings, _SAMPLE_RECORDINGS)
-        self._pose = np.concatenate([self._tracks(evenly(x, 8))[:, 0] for x in some]).mean(axis=0)
+        some = [recordings[i] for i in spread_picks(len(recordings), _SAMPLE_RECORDINGS)]
+        poses = [self._tracks(frames[:: 1 + len(frames) // 8])[:, 0] for frames in some]
+        self._pose = np.concatenate(poses).mean(axis=0)
         if skeleton is None:
             self._unit = typical_cost(recordings, FrameCost())
         else:
             self._unit = np.abs(self._pose).max() or 1.0
         self.groups = None if groups is None else self._check_groups(groups)
-        self._mirrors = self._orients = False
+        self.mirrors = self._orients = False
         if skeleton is not None:
             self._root = skeleton.nodes.index(skeleton.root)
             self._limbs = find_limbs(skeleton)
@@ -61,7 +62,7 @@ class Views:
             self._twins, self._lefts = swap_sides(skeleton)
             if len(self._lefts) and self._pose.shape[1] > 1:
                 self._up, self._side = find_axes(self._pose, self._twins, self._lefts)
-                self._mirrors, self._orients = mirror, orient and self._pose.shape[1] == 3
+                self.mirrors, self._orients = mirror, orient and self._pose.shape[1] == 3
 
     def describe(self, frames: Array, mirrored: bool) -> tuple[Array, list[Description]]:
         """Return the camera's view, and the body's views, with their mirror image if asked."""
@@ -85,7 +86,7 @@ class Views:
             turned = turn(vectors.reshape(len(now), -1, 3), across.cumsum(0), self._up, self._side)
             vectors = turned.reshape(vectors.shape)
         descriptions = [self._describe_body(vectors)]
-        if mirrored and self._mirrors:
+        if mirrored and self.mirrors:
             vectors = vectors[:, :, self._twins]
             vectors[..., self._side] *= -1
             descriptions.append(self._describe_body(vectors))
@@ -147,9 +148,12 @@ class Views:
         return checked
 
 
-def evenly(items: Any, most: int) -> Any:
-    """Return at most so many items, evenly spaced."""
-    return items[:: -(-len(items) // most)]
+def spread_picks(size: int, most: int) -> Array:
+    """Return at most so many ascending indices below ``size``, about evenly spaced.
+
+    Steps of the golden ratio cannot keep time with classes or subjects that take turns.
+    """
+    return np.sort(np.argsort(np.arange(1, size + 1) * 0.6180339887498949 % 1)[:most])
 
 
 def _join(*blocks: Array) -> Array:

@@ -114,6 +114,14 @@ def test_classes_that_differ_only_in_side_or_direction_are_told_apart(split, cha
     X, y, queries, labels = split
     model = PrototypeKernelClassifier("kinect_v1").fit([*X, *change(X)], [*y, *y + 4])
     assert model.score([*queries, *change(queries)], [*labels, *labels + 4]) > 0.95
+    assert len(model.sided_classes_) == (8 if change is mirrored else 0)
+
+
+def test_only_classes_that_mirror_one_another_are_exempt_from_mirroring(split):
+    X, y, queries, labels = split
+    model = PrototypeKernelClassifier("kinect_v1").fit([*X, *mirrored(X[y == 0])], [*y, *[9] * 8])
+    assert model.sided_classes_.tolist() == [0, 9]
+    assert model.score(mirrored(queries), np.where(labels == 0, 9, labels)) > 0.9
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
@@ -170,6 +178,12 @@ def test_landmarks_are_bounded_and_cover_every_class(split):
     assert sorted(np.bincount(model.prototype_labels_)) == [2, 2, 3, 3]
     assert model.score(*split[2:]) > 0.9
     assert len(model.set_params(n_landmarks=1).fit(*split[:2]).prototypes_) == 4
+
+
+def test_landmarks_come_from_all_subjects_even_where_they_take_turns():
+    subjects = np.arange(64) % 4
+    model = PrototypeKernelClassifier(n_landmarks=16).fit(subjects[:, None], np.zeros(64))
+    assert {frames.item() for frames in model.prototypes_} == {0, 1, 2, 3}
 
 
 def test_wide_features_work():

@@ -21,6 +21,7 @@ from skaction import NearestPrototypeClassifier, PrefixClassifier, PrototypeKern
 from skaction.datasets import load_msr_daily_activity, load_msrc12, load_utd_mhad, load_utkinect
 from skaction.evaluation import end_frame_error, forecast, predict_early, truncate
 from skaction.preprocessing import PoseFeatures, Skeleton
+from skaction.prototypes import decide
 
 LOADERS = {
     "UTD-MHAD": load_utd_mhad,
@@ -120,11 +121,9 @@ def accuracy(folder: str, memory: Memory) -> None:
 
 
 def commit(folder: str, memory: Memory) -> None:
-    from skaction.prototypes import decide
-
     print("Accuracy / share of the clip seen / their harmonic mean, as TEASER is scored")
-    wishes = [{"accuracy": a} for a in (0.6, 0.7, 0.8, 0.9, 0.95)]
-    wishes += [{"delay_cost": c} for c in (0.001, 0.003, 0.01)]
+    wishes = [{"accuracy": a} for a in (0.6, 0.8, 0.9, 0.95)]
+    wishes += [{"delay_cost": c} for c in (0.001, 0.01)]
     for name in SMALL:
         *_, queries, truth = load(folder, name)
         answers = {"TEASER": memory.cache(teaser)(folder, name)}

@@ -9,8 +9,9 @@ from scipy.special import logsumexp
 from skaction._typing import Array
 
 N_FOLDS = 5
-#: Recordings are near copies within this share of the median gap in their class.
-_COPY = 0.5
+#: Recordings are near copies within this share of the gap that takes in a third of their class.
+_COPY = 0.7
+_TINY = 1e-6
 _START_SHARPNESS, _MAX_SHARPNESS = 5.0, 100.0
 
 
@@ -56,21 +57,31 @@ def _solve(products: Array, kept: Array, n_columns: int, alpha: float) -> tuple[
 def folds_of_lookalikes(rows: Array, codes: Array, landmarks: Array) -> Array:
     """Return folds that keep a class's near copies together, as folds by subject would.
 
-    A recording's nearest match is usually another take by the same person. Held out alone, it would
-    be far easier than a new person's.
+    ``rows`` is (n_recordings, n_heads, n_landmarks). A recording's nearest match is usually another
+    take by the same person, from its very first frame. Held out alone, it would be far easier than
+    a new person's.
     """
     folds = np.zeros(len(codes), np.intp)
     for code in range(codes.max() + 1):
         columns = np.flatnonzero(codes[landmarks] == code)
         members = np.flatnonzero(codes == code)
-        clusters = np.zeros(len(columns), np.intp)
-        if len(columns) > 1:
-            among = rows[np.ix_(landmarks[columns], columns)].astype(np.float64)
-            gaps = np.maximum(2 - among - among.T, 0)[np.triu_indices(len(columns), 1)]
-            clusters = fcluster(linkage(gaps, "average"), _COPY * np.median(gaps), "distance")
-        folds[members] = clusters[rows[np.ix_(members, columns)].argmax(axis=1)] + code
-        folds[landmarks[columns]] = clusters + code
+        gaps = np.maximum(1.0 - rows[np.ix_(members, range(rows.shape[1]), columns)], 0)
+        gaps = (gaps / (np.median(gaps, axis=(0, 2), keepdims=True) + _TINY)).mean(axis=1)
+        own = np.searchsorted(members, landmarks[columns])
+        clusters = _cluster(gaps[own].astype(np.float64))
+        folds[members] = clusters[gaps.argmin(axis=1)] + code
+        folds[members[own]] = clusters + code
     return folds % N_FOLDS
+
+
+def _cluster(gaps: Array) -> Array:
+    if len(gaps) < 3:
+        return np.arange(len(gaps))
+    gaps = gaps + gaps.T
+    # The scale is local, or a whole style, such as seated, would pass for copies of one take.
+    reach = np.sqrt(np.sort(gaps, axis=1)[:, len(gaps) // 3 + 1] + _TINY)
+    relative = (gaps / np.outer(reach, reach))[np.triu_indices(len(gaps), 1)]
+    return fcluster(linkage(relative, "average"), _COPY, "distance")
 
 
 def fit_sharpness(scores: Array, codes: Array, cuts: Array) -> Array:

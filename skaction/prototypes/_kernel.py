@@ -37,7 +37,7 @@ from skaction.prototypes._similarity import PrefixKernel
 from skaction.prototypes._views import Views, spread_picks
 
 _N_HEADS, _EARLY_STEPS = 20, 10
-_CHUNK_QUERIES, _CHUNK_CUTS = 16, 512
+_CHUNK_QUERIES, _CHUNK_CUTS, _CHUNK_STEPS = 16, 512, 4096
 
 
 @public("skaction")
@@ -142,8 +142,9 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         if groups is not None:
             check_one_each(groups, "groups", len(recordings))
         self.skeleton_ = None if self.skeleton is None else Skeleton.named(self.skeleton)
-        for index, frames in enumerate(recordings if self.skeleton_ else ()):
-            self.skeleton_.count_dims(frames, f"X[{index}]")
+        if self.skeleton_ is not None:
+            for index, frames in enumerate(recordings):
+                self.skeleton_.count_dims(frames, f"X[{index}]")
         lengths = count_frames(recordings)
         self.mean_lengths_ = np.bincount(codes, lengths) / np.bincount(codes)
         self.stride_ = max(1, round(np.median(lengths) / self.n_steps))
@@ -153,16 +154,24 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         self.head_lengths_ = (grid - 1) * self.stride_ + 1
 
         landmarks = _choose_landmarks(codes, self.n_landmarks)
+        # For each head: the kernel's rows, held-out scores and coefficients. Then one head's sums.
+        n_columns = len(landmarks) + 4 * len(self.classes_)
         check_memory(
-            8.0 * len(landmarks) * (len(grid) * len(codes) + (N_FOLDS + 4) * len(landmarks)),
-            f"A kernel of {len(codes):,} recordings by {len(landmarks):,} landmarks",
-            "Lower n_landmarks.",
+            8.0 * n_columns * (len(grid) * len(codes) + N_FOLDS * n_columns),
+            f"A kernel of {len(codes):,} recordings by {len(landmarks):,} landmarks in "
+            f"{len(self.classes_):,} classes",
+            "Lower n_landmarks, or fit on fewer recordings.",
         )
+        self._check_longest(recordings)
         self.prototypes_ = as_object_array(
             recordings[i].reshape(lengths[i], -1).copy() for i in landmarks
         )
         self.prototype_labels_ = self.classes_[codes[landmarks]]
-        self._options = {"groups": self.views, "mirror": self.mirror, "orient": self.orient}
+        self._options: dict[str, Any] = {
+            "groups": self.views,
+            "mirror": self.mirror,
+            "orient": self.orient,
+        }
         self._learnt: dict[str, Any] | None = None
         # The work is shared out in tasks, so that the result does not depend on n_jobs.
         with threadpool_limits(1, "blas"):
@@ -185,18 +194,9 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
     def predict_prefixes(
         self, X: RecordingsLike, lengths: Array, *, method: str = "predict"
     ) -> Array:
-        """Answer for several prefixes of each recording in one pass.
+        """Return, at [k, i], what ``method`` gives for the first ``lengths[k, i]`` of ``X[i]``.
 
-        Parameters
-        ----------
-        X : recordings
-        lengths : array-like of shape (n_prefixes, len(X))
-        method : {"predict", "predict_proba"}, default="predict"
-
-        Returns
-        -------
-        ndarray
-            At [k, i], what ``method`` gives for the first ``lengths[k, i]`` frames of ``X[i]``.
+        ``method`` is ``"predict"`` or ``"predict_proba"``. One pass serves all but short prefixes.
         """
         check_choice(method, "method", ("predict", "predict_proba"))
         queries = self._check_queries(X)
@@ -231,7 +231,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         if groups is not None and len(np.unique(groups)) > 1:
             folds = np.unique(groups, return_inverse=True)[1] % N_FOLDS
         else:
-            folds = folds_of_lookalikes(rows[:, -1], codes, landmarks)
+            folds = folds_of_lookalikes(rows, codes, landmarks)
         targets = (codes[:, None] == np.arange(len(self.classes_))).astype(np.float64)
         fitted = run_tasks(
             lambda head: fit_head(rows[:, head], targets, landmarks, folds, self.alpha),
@@ -297,7 +297,8 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
     ) -> list[Array]:
         """Return ``summarise(kernel rows, chunk)`` for each chunk of the queries."""
         share = -(-len(queries) // count_threads(self.n_jobs))
-        size = max(1, min(_CHUNK_QUERIES, _CHUNK_CUTS // cuts.shape[1], share))
+        most = min(_CHUNK_QUERIES, _CHUNK_CUTS // cuts.shape[1], _CHUNK_STEPS // cuts.max())
+        size = max(1, min(most, share))
         stop = stop_flag()
         return run_tasks(
             lambda c: summarise(self._kernel(queries[c], cuts[c], heads[c], stop), c),
@@ -333,7 +334,17 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         self._kernel = PrefixKernel(views, landmarks, codes, grid, self._learnt)
 
     def _check_queries(self, X: RecordingsLike) -> list[Array]:
-        return self._check_input(X, flat=False)
+        queries = self._check_input(X, flat=False)
+        self._check_longest(queries)
+        return queries
+
+    def _check_longest(self, recordings: list[Array]) -> None:
+        index = max(range(len(recordings)), key=lambda i: len(recordings[i]))
+        check_memory(
+            recordings[index].nbytes * (10 + 40 / self.stride_),
+            f"Describing the {len(recordings[index]):,} frames of X[{index}]",
+            "Cut it into single actions, or use skaction.streaming.spot.",
+        )
 
     def _check_parameters(self) -> None:
         check_number(self.n_landmarks, "n_landmarks", low=1, integer=True)

@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 from skaction import NearestPrototypeClassifier, PrototypeKernelClassifier
-from skaction.datasets import make_gestures
+from skaction.datasets import load_utd_mhad, make_gestures
 from skaction.preprocessing import FillGaps, RemoveMeanPose
 from skaction.prototypes import decide
 from skaction.prototypes._commit import commit_curve
@@ -75,3 +75,11 @@ def test_what_cannot_be_decided_is_refused(fitted):
     ahead = make_pipeline(RemoveMeanPose(), PrototypeKernelClassifier()).fit(X[:12], y[:12])
     with pytest.raises(ValueError, match="reads later frames"):
         decide(ahead, X, delay_cost=0.1)
+
+
+def test_repeated_takes_do_not_make_the_rule_hasty(data_folder):
+    data = load_utd_mhad(data_folder)  # each person's four takes start in the same pose
+    train, test = ((data.groups % 2 == odd) & (data.target < 8) for odd in (1, 0))
+    model = PrototypeKernelClassifier(data.skeleton).fit(data.data[train], data.target[train])
+    decision = decide(model, data.data[test], accuracy=0.8)
+    assert np.mean(decision.label == data.target[test]) > 0.7

@@ -235,6 +235,10 @@ def test_bad_options_are_named_and_leave_the_model_unfitted(split, options, mess
     assert not hasattr(model, "classes_")
 
 
-def test_a_kernel_too_large_for_memory_is_refused():
+def test_requests_too_large_for_memory_are_refused():
+    with pytest.raises(MemoryError, match=r"frames of X\[1\]"):
+        PrototypeKernelClassifier().fit([[0, 1]], [0]).predict(
+            [[0], np.broadcast_to(0.0, 22_000_000)]
+        )
     with pytest.raises(MemoryError, match="Lower n_landmarks"):
         PrototypeKernelClassifier(n_landmarks=20_000).fit(np.ones((20_000, 2)), [0, 1] * 10_000)

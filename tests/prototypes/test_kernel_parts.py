@@ -82,9 +82,17 @@ def test_takes_by_one_person_share_a_fold():
     rng, people = np.random.default_rng(0), np.arange(30) % 10
     points = rng.normal(size=(10, 20))[people] + rng.normal(scale=0.1, size=(30, 20))
     rows = np.exp(-np.linalg.norm(points[:, None] - points[:20], axis=2) / 6)
-    folds = folds_of_lookalikes(rows, np.zeros(30, int), np.arange(20))
+    folds = folds_of_lookalikes(rows[:, None], np.zeros(30, int), np.arange(20))
     assert (folds == folds[people]).all()
     assert len(set(folds)) == 5
+
+
+def test_a_style_that_half_of_a_class_shares_is_not_held_out_at_once():
+    rng, seated = np.random.default_rng(0), np.arange(10) % 2
+    points = rng.normal(size=(10, 50)) + 5 * seated[:, None]
+    rows = np.exp(-np.linalg.norm(points[:, None] - points, axis=2) / 50)
+    folds = folds_of_lookalikes(rows[:, None], np.zeros(10, int), np.arange(10))
+    assert len(set(folds[seated == 1])) >= 3
 
 
 @pytest.mark.parametrize(

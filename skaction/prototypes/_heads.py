@@ -26,7 +26,7 @@ def fit_head(
     centre = rows.mean(axis=0, dtype=np.float64)
     design = np.column_stack([rows - centre, np.ones(len(rows)), targets])
     parts = {fold: design[folds == fold].T @ design[folds == fold] for fold in np.unique(folds)}
-    total = sum(parts.values())
+    total = sum(parts.values(), np.zeros(()))
     coef, intercept = _solve(total, np.arange(len(landmarks)), len(landmarks), alpha)
     held_out = np.zeros(targets.shape)
     for fold, part in parts.items():
@@ -65,7 +65,7 @@ def folds_of_lookalikes(rows: Array, codes: Array, landmarks: Array) -> Array:
     for code in range(codes.max() + 1):
         columns = np.flatnonzero(codes[landmarks] == code)
         members = np.flatnonzero(codes == code)
-        gaps = np.maximum(1.0 - rows[np.ix_(members, range(rows.shape[1]), columns)], 0)
+        gaps = np.maximum(1.0 - rows[np.ix_(members, np.arange(rows.shape[1]), columns)], 0)
         gaps = (gaps / (np.median(gaps, axis=(0, 2), keepdims=True) + _TINY)).mean(axis=1)
         own = np.searchsorted(members, landmarks[columns])
         clusters = _cluster(gaps[own].astype(np.float64))

@@ -225,7 +225,7 @@ class PrefixKernel:
                 own = (own * counts[code] - (1 - _SEEN)) / (counts[code] - 1)
             twins[code] = mirrored - plain > np.maximum(own - plain, _LEAST_GAP) / 2
         np.fill_diagonal(twins, False)
-        return twins.any(axis=0) | twins.any(axis=1)
+        return (twins | twins.T).sum(axis=1) > 0
 
 
 def _inputs(seen: Array, description: Description) -> list[Array]:

@@ -129,7 +129,8 @@ class Views:
         n_dims, last = self._pose.shape[1], self._features.n_frame_features_ - 1
         checked = []
         for index, group in enumerate(groups):
-            name, columns = f"views[{index}]", []
+            name = f"views[{index}]"
+            columns: list[int] = []
             if isinstance(group, slice):
                 group = range(last + 1)[group]
             if np.ndim(group) != 1 or not len(group):
@@ -165,7 +166,7 @@ def _with_change(both: Array) -> Array:
     return _join(now, _MOTION_WEIGHT * (now - before))
 
 
-def _square(vectors: Array) -> Array:
+def _square(vectors: Array) -> Any:
     return sum(vectors[..., k] ** 2 for k in range(vectors.shape[-1]))
 
 

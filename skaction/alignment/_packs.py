@@ -9,7 +9,7 @@ from skaction._simd import aligned_full, lanes
 from skaction._typing import Array
 
 # What the recurrence costs a cell, in features of a frame cost, in a lane and on its own.
-_WIDE_OVERHEAD, _SINGLE_OVERHEAD = 20, 70
+HARD_OVERHEADS, SOFT_OVERHEADS = (20, 70), (50, 300)
 
 
 class Packs(NamedTuple):
@@ -34,11 +34,13 @@ def pack(
     dtype: Any = np.float64,
     wide: bool = True,
     unused: Any = np.inf,
+    overheads: tuple[int, int] = HARD_OVERHEADS,
 ) -> Packs:
     """Pack the references' frames, after ``prepare``; ``unused`` fills the other places."""
     width, n_features = lanes(dtype), prepare(references[0][:1]).shape[1]
     lengths = np.array([len(reference) for reference in references])
-    groups = _group(lengths, width if wide else 1, n_features)
+    least_fill = (n_features + overheads[0]) / (n_features + overheads[1])
+    groups = _group(lengths, width if wide else 1, least_fill)
     sizes = [lengths[g[0]] if len(g) > 1 else -(-lengths[g[0]] // width) for g in groups]
     starts = np.cumsum([0, *sizes], dtype=np.intp)
     packs = Packs(
@@ -63,10 +65,9 @@ def pack(
     return packs
 
 
-def _group(lengths: Array, width: int, n_features: int) -> list[Array]:
+def _group(lengths: Array, width: int, least_fill: float) -> list[Array]:
     """Group by length, leaving alone a reference whose pack would be mostly padding."""
     order = np.argsort(-lengths, kind="stable")
-    least_fill = (n_features + _WIDE_OVERHEAD) / (n_features + _SINGLE_OVERHEAD)
     groups = []
     while len(order):
         candidates = lengths[order[:width]]

@@ -10,8 +10,8 @@ from skaction._memory import check_memory
 from skaction._parallel import count_threads, run_tasks, stop_flag
 from skaction._typing import Array
 from skaction.alignment._frame_cost import FrameCost
-from skaction.alignment._packs import Packs, pack
-from skaction.alignment._recurrence import Rule
+from skaction.alignment._packs import HARD_OVERHEADS, SOFT_OVERHEADS, Packs, pack
+from skaction.alignment._recurrence import ASYMMETRIC, Rule
 from skaction.alignment._screen import EVERYTHING, MOST_SURVIVORS, Screen, can_screen, start_search
 from skaction.alignment._segmental import sweep_segmental
 from skaction.alignment._sweep import NO_SPANS, Queries, Results, Search, sweep
@@ -60,7 +60,12 @@ class References:
     @cached_property
     def packs(self) -> Packs:
         """The references in float64."""
-        return pack(self.recordings, self.frame_cost.prepare, wide=not self.fragment)
+        # A lone soft row waits on the cell to its left, so lanes pay even when mostly empty.
+        slow_alone = self.rule.rate and self.rule.moves != ASYMMETRIC
+        overheads = SOFT_OVERHEADS if slow_alone else HARD_OVERHEADS
+        return pack(
+            self.recordings, self.frame_cost.prepare, wide=not self.fragment, overheads=overheads
+        )
 
     @cached_property
     def _screen(self) -> Screen:

@@ -304,5 +304,5 @@ def _scale_lam(frames: Array) -> float:
     blocks = np.array_split(frames, frames.size // 2**16 + 1)
     radii = np.concatenate([np.linalg.norm(block - centre, axis=1) for block in blocks])
     # Where most frames are the mean frame, those that differ from it by more than rounding decide.
-    radii = radii[radii > 1e-9 * radii.max()]
+    radii = radii[radii > max(1e-9 * radii.max(), 1e-11 * np.linalg.norm(centre))]
     return _LAM_TIMES_RADIUS / float(np.median(radii)) if len(radii) else 1.0

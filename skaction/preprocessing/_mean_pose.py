@@ -38,4 +38,6 @@ class RemoveMeanPose(MakesRecordings, RecordingEstimator):
     def transform(self, X: RecordingsLike) -> Array:
         """Centre each recording, and return them as a 1-D object array."""
         recordings = self._check_input(X, flat=False)
-        return as_object_array(frames - frames.mean(axis=0) for frames in recordings)
+        # From the first frame, so that a still recording gives zeros and not the mean's rounding.
+        shifted = (frames - frames[0] for frames in recordings)
+        return as_object_array(frames - frames.mean(axis=0) for frames in shifted)

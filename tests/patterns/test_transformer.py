@@ -254,7 +254,7 @@ def test_training_recordings_shorter_than_min_length_give_shorter_patterns():
     assert [pattern.shape for pattern in hop.codebook_] == [(2, 4)]
 
 
-@pytest.mark.parametrize("value", [0.0, 0.1])
+@pytest.mark.parametrize("value", [0.0, 0.1, 1 / 3, 1234.567])
 @pytest.mark.parametrize("keep_support", ["auto", None])
 def test_static_recordings_give_one_pose(value, keep_support):
     X = [np.full((n, 20), value) for n in (40, 50, 60)]

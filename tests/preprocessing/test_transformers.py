@@ -183,3 +183,7 @@ def test_recordings_stay_recordings_where_tables_are_asked_for(gestures):
     with config_context(transform_output="pandas"):
         found = steps.set_output(transform="pandas").fit_transform(gestures.data[:2])
     assert_allclose(found[1], expected[1])
+
+
+def test_a_still_recording_has_exactly_no_pose_left():
+    assert not RemoveMeanPose().fit_transform([np.full((37, 4), 0.1)])[0].any()

@@ -11,6 +11,5 @@ autodoc_mock_imports = ["torch"]
 napoleon_use_param = napoleon_use_rtype = False
 napoleon_custom_sections = [("Attributes", "params_style")]
 # scikit-learn adds these, and their docstrings link into its own manual.
-autodoc_default_options = {
-    "exclude-members": "set_fit_request, set_score_request, set_transform_request, set_predict_request"
-}
+_ROUTING = ", ".join(f"set_{method}_request" for method in ("fit", "score", "transform", "predict"))
+autodoc_default_options = {"exclude-members": _ROUTING}

@@ -104,3 +104,11 @@ def test_estimators_saved_in_every_format_open_and_answer_as_they_did(version, n
     model, method, X, expected = pickle.loads(saved.read_bytes())
     for found, row in zip(getattr(model, method)(X), expected, strict=True):
         assert_allclose(found, row, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("version", range(1, _base.FORMAT + 1))
+def test_a_stream_saved_midway_in_every_format_carries_on(version):
+    saved = ROOT / "tests" / "saved" / f"format-{version}" / "stream.pickle"
+    stream, frames, expected = pickle.loads(saved.read_bytes())
+    found = stream.extend(frames).finished + stream.finish()
+    assert [segment[:3] for segment in found] == [segment[:3] for segment in expected] != []

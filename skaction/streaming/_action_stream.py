@@ -100,6 +100,12 @@ class ActionStream(Saved):
     """
 
     _derived = ("_spotter", "_trellis", "_room", "_verdicts")
+    _states: tuple[Any, Any]
+    _last_frame: Array | None
+    #: The class and end of the last segment.
+    _previous: tuple[int, int] | None
+    #: What the labeller last said, under the class that the stream then had in mind.
+    _answer: dict[int, tuple[int, float]]
 
     def __init__(
         self,
@@ -187,7 +193,7 @@ class ActionStream(Saved):
         """Take frames at the model's rate; in those that are all NaN, nobody is in view."""
         if not len(frames):
             return
-        absent = np.isnan(frames.reshape(len(frames), -1)).all(axis=1)
+        absent = np.asarray(np.isnan(frames.reshape(len(frames), -1)).all(axis=1))
         changes = (np.flatnonzero(absent[1:] != absent[:-1]) + 1).tolist()
         for start, stop in zip([0, *changes], [*changes, len(frames)]):
             if absent[start]:
@@ -311,16 +317,14 @@ class ActionStream(Saved):
     def _start_search(self) -> None:
         self._trellis = new_trellis(self._spotter.proposer.lanes, self._memory, self.n_frames)
         self._search = tuple(self._trellis)
-        self._states: tuple[Any, Any] = (None, None)
+        self._states = (None, None)
         self._history: dict[str, Array] = {}
         self._average = np.empty(0)
-        self._last_frame: Array | None = None
+        self._last_frame = None
         self._n_missed = 0
         self._verdicts: dict[bool, tuple[tuple, Verdict | None]] = {}
-        #: The class and end of the last segment.
-        self._previous: tuple[int, int] | None = None
-        #: What the labeller last said, under the class that the stream then had in mind.
-        self._answer: dict[int, tuple[int, float]] = {}
+        self._previous = None
+        self._answer = {}
 
     def _derive(self) -> None:
         self._spotter, self._verdicts = Spotter(self._learnt), {}

@@ -76,8 +76,8 @@ def new_trellis(prototypes: Lanes, memory: int, now: int = 0) -> Trellis:
         aligned_full(shape, np.inf, np.float32),
         aligned_full(shape, 0.0, np.float32),
         np.full((memory + 1, 2), -1, np.int64),
-        *np.full((4, 1), now, np.int64),
-        np.zeros(1),
+        **{name: np.full(1, now, np.int64) for name in ("now", "since", "floor", "base")},
+        best=np.zeros(1),
     )
 
 

@@ -62,7 +62,7 @@ def learn(model: NearestPrototypeClassifier, background: Sequence[Array]) -> dic
     examples = _pick_evenly(codes, _MAX_EXAMPLES)
     recordings, codes = model.prototypes_[examples], codes[examples]
     kept, searched = _pick_evenly(codes, _MAX_LANDMARKS), _pick_evenly(codes, _MAX_SEARCHED)
-    objects = class_codes(recordings, frame_cost)
+    objects = class_codes(list(recordings), frame_cost)
 
     def vectors(frames: Array) -> Array:
         return np.array(as_vectors(frames, frame_cost, objects), order="C")
@@ -77,7 +77,7 @@ def learn(model: NearestPrototypeClassifier, background: Sequence[Array]) -> dic
         for each in (recordings, background)
     )
     prototypes = [points[i] for i in searched]
-    search = {
+    search: dict[str, Any] = {
         "prototypes": prototypes,
         "rate": rate,
         "still": float(np.quantile(_motions(prototypes, rate), _STILL_SHARE)),

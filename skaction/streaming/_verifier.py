@@ -57,7 +57,7 @@ def _best(
         for j in range(len(weights)):
             for code in range(len(scores)):
                 scores[code] += similarity[i, j] * weights[j, code]
-        code = codes[i] = scores.argmax()
+        code = codes[i] = int(scores.argmax())
         for j in range(len(weights)):
             if landmark_codes[j] == code:
                 least[i] = min(least[i], costs[i, j])

@@ -7,8 +7,11 @@ every later version must open them. Use the oldest NumPy that the project suppor
 import pickle
 from pathlib import Path
 
+import numpy as np
+
+from skaction import ActionStream
 from skaction._base import FORMAT
-from tests.estimators import CASES, fitted
+from tests.estimators import CASES, fitted, waves
 
 folder = Path(__file__).parent / f"format-{FORMAT}"
 folder.mkdir(exist_ok=True)
@@ -16,3 +19,11 @@ for name, (_, data, method) in CASES.items():
     if not (path := folder / f"{name}.pickle").exists():
         model, X = fitted(name), data()[0][:1]
         path.write_bytes(pickle.dumps((model, method, X, getattr(model, method)(X)), protocol=4))
+
+if not (path := folder / "stream.pickle").exists():
+    frames = np.concatenate(waves()[0][:3])
+    stream = ActionStream(fitted("nearest"))
+    stream.extend(frames[:8])
+    midway = pickle.loads(pickle.dumps(stream))
+    segments = stream.extend(frames[8:]).finished + stream.finish()
+    path.write_bytes(pickle.dumps((midway, frames[8:], segments), protocol=4))

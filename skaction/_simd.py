@@ -32,12 +32,17 @@ def lanes(dtype: Any) -> int:
     return _VECTOR_BYTES // np.dtype(dtype).itemsize
 
 
-def aligned_full(shape: tuple[int, ...], value: Any, dtype: Any) -> Any:
-    """Return a filled array that starts on a cache line, so that no vector straddles two."""
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> Any:
+    """Return an array that starts on a cache line, so that no vector straddles two."""
     size, itemsize = int(np.prod(shape)), np.dtype(dtype).itemsize
     buffer = np.empty(size + lanes(dtype), dtype=dtype)
     start = -buffer.ctypes.data % _VECTOR_BYTES // itemsize
-    array = buffer[start : start + size].reshape(shape)
+    return buffer[start : start + size].reshape(shape)
+
+
+def aligned_full(shape: tuple[int, ...], value: Any, dtype: Any) -> Any:
+    """Return :func:`aligned_empty`, filled with a value."""
+    array = aligned_empty(shape, dtype)
     array[...] = value
     return array
 

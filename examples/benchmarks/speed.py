@@ -129,8 +129,8 @@ def paths(width: int, n_queries: int) -> None:
 
 
 def wide(n_queries: int) -> None:
-    X, Y = make_recordings(max(2, n_queries // 2), 2048, 0), make_recordings(16, 2048, 1)
-    for metric, field in ("oe_dtw", peers.HARD), ("oe_soft_dtw", peers.SOFT):
+    X, Y = make_recordings(n_queries, 2048, 0), make_recordings(16, 2048, 1)
+    for metric, field in ("oe_dtw", peers.HARD), ("dtw", peers.HARD), ("oe_soft_dtw", peers.SOFT):
         job = partial(pairwise_costs, X, Y, metric=metric)
         compare({f"`pairwise_costs`, `{metric}`": job}, field, X, Y, 8)
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._simd import aligned_full, lanes
+from skaction._jit import kernel
+from skaction._simd import aligned_empty, lanes
 from skaction._typing import Array
 
 # What the recurrence costs a cell, in features of a frame cost, in a lane and on its own.
@@ -44,7 +45,7 @@ def pack(
     sizes = [lengths[g[0]] if len(g) > 1 else -(-lengths[g[0]] // width) for g in groups]
     starts = np.cumsum([0, *sizes], dtype=np.intp)
     packs = Packs(
-        aligned_full((starts[-1], n_features, width), unused, dtype),
+        aligned_empty((starts[-1], n_features, width), dtype),
         starts,
         np.zeros((len(groups), width), np.intp),
         np.zeros((len(groups), width), np.intp),
@@ -53,16 +54,26 @@ def pack(
         packs.members[p, : len(group)] = group
         packs.lengths[p, : len(group)] = lengths[group]
         blocks = packs.blocks[starts[p] : starts[p + 1]]
+        # Gaps lie in a single pack's last block, and past a wide one's shortest lane.
+        blocks[packs.lengths[p, -1] if len(group) > 1 else -1 :] = unused
         for position, index in enumerate(group):
             frames = prepare(references[index])
             if len(group) > 1:
                 blocks[: len(frames), :, position] = frames
             else:
-                full = len(frames) - len(frames) % width
-                in_time = blocks.transpose(0, 2, 1)
-                in_time[: full // width] = frames[:full].reshape(-1, width, n_features)
-                in_time[-1, : len(frames) - full] = frames[full:]
+                fill_single(blocks, np.require(frames, dtype, ["C", "W"]))
     return packs
+
+
+@kernel
+def fill_single(blocks: Array, frames: Array) -> None:
+    """Write one reference's frames into the lanes of each block in turn."""
+    width = blocks.shape[2]
+    for b in range(len(blocks)):
+        some = frames[b * width : (b + 1) * width]
+        for k in range(frames.shape[1]):
+            for each in range(len(some)):
+                blocks[b, k, each] = some[each, k]
 
 
 def _group(lengths: Array, width: int, least_fill: float) -> list[Array]:

@@ -10,6 +10,7 @@ from skaction._jit import inline, kernel
 from skaction._simd import filled, lane, lanes, load
 from skaction._typing import Array
 from skaction.alignment._distances import ROWS, Fusion, frame_costs, new_workspace
+from skaction.alignment._packs import fill_single
 from skaction.alignment._recurrence import (
     ASYMMETRIC,
     OTAM,
@@ -31,9 +32,7 @@ def pack_single(reference: Array) -> Array:
     """Lay one float64 reference out as a single pack."""
     m, n_features = reference.shape
     pack = np.full(((m + _LANES - 1) // _LANES, n_features, _LANES), np.inf)
-    for j in range(m):
-        for k in range(n_features):
-            pack[j // _LANES, k, j % _LANES] = reference[j, k]
+    fill_single(pack, reference)
     return pack
 
 

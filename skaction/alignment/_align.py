@@ -99,7 +99,7 @@ def align(
     >>> from skaction.alignment import align
     >>> a = align([0, 1, 2], [0, 1, 1, 2, 3, 4], metric="oe_dtw")
     >>> a.cost, a.end, a.path.tolist()
-    (0.0, 4, [[0, 0], [1, 1], [2, 3]])
+    (0.0, 4, [[0, 0], [1, 2], [2, 3]])
     """
     rule = make_rule(metric, gamma, steps, band)
     fragment = fragment_length(metric, min_length)

@@ -7,7 +7,6 @@ exclude_patterns = ["_build"]
 html_theme = "furo"
 myst_heading_anchors = 3
 autodoc_typehints = "none"
-autodoc_mock_imports = ["torch"]
 napoleon_use_param = napoleon_use_rtype = False
 napoleon_custom_sections = [("Attributes", "params_style")]
 # scikit-learn adds these, and their docstrings link into its own manual.

@@ -10,3 +10,5 @@ from .prototypes import PrefixClassifier as PrefixClassifier
 from .prototypes import PrototypeKernelClassifier as PrototypeKernelClassifier
 from .streaming import ActionStream as ActionStream
 from .streaming import SceneStream as SceneStream
+
+__version__: str

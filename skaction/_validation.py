@@ -75,7 +75,7 @@ def check_recording(
     rows = frames if frames.ndim == 2 else frames.reshape(len(frames), -1)
     if width is not None and rows.shape[1] != width:
         advice = "Give every recording the same features."
-        if rows.shape[1] == 1:
+        if rows.shape[1] == 1 or rows.size == width:
             advice = "If this is a frame of a single recording, pass the recording in a list."
         raise ValueError(
             f"{name} has {rows.shape[1]} features per frame, but "
@@ -199,6 +199,11 @@ def check_choice(value: Any, name: str, choices: Collection[str | None]) -> Any:
 def _as_floats(data: Any, name: str) -> Array:
     if type(data) is np.ndarray and data.dtype == np.float64:
         return data
+    if hasattr(data, "entities"):
+        raise ValueError(
+            f"{name} is a scene, but a recording is needed. Use GTFClassifier, or put "
+            "skaction.preprocessing.SceneFeatures() first in the pipeline."
+        )
     try:
         array = np.asarray(data)
     except ValueError as error:

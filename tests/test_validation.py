@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from skaction import NearestPrototypeClassifier
+from skaction import Entity, NearestPrototypeClassifier, Scene
 from skaction._validation import as_object_array, check_recordings
 from skaction.alignment import align, pairwise_costs
 
@@ -73,6 +73,10 @@ def with_value(value, frame=1):
         ([[[1, 2], [3]]], r"frames of X\[0\] differ in shape"),
         ([np.ones((2, 2, 2, 2))], r"X\[0\] has shape \(2, 2, 2, 2\)"),
         ([np.ones(2) * 1j], "Complex"),
+        (
+            [Scene([Entity("a", "cup", np.ones((2, 2)))], fps=30)],
+            r"X\[0\] is a scene.*SceneFeatures",
+        ),
         ([], "no recordings"),
         ([1.0, 2.0], "Reshape your data"),
         ("clips/", "is a str, but it must be a list"),
@@ -81,6 +85,13 @@ def with_value(value, frame=1):
 def test_bad_input_is_named_with_its_remedy(X, message):
     with pytest.raises(ValueError, match=message):
         check_recordings(X)
+
+
+@pytest.mark.parametrize("shape", [(4, 6), (4, 2, 3)])
+def test_a_recording_outside_a_list_gets_that_advice(shape):
+    model = NearestPrototypeClassifier().fit(RAGGED, [0, 1, 0])
+    with pytest.raises(ValueError, match="pass the recording in a list"):
+        model.predict(np.ones(shape))
 
 
 def test_data_frame_columns_in_another_order_are_refused():

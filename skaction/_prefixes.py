@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skaction._typing import Array
-from skaction._validation import as_object_array, check_number, split_recordings
+from skaction._validation import as_object_array, check_number, is_scene, split_recordings
 
 
 def truncate(X: Any, ratio: float) -> Array:
@@ -43,7 +43,7 @@ def cut(items: Iterable[Any], lengths: Iterable[int]) -> Array:
 
 def count_frames(items: Iterable[Any]) -> Array:
     """Return the length of each recording or scene."""
-    return np.array([item.n_frames if hasattr(item, "entities") else len(item) for item in items])
+    return np.array([item.n_frames if is_scene(item) else len(item) for item in items])
 
 
 def check_ratios(ratios: Any) -> Array:

@@ -105,6 +105,11 @@ def split_recordings(X: Any, *, name: str = "X") -> list[Any]:
     return list(X)
 
 
+def is_scene(item: Any) -> bool:
+    """Tell a scene from a recording; ``Scene`` itself is built on this module."""
+    return hasattr(item, "entities")
+
+
 def table_width(X: Any) -> int | None:
     """Return the column count of a 2-D array of univariate recordings, else ``None``."""
     if isinstance(X, list | tuple) or not hasattr(X, "__array__"):
@@ -189,6 +194,12 @@ def check_number(
     raise ValueError(f"{name} must be {wanted}, but it is {value!r}.")
 
 
+def check_flag(value: Any, name: str) -> None:
+    """Refuse anything but ``True`` or ``False``."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, but it is {value!r}.")
+
+
 def check_choice(value: Any, name: str, choices: Collection[str | None]) -> Any:
     """Return ``value`` if it is one of ``choices``."""
     if (value is None or isinstance(value, str)) and value in choices:
@@ -199,7 +210,7 @@ def check_choice(value: Any, name: str, choices: Collection[str | None]) -> Any:
 def _as_floats(data: Any, name: str) -> Array:
     if type(data) is np.ndarray and data.dtype == np.float64:
         return data
-    if hasattr(data, "entities"):
+    if is_scene(data):
         raise ValueError(
             f"{name} is a scene, but a recording is needed. Use GTFClassifier, or put "
             "skaction.preprocessing.SceneFeatures() first in the pipeline."

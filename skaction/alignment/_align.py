@@ -19,7 +19,7 @@ from skaction._validation import (
 from skaction.alignment._frame_cost import FrameCost
 from skaction.alignment._metrics import fragment_length, make_rule
 from skaction.alignment._recurrence import divisor
-from skaction.alignment._references import LONG_WORK, RECURRENCE_WORK, References
+from skaction.alignment._references import References, is_long
 from skaction.alignment._segmental import best_fragment
 from skaction.alignment._table import align_pair, cost_matrix, pack_single
 
@@ -120,7 +120,7 @@ def align(
         run = partial(best_fragment, query, pack, m, rule, cost.fusion, fragment, stop)
     else:
         run = partial(align_pair, query, reference, rule, cost.fusion, stop)
-    long = n * m * (query.shape[1] + 4 * RECURRENCE_WORK) > LONG_WORK / (100 if fragment else 1)
+    long = is_long(n * m * (100 if fragment else 1), query.shape[1])
     raw, path = run_tasks(lambda _: run(), [None], stop=stop)[0] if long else run()
     if not len(path):
         return Alignment(np.inf, np.inf, 0, 0, path)

@@ -16,7 +16,7 @@ from skaction.alignment._backward import LANES, differentiate, fill_tables
 from skaction.alignment._frame_cost import FrameCost
 from skaction.alignment._metrics import METRICS, get_metric, make_rule
 from skaction.alignment._recurrence import Rule
-from skaction.alignment._references import LONG_WORK, RECURRENCE_WORK
+from skaction.alignment._references import RECURRENCE_WORK, is_long
 
 #: By the result's bytes a number: a mass that cannot show in it. Both are well above the least
 #: weight that ``linear_exp2`` gives, which is that of a cell where no path leads.
@@ -56,11 +56,6 @@ def table_shape(n: int, m: int, rule: Rule) -> tuple[int, int]:
         "Set band, lower the frame rate, or cut the recordings.",
     )
     return shape
-
-
-def is_long(n_cells: float, n_features: int) -> bool:
-    """Tell whether Ctrl-C could not wait for tables to be filled."""
-    return n_cells * (n_features + 4 * RECURRENCE_WORK) > LONG_WORK
 
 
 def chain_cosine(frames: Array, d_embedded: Array) -> Array:

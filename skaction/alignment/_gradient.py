@@ -14,13 +14,13 @@ from skaction.alignment._backward import fill_tables, finish, pull, spread
 from skaction.alignment._batch import (
     NEGLIGIBLE,
     chain_cosine,
-    is_long,
     soft_rule,
     table_shape,
 )
 from skaction.alignment._distances import Fusion
 from skaction.alignment._frame_cost import FrameCost
 from skaction.alignment._recurrence import Rule
+from skaction.alignment._references import is_long
 
 
 def cost_gradient(

@@ -27,6 +27,11 @@ _CHUNK_QUERIES = 32
 _CHUNK_COSTS = 2**21
 
 
+def is_long(n_cells: float, n_features: int) -> bool:
+    """Tell whether Ctrl-C could not wait for tables to be filled."""
+    return n_cells * (n_features + 4 * RECURRENCE_WORK) > LONG_WORK
+
+
 def least_costs(costs: Array, count: int) -> tuple[Array, Array]:
     """Return the least along the last axis and their indices; the earlier wins a tie."""
     if count == 1:

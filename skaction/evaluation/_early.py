@@ -22,6 +22,7 @@ from skaction._validation import (
     check_labels,
     check_one_each,
     check_recordings,
+    is_scene,
     split_recordings,
 )
 from skaction.evaluation._cluster import map_shared
@@ -202,7 +203,7 @@ def _split(
 ) -> tuple[Array, Array, list[tuple[Array, Array]]]:
     """Check the data whole, so that errors give its own indices, and list the splits."""
     X = as_object_array(split_recordings(X))
-    if not hasattr(X[0], "entities"):
+    if not is_scene(X[0]):
         check_recordings(X, allow_nan=True)
     classes, codes = check_labels(y, len(X))
     y = classes[codes]

@@ -14,7 +14,7 @@ from skaction._base import RecordingEstimator, atomic_fit, public
 from skaction._parallel import count_threads
 from skaction._segment import Segment
 from skaction._typing import Array, RecordingsLike
-from skaction._validation import check_choice, check_number
+from skaction._validation import check_choice, check_flag, check_number
 from skaction.patterns._encoding import Encoder, join_recordings
 from skaction.patterns._mining import Found, Miner
 
@@ -262,8 +262,7 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         check_number(self.max_length, "max_length", low=self.min_length, integer=True)
         check_number(self.n_levels, "n_levels", low=1, high=10, integer=True)
         check_number(self.max_candidates, "max_candidates", low=1, integer=True)
-        if not isinstance(self.normalize, bool | np.bool_):
-            raise ValueError(f"normalize must be True or False, but it is {self.normalize!r}.")
+        check_flag(self.normalize, "normalize")
         if not np.size(self.speeds):
             raise ValueError("speeds is empty. Give at least one speed, such as (1.0,).")
         for speed in np.ravel(self.speeds).tolist():

@@ -17,6 +17,7 @@ from skaction._validation import (
     check_number,
     check_one_each,
     check_recordings,
+    is_scene,
     split_recordings,
 )
 
@@ -151,7 +152,7 @@ class FrameUnion(CausalTransformer):
         self.weights_ = [
             check_number(weights.get(name, 1), f"{name}'s weight") for name, _ in parts
         ]
-        if not hasattr(split_recordings(X)[0], "entities"):  # parts may take scenes instead
+        if not is_scene(split_recordings(X)[0]):  # parts may take scenes instead
             self._check_fit_input(X, allow_nan=True)
         self.transformers_ = run_tasks(
             lambda item: item if item[1] == "passthrough" else (item[0], clone(item[1]).fit(X, y)),

@@ -12,7 +12,7 @@ from skaction._parallel import run_tasks
 from skaction._scene import Scene, check_scenes, plain_label
 from skaction._tracks import HAND, OBJECT, Tracks, nearest_objects
 from skaction._typing import Array
-from skaction._validation import as_object_array
+from skaction._validation import as_object_array, check_flag
 
 #: Velocity is the displacement over this time.
 _LAG_SECONDS = 0.2
@@ -93,8 +93,7 @@ class SceneFeatures(MakesRecordings, Estimator):
         joints = self.joints
         if np.ndim(joints) != 1 or not len(joints) or not all(isinstance(j, str) for j in joints):
             raise ValueError(f"joints must list labels, as ['head', 'hand'], but it is {joints!r}.")
-        if not isinstance(self.objects, bool | np.bool_):
-            raise ValueError(f"objects must be True or False, but it is {self.objects!r}.")
+        check_flag(self.objects, "objects")
         scenes = check_scenes(X)
         entities = {(e.kind, e.label): e.part for scene in scenes for e in scene.entities}
         found = {label: part for (kind, label), part in entities.items() if kind == "joint"}

@@ -20,6 +20,7 @@ from skaction._typing import Array, RecordingsLike
 from skaction._validation import (
     as_object_array,
     check_choice,
+    check_flag,
     check_labels,
     check_number,
     check_one_each,
@@ -350,11 +351,8 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         check_number(self.n_landmarks, "n_landmarks", low=1, integer=True)
         check_number(self.n_steps, "n_steps", low=1, integer=True)
         check_number(self.alpha, "alpha", low=0, above=True)
-        for name in ("mirror", "orient"):
-            if not isinstance(getattr(self, name), bool | np.bool_):
-                raise ValueError(
-                    f"{name} must be True or False, but it is {getattr(self, name)!r}."
-                )
+        check_flag(self.mirror, "mirror")
+        check_flag(self.orient, "orient")
         count_threads(self.n_jobs)
 
 

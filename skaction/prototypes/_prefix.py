@@ -13,7 +13,13 @@ from skaction._base import RecordingEstimator, atomic_fit, public
 from skaction._parallel import count_threads, run_tasks
 from skaction._prefixes import cut, prefix_lengths
 from skaction._typing import Array
-from skaction._validation import as_object_array, check_labels, check_number, split_recordings
+from skaction._validation import (
+    as_object_array,
+    check_labels,
+    check_number,
+    is_scene,
+    split_recordings,
+)
 
 
 def _inner_has(method: str) -> Any:
@@ -76,7 +82,7 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
             check_number(self.n_frames, "n_frames", low=1, integer=True)
         count_threads(self.n_jobs)
         items = split_recordings(X)
-        if not hasattr(items[0], "entities"):
+        if not is_scene(items[0]):
             items = self._check_fit_input(X, allow_nan=True, flat=False)
         self.classes_, codes = check_labels(y, len(items))
         lengths = prefix_lengths(items, self.ratios)
@@ -112,7 +118,7 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
     def _lay_out(self, items: list[Any]) -> Any:
         if self.n_frames is None and not self.channels_first:
             return as_object_array(items)
-        if hasattr(items[0], "entities"):
+        if is_scene(items[0]):
             raise ValueError("n_frames and channels_first are for recordings, but X holds scenes.")
         items = run_tasks(self._reshape, items, n_jobs=self.n_jobs)
         return items if self.n_frames is None else np.array(items)

@@ -41,7 +41,6 @@ _PREFIX_LENGTH, _FINE_LENGTH = 12, 23
 _PREFIXES = (0, 0.2), (0.1, 0.3), (0, 0.35), (0.1, 0.5), (0, 0.7), (0.1, 0.85), (0, 1)
 # From this progress on, the head for whole spans is the better judge.
 _NEARLY_OVER = 0.8
-_FRAME_COST_OPTIONS = "frame_cost", "channels", "channel_weights", "class_columns", "class_penalty"
 
 
 class Verdict(NamedTuple):
@@ -56,7 +55,7 @@ class Verdict(NamedTuple):
 
 def learn(model: NearestPrototypeClassifier, background: Sequence[Array]) -> dict[str, Any]:
     """Return the plain state of a :class:`Spotter`; ``background`` is in the model's features."""
-    options = {name: getattr(model, name) for name in _FRAME_COST_OPTIONS}
+    options = model._frame_options()
     frame_cost = FrameCost(**options)
     codes = np.searchsorted(model.classes_, model.prototype_labels_)
     examples = _pick_evenly(codes, _MAX_EXAMPLES)

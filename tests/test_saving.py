@@ -1,3 +1,4 @@
+import lzma
 import pickle
 import pickletools
 import subprocess
@@ -16,8 +17,10 @@ from sklearn.pipeline import make_pipeline
 from skaction import ActionStream, NearestPrototypeClassifier, PrefixClassifier, _base
 from skaction.preprocessing import PerFrame, PoseFeatures
 from tests.estimators import ARMS, CASES, answer, fitted, waves
+from tests.saved.cases import MODELS, STREAMS
 
 ROOT = Path(__file__).parents[1]
+SAVED = ROOT / "tests" / "saved"
 LOAD = """
 import pickle, sys, joblib, numpy as np, skops.io
 from pathlib import Path
@@ -97,18 +100,43 @@ def test_a_newer_format_is_refused(monkeypatch):
         pickle.loads(saved)
 
 
-@pytest.mark.parametrize("version", range(1, _base.FORMAT + 1))
-@pytest.mark.parametrize("name", CASES)
-def test_estimators_saved_in_every_format_open_and_answer_as_they_did(version, name):
-    saved = ROOT / "tests" / "saved" / f"format-{version}" / f"{name}.pickle"
-    model, method, X, expected = pickle.loads(saved.read_bytes())
+def fixtures(names, suffix):
+    paths = sorted(path for name in names for path in SAVED.glob(f"format-*/{name}{suffix}"))
+    assert len(paths) >= len(names)
+    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}-{p.name}")
+
+
+def replay(path):
+    """Return a fixture's answers now, and those that it gave when it was saved."""
+    saved, expected = pickle.loads(lzma.decompress(path.read_bytes()))
+    _, ask = (MODELS | STREAMS)[path.name.split(".")[0]]
+    return ask(*pickle.loads(saved)), expected
+
+
+@fixtures(CASES, ".pickle")
+def test_small_estimators_of_the_first_format_answer_as_they_did(path):
+    model, method, X, expected = pickle.loads(path.read_bytes())
     for found, row in zip(getattr(model, method)(X), expected, strict=True):
         assert_allclose(found, row, rtol=1e-3, atol=1e-4)
 
 
-@pytest.mark.parametrize("version", range(1, _base.FORMAT + 1))
-def test_a_stream_saved_midway_in_every_format_carries_on(version):
-    saved = ROOT / "tests" / "saved" / f"format-{version}" / "stream.pickle"
-    stream, frames, expected = pickle.loads(saved.read_bytes())
+@fixtures(MODELS, ".pickle.xz")
+def test_models_saved_in_every_format_answer_as_they_did(path):
+    found, expected = replay(path)
+    for question, answers in expected.items():
+        assert_allclose(found[question], answers, rtol=1e-3, atol=1e-4, err_msg=question)
+
+
+@fixtures(STREAMS, ".pickle.xz")
+def test_streams_saved_midway_in_every_format_carry_on(path):
+    found, expected = replay(path)
+    assert len(set(expected["labels"])) > ("scene" not in path.name)
+    for question, answers in expected.items():
+        wanted = pytest.approx(answers, abs=1e-3) if question == "progress" else answers
+        assert found[question] == wanted, question
+
+
+def test_a_stream_of_plain_features_in_the_first_format_carries_on():
+    stream, frames, expected = pickle.loads((SAVED / "format-1" / "stream.pickle").read_bytes())
     found = stream.extend(frames).finished + stream.finish()
     assert [segment[:3] for segment in found] == [segment[:3] for segment in expected] != []

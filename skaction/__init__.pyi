@@ -1,7 +1,7 @@
-from ._scene import Detection as Detection
-from ._scene import Entity as Entity
-from ._scene import Scene as Scene
-from ._segment import Segment as Segment
+from ._core import Segment as Segment
+from ._scenes import Detection as Detection
+from ._scenes import Entity as Entity
+from ._scenes import Scene as Scene
 from .graphs import GTFClassifier as GTFClassifier
 from .patterns import Chi2SVC as Chi2SVC
 from .patterns import HoPTransformer as HoPTransformer

@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from skaction._typing import Array
-from skaction._validation import MAX_MAGNITUDE, check_choice
-from skaction.alignment._batch import batch_gradients, soft_rule
-from skaction.alignment._frame_cost import FrameCost
-from skaction.alignment._recurrence import SYMMETRIC, Rule
+from skaction._core import MAX_MAGNITUDE, Array, check_choice
+from skaction._engine import (
+    SYMMETRIC,
+    FrameCost,
+    Rule,
+    batch_gradients,
+    load_cuda_gradients,
+    soft_rule,
+)
 
 try:
     import torch
@@ -153,9 +157,7 @@ class _Costs(torch.autograd.Function):
         wanted: tuple[bool, bool],
     ) -> torch.Tensor:
         if _has_kernels(x.device):
-            from skaction.alignment._cuda import cuda_gradients
-
-            costs, gradients = cuda_gradients(x, y, lengths, rule, cost, wanted)
+            costs, gradients = load_cuda_gradients()(x, y, lengths, rule, cost, wanted)
         else:
             queries = _finite_frames(x, lengths[:, 0], "queries")
             references = _finite_frames(y, lengths[:, 1], "references")

@@ -11,7 +11,9 @@ _sources = (
     path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("skaction/**/*.py"))
 )
 _digest = hashlib.sha256(
-    b"".join(text for text in _sources if b"numba" in text or b"._jit" in text)
+    b"".join(
+        text for text in _sources if b"numba" in text or b"@kernel" in text or b"@inline" in text
+    )
 )
 os.environ.setdefault(
     "NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".numba" / _digest.hexdigest()[:16])

@@ -1,31 +1,37 @@
 import ast
+import re
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-#: A module imports only from its own package and from the lines below it. "_" is the private base.
+#: A module imports only from its own package and from the lines below it.
 LAYERS = [
     ["plotting"],
     ["evaluation"],
     ["streaming", "datasets"],
     ["prototypes", "patterns", "graphs", "io", "torch"],
     ["alignment", "preprocessing"],
-    ["_"],
+    ["_scenes"],
+    ["_engine", "_body"],
+    ["_learn"],
+    ["_core"],
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer}
-# Scene.to_networkx weighs its edges as the graph classifier does, and imports that when called.
-EXCEPTIONS = {("skaction._scene", "skaction.graphs._networkx")}
 MODULES = sorted(set(ROOT.glob("skaction/**/*.py")) - {ROOT / "skaction/__init__.py"})
 
 
-def package_of(module):
-    name = module.split(".")[1]  # a bare `import skaction` fails here, as it should
-    return "_" if name.startswith("_") else name
+def package_of(path):
+    return path.relative_to(ROOT).with_suffix("").parts[1]
+
+
+def nodes(path):
+    return ast.walk(ast.parse(path.read_text(encoding="utf-8")))
 
 
 def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in nodes(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -33,16 +39,37 @@ def imports(path):
             yield node.module
 
 
-def test_imports_run_one_way():
-    upward = set()
+def imports_of_other_packages():
     for path in MODULES:
-        module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
-        for other in imports(path):
-            if other.split(".")[0] == "skaction":
-                own, its = package_of(module), package_of(other)
-                if its != own and DEPTH[its] <= DEPTH[own]:
-                    upward.add((module, other))
-    assert upward == EXCEPTIONS
+        for name in imports(path):
+            top, *parts = name.split(".")
+            if top == "skaction" and parts[0] != package_of(path):  # a bare import fails here
+                yield path, parts
+
+
+def test_imports_run_one_way():
+    found = list(imports_of_other_packages())
+    assert found
+    assert not [(p, to) for p, to in found if DEPTH[to[0]] <= DEPTH[package_of(p)]]
+
+
+def test_packages_meet_only_through_their_init():
+    assert not [(path, to) for path, to in imports_of_other_packages() if len(to) > 1]
+
+
+def test_no_package_touches_a_private_member_that_only_another_defines():
+    defined, used = defaultdict(set), set()
+    for path in MODULES:
+        for node in nodes(path):
+            if isinstance(node, ast.FunctionDef):
+                defined[node.name].add(package_of(path))
+            elif isinstance(node, ast.Attribute) and re.match(r"_[a-z]", node.attr):
+                if getattr(node.value, "id", None) not in ("self", "cls"):
+                    used.add((package_of(path), node.attr))
+                elif isinstance(node.ctx, ast.Store):
+                    defined[node.attr].add(package_of(path))
+    assert used
+    assert not {(own, name) for own, name in used if defined[name] and own not in defined[name]}
 
 
 def test_only_public_modules_of_scikit_learn_are_imported():
@@ -53,7 +80,7 @@ def test_only_public_modules_of_scikit_learn_are_imported():
 
 def test_slow_libraries_are_imported_only_where_they_are_used():
     slow = {"torch", "matplotlib", "nltk", "networkx", "tslearn"}
-    packages = ["", *(f".{name}" for name in DEPTH if name not in ("_", "torch", "plotting"))]
+    packages = ["", *(f".{name}" for name in DEPTH if name not in ("torch", "plotting"))]
     code = "".join(f"from skaction{package} import *\n" for package in packages)
     command = [sys.executable, "-c", f"{code}import sys; print(*sys.modules)"]
     loaded = subprocess.check_output(command, cwd=ROOT, text=True).split()

@@ -122,13 +122,15 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_model_usable(call):
         try:
             eval(compile(sys.argv[1], "<call>", "eval"))
         except KeyboardInterrupt:
-            print(time.process_time() - sent, threading.active_count())
+            stopped = time.process_time()
+            time.sleep(0.3)
+            print(stopped - sent, time.process_time() - stopped)
         assert (model.predict(X[:4]) == before[0]).all()
         assert (model.predict_proba(X[:4]) == before[1]).all()
     """
-    work_after_the_signal, threads_left = run_python(code, call).split()
+    work_after_the_signal, work_left_running = run_python(code, call).split()
     assert float(work_after_the_signal) < 2  # processor seconds, over two threads
-    assert int(threads_left) <= 2
+    assert float(work_left_running) < 0.1
 
 
 @linux_only

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.manual
 ROOT = Path(__file__).parents[1]
 PACKAGES = (
     ["skaction"]
-    + [f"skaction.{path.parent.name}" for path in sorted(ROOT.glob("skaction/*/__init__.py"))]
+    + [f"skaction.{path.parent.name}" for path in sorted(ROOT.glob("skaction/[!_]*/__init__.py"))]
     + ["skaction.torch"]
 )
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)

@@ -14,7 +14,8 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 
-from skaction import ActionStream, NearestPrototypeClassifier, PrefixClassifier, _base
+from skaction import ActionStream, NearestPrototypeClassifier, PrefixClassifier
+from skaction._core import _saved
 from skaction.preprocessing import PerFrame, PoseFeatures
 from tests.estimators import ARMS, CASES, answer, fitted, waves
 from tests.saved.cases import MODELS, STREAMS
@@ -94,7 +95,7 @@ def test_parameters_set_after_a_fit_do_not_change_what_is_loaded():
 
 def test_a_newer_format_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(_base, "FORMAT", _base.FORMAT + 1)
+        patch.setattr(_saved, "FORMAT", _saved.FORMAT + 1)
         saved = pickle.dumps(fitted("nearest"))
     with pytest.raises(ValueError, match=r"saved in format \d+, but .* Upgrade skaction"):
         pickle.loads(saved)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from skaction import Entity, Scene
-from skaction._scene import check_scenes
+from skaction._scenes._scene import check_scenes
 
 TRACK = np.arange(10.0).reshape(5, 2)
 

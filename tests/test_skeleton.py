@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from skaction._skeleton import LAYOUTS
+from skaction._body._skeleton import LAYOUTS
 from skaction.preprocessing import Skeleton
 
 LIMBS = (

@@ -102,7 +102,7 @@ def test_more_strips_than_a_gpu_holds_give_the_cpus_result_every_time(metric, mo
     for ours, wanted in zip(found, run(x, y, *lengths, metric=metric)):
         assert_allclose(ours, wanted, atol=1e-10)
     for n_cells in 10**5, 10**6, 10**7, 10**8:
-        monkeypatch.setattr("skaction.alignment._cuda._CHUNK_CELLS", n_cells)
+        monkeypatch.setattr("skaction._engine._cuda._CHUNK_CELLS", n_cells)
         assert all(map(np.array_equal, found, run(x.cuda(), y.cuda(), *lengths, metric=metric)))
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skaction import Entity, Scene
-from skaction._tracks import Tracks
+from skaction._scenes._tracks import Tracks
 from tests.scenes import random_scene
 
 

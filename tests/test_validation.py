@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from skaction import Entity, NearestPrototypeClassifier, Scene
-from skaction._validation import as_object_array, check_recordings
+from skaction._core._validation import as_object_array, check_recordings
 from skaction.alignment import align, pairwise_costs
 
 RAGGED = [np.arange(6.0 * n).reshape(n, 6) % 7 for n in (4, 2, 5)]

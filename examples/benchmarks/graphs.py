@@ -20,10 +20,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from skaction import GTFClassifier, Scene, SceneStream
-from skaction._tracks import Tracks
+from skaction._scenes._observer import Observer
+from skaction._scenes._tracks import Tracks
 from skaction.datasets import load_cad120, make_scenes
 from skaction.graphs import _edit, label_similarity
-from skaction.graphs._features import Observer
 
 #: Each gives the last row of an open-ended table with asymmetric steps.
 PEERS = {

@@ -1,27 +1,26 @@
 """The public functions: one pair with its path, and the costs of many pairs."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from skaction._base import public
-from skaction._memory import check_memory
-from skaction._parallel import run_tasks, stop_flag
-from skaction._typing import Array, RecordingsLike
-from skaction._validation import (
+from skaction._core import (
+    Array,
+    RecordingsLike,
+    check_memory,
     check_recording,
     check_recordings,
     check_same_columns,
     frame_columns,
+    public,
 )
-from skaction.alignment._frame_cost import FrameCost
-from skaction.alignment._metrics import fragment_length, make_rule
-from skaction.alignment._recurrence import divisor
-from skaction.alignment._references import References, is_long
-from skaction.alignment._segmental import best_fragment
-from skaction.alignment._table import align_pair, cost_matrix, pack_single
+from skaction._engine import (
+    Bank,
+    FrameCost,
+    cost_matrix,
+    fragment_length,
+    make_rule,
+    pair_path,
+)
 
 
 @public("skaction.alignment")
@@ -105,28 +104,7 @@ def align(
     fragment = fragment_length(metric, min_length)
     cost = FrameCost(frame_cost, channels, channel_weights, class_columns, class_penalty)
     query, reference = check_pair(query, reference, cost)
-    n, m = len(query), len(reference)
-    n_cells = n * min(m, 2 * rule.band + 1)
-    if n_cells > 1e6:
-        check_memory(
-            8.0 * n_cells,
-            f"A path between recordings of {n:,} and {m:,} frames",
-            "Set band, lower the frame rate, or use pairwise_costs, which keeps no path.",
-        )
-    stop = stop_flag()
-    run: Callable[[], tuple[float, Array]]
-    if fragment:
-        pack = pack_single(reference)
-        run = partial(best_fragment, query, pack, m, rule, cost.fusion, fragment, stop)
-    else:
-        run = partial(align_pair, query, reference, rule, cost.fusion, stop)
-    long = is_long(n * m * (100 if fragment else 1), query.shape[1])
-    raw, path = run_tasks(lambda _: run(), [None], stop=stop)[0] if long else run()
-    if not len(path):
-        return Alignment(np.inf, np.inf, 0, 0, path)
-    start, end = path.item(0, 1), path.item(-1, 1) + 1
-    over = len(path) if fragment else divisor.py_func(rule, n, end - start)
-    return Alignment(raw / over, raw, start, end, path)
+    return Alignment(*pair_path(query, reference, rule, cost.fusion, fragment))
 
 
 def pairwise_costs(
@@ -181,7 +159,7 @@ def pairwise_costs(
             Y, name="Y", width=queries[0].shape[1], expected_by="X has", allow_nan=cost.allow_nan
         )
         check_same_columns(frame_columns(Y) or [], frame_columns(X) or [], "Y", "X has")
-    packed = References(references, rule, cost, fragment_length(metric, min_length))
+    packed = Bank(references, rule, cost, fragment_length(metric, min_length))
     return packed.costs(queries, n_jobs=n_jobs, verbose=verbose)[0]
 
 

@@ -4,8 +4,7 @@ import os
 
 from sklearn.utils import Bunch
 
-from skaction._parallel import run_tasks
-from skaction._validation import check_number
+from skaction._core import check_number, run_tasks
 from skaction.datasets._folder import find_files, make_bunch
 from skaction.io import read_recording
 from skaction.preprocessing import resample

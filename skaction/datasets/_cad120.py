@@ -10,10 +10,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from skaction._scene import Entity, Scene
-from skaction._segment import Segment
-from skaction._typing import Array
-from skaction._validation import as_object_array
+from skaction._core import Array, Segment, as_object_array
+from skaction._scenes import Entity, Scene
 from skaction.datasets._folder import find_files, make_bunch, reading
 
 _FPS = 30

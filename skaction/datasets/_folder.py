@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from skaction._skeleton import Skeleton
-from skaction._typing import Array
-from skaction._validation import as_object_array
+from skaction._body import Skeleton
+from skaction._core import Array, as_object_array
 
 
 def find_files(

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch, check_random_state
 
-from skaction._skeleton import Skeleton
-from skaction._typing import Array
-from skaction._validation import check_number
+from skaction._body import Skeleton
+from skaction._core import Array, check_number
 from skaction.datasets._folder import make_bunch
 
 _ARM = [(0.17, -0.08, 0), (0.04, -0.27, 0), (0.01, -0.24, 0), (0, -0.08, 0)]

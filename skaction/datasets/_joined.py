@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch, check_random_state
 
-from skaction._segment import Segment
-from skaction._typing import Array, RecordingsLike
-from skaction._validation import (
+from skaction._core import (
+    Array,
+    RecordingsLike,
+    Segment,
     as_object_array,
     check_labels,
     check_number,

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch, check_random_state
 
-from skaction._scene import Entity, Scene
-from skaction._skeleton import Skeleton
-from skaction._typing import Array
-from skaction._validation import check_number
+from skaction._body import Skeleton
+from skaction._core import Array, check_number
+from skaction._scenes import Entity, Scene
 from skaction.datasets._folder import make_bunch
 from skaction.datasets._gestures import REST_OFFSETS
 

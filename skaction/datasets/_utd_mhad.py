@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
-from skaction._typing import Array
+from skaction._core import Array
 from skaction.datasets._folder import find_files, make_bunch, reading
 
 ACTIONS = (

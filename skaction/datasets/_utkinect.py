@@ -6,9 +6,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
-from skaction._segment import Segment
-from skaction._typing import Array
-from skaction._validation import as_object_array
+from skaction._core import Array, Segment, as_object_array
 from skaction.datasets._folder import find_files, make_bunch, reading
 
 ACTIONS = (

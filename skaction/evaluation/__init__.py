@@ -1,5 +1,40 @@
 """Accuracy by observation ratio, forecasts, and measures of segments and next objects."""
 
-import lazy_loader
+from skaction._core import Forecast, truncate
+from skaction.evaluation._cluster import use_dask
+from skaction.evaluation._early import (
+    EarlyAccuracy,
+    cross_val_predict_early,
+    observation_curve,
+    predict_early,
+)
+from skaction.evaluation._forecast import end_frame_error, forecast
+from skaction.evaluation._next_objects import (
+    next_object_accuracy,
+    next_object_cuts,
+    next_object_time_error,
+    next_sequence_accuracy,
+    predict_next_objects,
+)
+from skaction.evaluation._segments import FrameScores, detection_delay, frame_scores, segment_f1
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "EarlyAccuracy",
+    "Forecast",
+    "FrameScores",
+    "cross_val_predict_early",
+    "detection_delay",
+    "end_frame_error",
+    "forecast",
+    "frame_scores",
+    "next_object_accuracy",
+    "next_object_cuts",
+    "next_object_time_error",
+    "next_sequence_accuracy",
+    "observation_curve",
+    "predict_early",
+    "predict_next_objects",
+    "segment_f1",
+    "truncate",
+    "use_dask",
+]

@@ -9,7 +9,7 @@ from joblib import parallel_config
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
-from skaction._parallel import progress
+from skaction._core import progress
 
 
 @contextmanager

@@ -12,22 +12,24 @@ from sklearn.metrics import accuracy_score
 from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from skaction._base import Saved, public
-from skaction._interfaces import PrefixPredictor, is_causal, split_model
-from skaction._prefixes import check_ratios, cut, prefix_lengths
-from skaction._typing import Array
-from skaction._validation import (
+from skaction._core import (
+    TENTHS,
+    Array,
+    FittedModel,
+    Saved,
     as_object_array,
     check_choice,
     check_labels,
     check_one_each,
+    check_ratios,
     check_recordings,
     is_scene,
+    prefix_lengths,
+    public,
     split_recordings,
 )
 from skaction.evaluation._cluster import map_shared
 
-TENTHS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _DEFAULT_SPLITS = 5
 
 
@@ -51,14 +53,7 @@ def predict_early(
     ndarray of shape (n_ratios, len(X)), or (n_ratios, len(X), n_classes)
     """
     items = split_recordings(X)
-    lengths = prefix_lengths(items, ratios)
-    transformers, final = split_model(model)
-    if isinstance(final, PrefixPredictor) and all(is_causal(step) for _, step in transformers):
-        longest = cut(items, lengths.max(axis=0))
-        for _, transformer in transformers:
-            longest = transformer.transform(longest)
-        return final.predict_prefixes(longest, lengths, method=method)
-    return np.array([getattr(model, method)(cut(items, row)) for row in lengths])
+    return FittedModel(model).prefixes(items, prefix_lengths(items, ratios), method)
 
 
 @public("skaction.evaluation")
@@ -79,6 +74,8 @@ class EarlyAccuracy(Saved):
     >>> EarlyAccuracy(ratios=(0.25, 1.0))(NearestPrototypeClassifier().fit(X, y), X, y)
     0.75
     """
+
+    _saved = ("ratios", "score_func")
 
     def __init__(
         self, ratios: Sequence[float] = TENTHS, *, score_func: Callable[..., float] | None = None

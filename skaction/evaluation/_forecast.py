@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skaction._interfaces import Forecast, split_model
-from skaction._typing import Array
+from skaction._core import Array, FittedModel, Forecast
 
 
 def forecast(model: Any, X: Any) -> Forecast:
@@ -33,15 +32,7 @@ def forecast(model: Any, X: Any) -> Forecast:
     >>> f.label.tolist(), f.remaining_frames.round().tolist()
     (['up'], [2.0])
     """
-    transformers, final = split_model(model)
-    if not hasattr(final, "forecast"):
-        raise TypeError(
-            f"{type(final).__name__} cannot tell when an action will end. End the model in "
-            "NearestPrototypeClassifier, PrototypeKernelClassifier or GTFClassifier."
-        )
-    for _, transformer in transformers:
-        X = transformer.transform(X)
-    return final.forecast(X)
+    return FittedModel(model).forecast(X)
 
 
 def end_frame_error(

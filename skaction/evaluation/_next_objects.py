@@ -6,13 +6,18 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from skaction._interfaces import split_model
-from skaction._prefixes import check_ratios, cut, prefix_lengths
-from skaction._scene import Scene, check_scenes
-from skaction._typing import Array
-from skaction._validation import as_object_array, check_number
-from skaction.graphs._events import find_events
-from skaction.graphs._future import NextObject
+from skaction._core import (
+    Array,
+    FittedModel,
+    ObjectPredictor,
+    as_object_array,
+    check_number,
+    check_ratios,
+    cut,
+    prefix_lengths,
+)
+from skaction._scenes import Scene, check_scenes, find_events
+from skaction.graphs import NextObject
 
 HORIZONS = (2.0, 1.75, 1.5, 1.25, 1.0, 0.75, 0.5, 0.25)
 #: For each cut, its objects in order of use.
@@ -89,14 +94,9 @@ def predict_next_objects(
     model: Any, X: Any, *, n_objects: int | None = None
 ) -> list[list[NextObject]]:
     """Return ``predict_next_objects`` of a fitted ``GTFClassifier``, pipeline or search."""
-    transformers, final = split_model(model)
-    if not hasattr(final, "predict_next_objects"):
-        raise TypeError(
-            f"{type(final).__name__} cannot tell the next objects. End the model in GTFClassifier."
-        )
-    for _, transformer in transformers:
-        X = transformer.transform(X)
-    return final.predict_next_objects(X, n_objects=n_objects)
+    view = FittedModel(model)
+    final = view.final_as(ObjectPredictor, "cannot tell the next objects. End it in GTFClassifier.")
+    return final.predict_next_objects(view.transform(X), n_objects=n_objects)
 
 
 def next_object_accuracy(y_true: Objects, y_pred: Objects, *, by: Any = None) -> Any:

@@ -1,14 +1,11 @@
 """Measures of the segments found in untrimmed recordings."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._base import public
-from skaction._segment import Segment
-from skaction._validation import check_number
+from skaction._core import Segment, check_number, check_segments, public
 
 
 @public("skaction.evaluation")
@@ -95,7 +92,7 @@ def detection_delay(y_true: Any, y_pred: Any, *, average: bool = True) -> Any:
     """
     if len(y_pred) and np.ndim(y_pred[0]) == 0:
         y_pred = [y_pred]
-    recordings = _check_segments(y_true, "y_true")
+    recordings = check_segments(y_true, "y_true")
     _check_counts(recordings, y_pred)
     delays = []
     for true, labels in zip(recordings, y_pred):
@@ -145,7 +142,7 @@ def _count_covered(segments: list[Segment]) -> int:
 
 
 def _pair_up(y_true: Any, y_pred: Any) -> list[tuple[list[Segment], list[Segment]]]:
-    true, found = _check_segments(y_true, "y_true"), _check_segments(y_pred, "y_pred")
+    true, found = check_segments(y_true, "y_true"), check_segments(y_pred, "y_pred")
     _check_counts(true, found)
     return list(zip(true, found))
 
@@ -156,25 +153,3 @@ def _check_counts(true: Sequence[Any], found: Sequence[Any]) -> None:
             f"y_true describes {len(true)} recordings, but y_pred {len(found)}. Give both for the "
             "same recordings."
         )
-
-
-def _is_segment(item: Any) -> bool:
-    sized = isinstance(item, tuple | list) and len(item) in (3, 4)
-    return sized and isinstance(item[1], Integral) and isinstance(item[2], Integral)
-
-
-def _check_segments(segments: Any, name: str) -> list[list[Segment]]:
-    """Return a list of segments for each recording, in order of their starts."""
-    several = all(np.iterable(each) and not _is_segment(each) for each in segments)
-    recordings = segments if several and len(segments) else [segments]
-    for recording in recordings:
-        for item in recording:
-            if not _is_segment(item) or not 0 <= item[1] < item[2]:
-                raise ValueError(
-                    f"{name} holds {item!r}, but a segment is (label, start, end), with whole "
-                    "numbers 0 <= start < end."
-                )
-    return [
-        sorted((Segment(*item) for item in each), key=lambda segment: segment.start)
-        for each in recordings
-    ]

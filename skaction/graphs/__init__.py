@@ -1,5 +1,15 @@
 """Scenes as graphs: label similarity, edit distance, activities and next objects."""
 
-import lazy_loader
+from skaction._scenes import find_synset, label_similarity
+from skaction.graphs._active import mark_active
+from skaction.graphs._future import NextObject
+from skaction.graphs._gtf import Explanation, GTFClassifier
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "Explanation",
+    "GTFClassifier",
+    "NextObject",
+    "find_synset",
+    "label_similarity",
+    "mark_active",
+]

@@ -4,11 +4,18 @@ import copy
 
 import numpy as np
 
-from skaction._jit import kernel
-from skaction._scene import Entity, Scene, check_scenes
-from skaction._tracks import HAND, OBJECT, Frames, Tracks, distance, gap
-from skaction._typing import Array
-from skaction._validation import check_number
+from skaction._core import Array, check_number, kernel
+from skaction._scenes import (
+    HAND,
+    OBJECT,
+    Entity,
+    Frames,
+    Scene,
+    Tracks,
+    check_scenes,
+    distance,
+    gap,
+)
 
 REACH, MIN_MOVE = 0.4, 0.3
 #: The share of a move by which an object must be off its place to count as under way.

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from skaction._jit import kernel
-from skaction._typing import Array
+from skaction._core import Array, kernel
 
 #: The default costs of leaving a reference's object or joint unmatched, of leaving a query's node
 #: unmatched for each unit that it has moved and at most, and the weight of the edges.

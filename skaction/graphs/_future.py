@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skaction._base import public
-from skaction._tracks import OBJECT
-from skaction._typing import Array
+from skaction._core import Array, public
+from skaction._scenes import OBJECT
 from skaction.graphs._hazard import SOON_SECONDS, apply_trees
 from skaction.graphs._matcher import Matcher, Matching
 

@@ -8,15 +8,31 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._base import Estimator, atomic_fit, public
-from skaction._interfaces import Forecast
-from skaction._memory import check_memory
-from skaction._parallel import run_tasks
-from skaction._prefixes import check_lengths
-from skaction._scene import Scene, check_scenes
-from skaction._typing import Array
-from skaction._validation import check_choice, check_labels, check_number
-from skaction.alignment._metrics import make_rule
+from skaction._core import (
+    Array,
+    Estimator,
+    Forecast,
+    atomic_fit,
+    check_choice,
+    check_labels,
+    check_lengths,
+    check_memory,
+    check_number,
+    public,
+    run_tasks,
+)
+from skaction._engine import make_rule
+from skaction._scenes import (
+    Scene,
+    Similarity,
+    check_lam,
+    check_metric,
+    check_scenes,
+    check_semantics,
+    choose_gamma,
+    choose_step,
+    dissimilarities,
+)
 from skaction.graphs._future import (
     NextObject,
     class_probabilities,
@@ -25,9 +41,7 @@ from skaction.graphs._future import (
 )
 from skaction.graphs._hazard import fit_trees
 from skaction.graphs._matcher import Matcher, Matching
-from skaction.graphs._options import check_lam, check_metric, choose_gamma, choose_step
 from skaction.graphs._references import References, make_graph
-from skaction.graphs._wordnet import Similarity, check_semantics, dissimilarities
 
 
 @public("skaction.graphs")
@@ -113,6 +127,10 @@ class GTFClassifier(ClassifierMixin, Estimator):
     ['bottle', 'cup']
     """
 
+    _saved = (
+        "classes_", "n_dims_", "step_", "gamma_", "_metric", "_paper", "_codes", "_graphs",
+        "_trees",
+    )  # fmt: skip
     _derived = ("_references",)
 
     def __init__(

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from skaction._jit import kernel
-from skaction._typing import Array
+from skaction._core import Array, kernel
 
 #: Training scenes give cues this often, and "about to" means within this time.
 CUE_SECONDS, SOON_SECONDS = 0.25, 1.0

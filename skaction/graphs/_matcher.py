@@ -5,13 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skaction._jit import kernel
-from skaction._scene import Entity
-from skaction._tracks import OBJECT, Tracks
-from skaction._typing import Array
-from skaction.alignment._recurrence import Rule, divisor, raw_cost
+from skaction._core import Array, kernel
+from skaction._engine import Rule, divisor, raw_cost
+from skaction._scenes import OBJECT, Entity, Observer, Tracks
 from skaction.graphs import _edit
-from skaction.graphs._features import Observer
 from skaction.graphs._motion import Alignments, TrackPacks
 from skaction.graphs._references import References
 

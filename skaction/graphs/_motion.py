@@ -5,17 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skaction._jit import kernel
-from skaction._memory import check_memory
-from skaction._simd import aligned_full, lane, lanes
-from skaction._typing import Array
-from skaction.alignment._distances import ROWS, distances
-from skaction.alignment._recurrence import (
+from skaction._core import Array, check_memory, kernel
+from skaction._engine import (
     PAD,
+    ROWS,
     Rule,
     advance,
+    aligned_full,
     begin,
+    distances,
     divisor,
+    lane,
+    lanes,
     least_in_row,
     raw_cost,
     window,

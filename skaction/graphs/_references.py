@@ -5,13 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from skaction._scene import Scene
-from skaction._tracks import OBJECT, Frames, Tracks
-from skaction._typing import Array
-from skaction.alignment._recurrence import Rule
+from skaction._core import Array
+from skaction._engine import Rule
+from skaction._scenes import OBJECT, Frames, Observer, Scene, Tracks, find_events
 from skaction.graphs._active import handled
-from skaction.graphs._events import find_events
-from skaction.graphs._features import Observer
 from skaction.graphs._hazard import CUE_SECONDS, cue_targets
 from skaction.graphs._motion import pack_tracks
 

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.format import read_array
 
-from skaction._typing import Array
+from skaction._core import Array, check_times
 from skaction.io._clock import estimate_rate, ticks_per_second
 from skaction.io._joints import shape_frames
 from skaction.io._recording import Options, Recording
-from skaction.preprocessing._resample import check_times
 
 _RATE = re.compile(r"(.*\.)?(fps|fs|(frame|sampl(e|ing))?_?rate)", re.IGNORECASE)
 _TIMES = re.compile(r"(.*\.)?(t|time(_?stamp)?s?)", re.IGNORECASE)

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from skaction._skeleton import Skeleton
-from skaction._typing import Array
+from skaction._body import Skeleton
+from skaction._core import Array
 from skaction.io._recording import Options, Recording, read_text
 
 _MOTION = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE)

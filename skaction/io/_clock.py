@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from skaction._memory import check_memory
-from skaction._typing import Array
+from skaction._core import Array, check_memory
 
 #: Ticks in a second.
 UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skaction._typing import Array
+from skaction._core import Array
 from skaction.io._clock import UNITS, ticks_per_second
 from skaction.io._table import Table
 

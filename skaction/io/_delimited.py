@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from skaction._typing import Array
+from skaction._core import Array
 from skaction.io._recording import Options, read_text
 from skaction.io._table import NUMBER, Table, cell_kind
 

@@ -12,14 +12,14 @@ import numpy as np
 from sklearn.utils import Bunch
 from tqdm.auto import tqdm
 
-from skaction._typing import Array
-from skaction._validation import as_object_array, check_choice, check_number
+from skaction._body import name_key
+from skaction._core import Array, as_object_array, check_choice, check_number
 from skaction.io._clock import is_even
-from skaction.io._joints import name_key, natural_key
+from skaction.io._joints import natural_key
 from skaction.io._pattern import Match, PathPattern
 from skaction.io._read import check_options, read_path
 from skaction.io._recording import Recording
-from skaction.preprocessing._resample import resample
+from skaction.preprocessing import resample
 
 #: Rates this close are one rate: 29.97 and 30, or a webcam's from day to day.
 _SAME_RATE = 0.02

@@ -5,19 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from skaction._skeleton import LAYOUTS, Skeleton
-from skaction._typing import Array
+from skaction._body import LAYOUTS, Skeleton, mask_lost, name_key
+from skaction._core import Array
 from skaction.io._recording import Options
-from skaction.preprocessing._keypoints import mask_lost
 
 _NUMBERED = re.compile(r"(\D*)(\d+)")
 _HAND_JOINTS = len(LAYOUTS["mediapipe_hand"].joints)
-
-
-def name_key(name: str) -> str:
-    """Return what ``LEFT_HAND``, ``HandLeft`` and ``left hand`` have in common."""
-    letters = re.sub(r"[\W_]", "", name.casefold())
-    return re.sub(r"(.*)(left|right)", r"\2\1", letters)
 
 
 def natural_key(name: str) -> list[str | int]:

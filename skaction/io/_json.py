@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_tree
 
-from skaction._skeleton import LAYOUTS, Skeleton
+from skaction._body import LAYOUTS, Skeleton
 from skaction.io._clock import fill_skipped
 from skaction.io._joints import arrange, mark_lost, natural_key
 from skaction.io._people import follow

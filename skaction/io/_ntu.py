@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skaction._skeleton import LAYOUTS
+from skaction._body import LAYOUTS
 from skaction.io._joints import mark_lost
 from skaction.io._people import follow
 from skaction.io._recording import Options, Recording, read_text

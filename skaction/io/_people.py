@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skaction._typing import Array
+from skaction._core import Array
 
 #: People within this share of the most prominent one are told apart by how much they move.
 _RIVAL = 0.8

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from skaction._skeleton import Skeleton
-from skaction._validation import check_number
+from skaction._body import MIN_CONFIDENCE, Skeleton
+from skaction._core import check_number
 from skaction.io._arrays import read_mat, read_npy, read_npz
 from skaction.io._bvh import read_bvh
 from skaction.io._c3d import read_c3d
@@ -17,7 +17,6 @@ from skaction.io._json import read_json, read_openpose_folder
 from skaction.io._ntu import read_ntu
 from skaction.io._recording import Columns, Options, Recording
 from skaction.io._table_frames import read_delimited
-from skaction.preprocessing._keypoints import MIN_CONFIDENCE
 
 _FORMATS: dict[str, tuple[Callable[[str, Options], Recording], str]] = {
     "csv": (read_delimited, "a table"),

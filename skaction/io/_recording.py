@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from skaction._skeleton import Skeleton
-from skaction._typing import Array
-from skaction.preprocessing._keypoints import MIN_CONFIDENCE
+from skaction._body import MIN_CONFIDENCE, Skeleton
+from skaction._core import Array
 
 #: All of a table's column names, or new names by old name or position; ``None`` leaves one out.
 Columns: TypeAlias = Sequence[str | None] | Mapping[str | int, str | None] | None

@@ -7,16 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from skaction._memory import check_memory
-from skaction._scene import Entity, Scene
-from skaction._typing import Array
-from skaction._validation import check_choice, check_number
+from skaction._body import MIN_CONFIDENCE
+from skaction._core import Array, check_choice, check_memory, check_number
+from skaction._scenes import Entity, Scene
 from skaction.io._delimited import read_table
 from skaction.io._read import check_options, explain
 from skaction.io._recording import Columns
 from skaction.io._table import Table
 from skaction.io._tracks import Settings, Track, read_tracks
-from skaction.preprocessing._keypoints import MIN_CONFIDENCE
 
 
 def read_scene(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skaction._typing import Array
+from skaction._core import Array
 from skaction.io._recording import Columns
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)

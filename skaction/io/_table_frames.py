@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from skaction._memory import check_memory
-from skaction._typing import Array
+from skaction._core import Array, check_memory
 from skaction.io._clock import estimate_rate, fill_skipped
 from skaction.io._columns import Header, read_clock, read_header
 from skaction.io._delimited import read_table

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skaction._scene import plain_label
-from skaction._skeleton import LAYOUTS
-from skaction._typing import Array
+from skaction._body import LAYOUTS, plain_label
+from skaction._core import Array
 from skaction.io._columns import CONFIDENCE, read_clock, read_header, without_unit
 from skaction.io._recording import Options, read_text
 from skaction.io._table import Table

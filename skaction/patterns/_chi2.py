@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from skaction._jit import kernel
-from skaction._typing import Array
+from skaction._core import Array, kernel
 
 _TASK_STEPS = 50_000_000
 _MAX_TASK_ROWS = 128

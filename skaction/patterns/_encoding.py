@@ -5,14 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from skaction._jit import kernel
-from skaction._memory import check_memory
-from skaction._parallel import run_tasks
-from skaction._segment import Segment
-from skaction._typing import Array
-from skaction.patterns._lanes import LANES
+from skaction._core import Array, Segment, check_memory, kernel, run_tasks
 from skaction.patterns._scan import TASK_STEPS, find_matches, frames_left, pack_bank, vote
-from skaction.patterns._sketch import fit_space
+from skaction.patterns._sketch import LANES, fit_space
 
 _MAX_TASK_FRAMES = 1024
 _BATCH_FRAMES = 2**16

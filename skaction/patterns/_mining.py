@@ -7,12 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from skaction._memory import check_memory
-from skaction._parallel import run_tasks
-from skaction._typing import Array
-from skaction.patterns._lanes import LANES
+from skaction._core import Array, check_memory, run_tasks
 from skaction.patterns._scan import TASK_STEPS, frames_left
-from skaction.patterns._sketch import embed, fit_space, rounding_margin, summarise
+from skaction.patterns._sketch import LANES, embed, fit_space, rounding_margin, summarise
 from skaction.patterns._windows import find_overlaps, follow_leaders, keep_matches, sum_windows
 
 _TASKS_PER_BATCH = 16

@@ -9,11 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._jit import inline, kernel
-from skaction._simd import filled, fma, load, maximum, minimum, sqrt, store, where_less
-from skaction._typing import Array
-from skaction.patterns._lanes import LANES, decay, lanes_less, load_run
-from skaction.patterns._sketch import Space, embed, may_exceed, rounding_margin, summarise
+from skaction._core import Array, inline, kernel
+from skaction._engine import (
+    decay,
+    filled,
+    fma,
+    lanes_less,
+    load,
+    load_run,
+    maximum,
+    minimum,
+    sqrt,
+    store,
+    where_less,
+)
+from skaction.patterns._sketch import LANES, Space, embed, may_exceed, rounding_margin, summarise
 
 #: A task compares about this many numbers at most, so that Ctrl-C is seen within a second.
 TASK_STEPS = 500_000_000

@@ -15,10 +15,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._jit import inline, kernel
-from skaction._simd import fma, load, maximum, store
-from skaction._typing import Array
-from skaction.patterns._lanes import LANES, lanes_less, total
+from skaction._core import Array, inline, kernel
+from skaction._engine import fma, lane_sum, lanes, lanes_less, load, maximum, store
+
+#: Matching runs in float32, on this many windows or features at a time.
+LANES = lanes(np.float32)
 
 _SAMPLE_VALUES = 60_000
 #: Keeps squares finite in float32.
@@ -75,7 +76,7 @@ def embed(frames: Array, space: Space) -> tuple[Array, Array]:
         store(sketch, 1, high)
         for axis in range(LANES):
             sketches[t, axis] = sketch.flat[axis]
-        left_out -= total(low * low + high * high)
+        left_out -= lane_sum(low * low + high * high)
         sketches[t, LANES - 1] = np.sqrt(max(left_out, 0.0))
     return rows, sketches
 
@@ -96,7 +97,7 @@ def summarise(sketches: Array, starts: Array, lengths: Array) -> Array:
         store(mean, 0, first + shift)
         for axis in range(LANES):
             summaries[i, axis] = mean[0, axis]
-        summaries[i, LANES] = np.sqrt(max(total(squares / lengths[i] - shift * shift), 0.0))
+        summaries[i, LANES] = np.sqrt(max(lane_sum(squares / lengths[i] - shift * shift), 0.0))
     return summaries
 
 

@@ -12,11 +12,18 @@ from sklearn.svm import SVC
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skaction._base import Estimator, atomic_fit, public
-from skaction._memory import check_memory
-from skaction._parallel import run_tasks
-from skaction._typing import Array
-from skaction._validation import MAX_MAGNITUDE, check_choice, check_labels, check_number
+from skaction._core import (
+    MAX_MAGNITUDE,
+    Array,
+    Estimator,
+    atomic_fit,
+    check_choice,
+    check_labels,
+    check_memory,
+    check_number,
+    public,
+    run_tasks,
+)
 from skaction.patterns._chi2 import Chi2Distances, to_sparse
 
 
@@ -60,6 +67,10 @@ class Chi2SVC(ClassifierMixin, Estimator):
     ['wave']
     """
 
+    _saved = (
+        "classes_", "gamma_", "support_", "intercept_", "n_features_in_", "feature_names_in_",
+        "_kernel", "_dual", "_vectors",
+    )  # fmt: skip
     _derived = ("_distances", "_weights")
 
     def __init__(

@@ -10,11 +10,18 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._base import RecordingEstimator, atomic_fit, public
-from skaction._parallel import count_threads
-from skaction._segment import Segment
-from skaction._typing import Array, RecordingsLike
-from skaction._validation import check_choice, check_flag, check_number
+from skaction._core import (
+    Array,
+    RecordingEstimator,
+    RecordingsLike,
+    Segment,
+    atomic_fit,
+    check_choice,
+    check_flag,
+    check_number,
+    count_threads,
+    public,
+)
 from skaction.patterns._encoding import Encoder, join_recordings
 from skaction.patterns._mining import Found, Miner
 
@@ -95,6 +102,10 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
     [(3, 8)]
     """
 
+    _saved = (
+        "codebook_", "support_", "lam_", "min_support_", "keep_support_", "n_votes_", "_speeds",
+        "_epsilon", "_n_levels",
+    )  # fmt: skip
     _derived = ("_encoder",)
 
     def __init__(

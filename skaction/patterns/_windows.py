@@ -6,11 +6,9 @@ rows: ``members[bounds[i] : bounds[i + 1]]`` are the first frames of list i.
 
 import numpy as np
 
-from skaction._jit import inline, kernel
-from skaction._simd import filled, fma, load, sqrt, store
-from skaction._typing import Array
-from skaction.patterns._lanes import LANES, decay, total
-from skaction.patterns._sketch import may_exceed
+from skaction._core import Array, inline, kernel
+from skaction._engine import decay, filled, fma, lane_sum, load, sqrt, store
+from skaction.patterns._sketch import LANES, may_exceed
 
 
 @inline
@@ -20,7 +18,7 @@ def _square_distance(left: Array, i: int, right: Array, j: int) -> float:
     for part in range(1, left.shape[1]):
         gap = load(left, (i, part)) - load(right, (j, part))
         squares = fma(gap, gap, squares)
-    return total(squares)
+    return lane_sum(squares)
 
 
 @inline

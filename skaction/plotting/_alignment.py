@@ -5,14 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from skaction._base import public
-from skaction._interfaces import split_model
-from skaction._typing import Array
+from skaction._core import Array, FittedModel, public
+from skaction._engine import FRAME_OPTIONS
 from skaction.alignment import Alignment, align, expected_alignment, frame_cost_matrix
 from skaction.plotting._canvas import RED, Display, literal, name_of, require_matplotlib
-from skaction.plotting._models import transform_with
-
-_FRAME_OPTIONS = ("frame_cost", "channels", "channel_weights", "class_columns", "class_penalty")
+from skaction.prototypes import NearestPrototypeClassifier
 
 
 @public("skaction.plotting")
@@ -83,7 +80,7 @@ class AlignmentDisplay(Display):
         require_matplotlib()
         options = {key: value for key, value in options.items() if value is not None}
         alignment = align(query, reference, **options)
-        frame_options = {key: options[key] for key in _FRAME_OPTIONS if key in options}
+        frame_options = {key: options[key] for key in FRAME_OPTIONS if key in options}
         return cls(
             cost_matrix=frame_cost_matrix(query, reference, **frame_options),
             alignment=alignment,
@@ -112,14 +109,15 @@ class AlignmentDisplay(Display):
             The classes' names, looked up by label, such as a loader's ``target_names``.
         ax : matplotlib Axes, optional
         """
-        steps, model = split_model(estimator)
-        if not hasattr(model, "kneighbors") or not hasattr(model, "prototypes_"):
+        view = FittedModel(estimator)
+        model = view.final
+        if not isinstance(model, NearestPrototypeClassifier):
             raise ValueError(
                 f"The model ends in {type(model).__name__}, but this needs a "
                 "NearestPrototypeClassifier. For any two recordings, use from_recordings."
             )
-        (query,) = transform_with(steps, [recording])
-        nearest = model.kneighbors([query], 1, return_distance=False)[0, 0]
+        (query,) = view.transform([recording])
+        nearest = model.kneighbors([query], 1)[1][0, 0]
         name = name_of(model.prototype_labels_[nearest], display_labels)
         return cls.from_recordings(
             query,
@@ -130,7 +128,7 @@ class AlignmentDisplay(Display):
             gamma=model.gamma_,
             steps=model.steps_,
             min_length=model.min_length_,
-            **{key: getattr(model, key) for key in ("metric", "band", *_FRAME_OPTIONS)},
+            **model.options_,
         )
 
     def plot(self, ax: Any = None, *, cmap: Any = "Blues_r", colorbar: bool = True) -> Self:

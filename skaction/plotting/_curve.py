@@ -7,10 +7,8 @@ from weakref import WeakSet
 import numpy as np
 from sklearn.metrics import accuracy_score
 
-from skaction._base import public
-from skaction._prefixes import check_ratios
-from skaction._validation import check_choice
-from skaction.evaluation._early import TENTHS, observation_curve
+from skaction._core import TENTHS, check_choice, check_ratios, public
+from skaction.evaluation import observation_curve
 from skaction.plotting._canvas import Display, literal, require_matplotlib
 
 #: Lines that users have named. matplotlib would leave a name such as "_old" out of the legend.

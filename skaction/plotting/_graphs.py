@@ -3,12 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from skaction._base import public
-from skaction._interfaces import split_model
-from skaction._scene import Scene, check_scenes
+from skaction._core import FittedModel, public
+from skaction._scenes import Scene, check_scenes
 from skaction.graphs import Explanation, GTFClassifier, NextObject
 from skaction.plotting._canvas import BLUE, GREY, ORANGE, Display, literal, name_of
-from skaction.plotting._models import transform_with
 
 _EDGES_PER_NODE = 3
 _BULGE = 0.26  # of the longest edge, where the graphs stand 1 apart
@@ -88,13 +86,14 @@ class GraphMatchDisplay(Display):
         display_labels : sequence or dict, optional
         ax : matplotlib Axes, optional
         """
-        steps, model = split_model(estimator)
+        view = FittedModel(estimator)
+        model = view.final
         if not isinstance(model, GTFClassifier):
             raise ValueError(
                 f"The model ends in {type(model).__name__}, but this needs a GTFClassifier."
             )
-        query = check_scenes(transform_with(steps, [scene]))
-        scenes = check_scenes(transform_with(steps, X_train))
+        query = check_scenes(view.transform([scene]))
+        scenes = check_scenes(view.transform(X_train))
         (explanation,) = model.explain(query, reference=reference)
         names = {*explanation.pairs.values(), *explanation.inserted}
         if len(scenes) != model.distances(query).shape[1] or not names <= {

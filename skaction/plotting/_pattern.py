@@ -4,16 +4,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from skaction._base import public
-from skaction._interfaces import flatten_steps, split_model
-from skaction._scene import check_up
-from skaction._skeleton import Skeleton
-from skaction._typing import Array
-from skaction._validation import check_number, check_recording, split_recordings
+from skaction._body import Skeleton
+from skaction._core import (
+    Array,
+    FittedModel,
+    check_number,
+    check_recording,
+    public,
+    split_recordings,
+)
+from skaction._scenes import check_up
 from skaction.alignment import frame_cost_matrix
 from skaction.patterns import HoPTransformer
 from skaction.plotting._canvas import BLUE, GREY, RED, Display, literal
-from skaction.plotting._models import transform_with
 from skaction.preprocessing import FillGaps
 
 
@@ -102,18 +105,16 @@ class PatternDisplay(Display):
         **options
             Those of :meth:`plot`.
         """
-        steps = flatten_steps(estimator)
-        while steps and not isinstance(steps[-1][1], HoPTransformer):
-            steps.pop()
-        if not steps:
+        view = FittedModel(estimator, until=HoPTransformer)
+        steps, hop = view.transformers, view.final
+        if not isinstance(hop, HoPTransformer):
             raise ValueError("The model holds no HoPTransformer. For a clip, use from_recording.")
-        _, hop = split_model(steps.pop()[1])
         size = len(hop.codebook_)
         index = check_number(pattern, "pattern", low=-size, high=size - 1, integer=True) % size
         frames = hop.codebook_[index]
         title = f"Pattern {index}: {len(frames)} frames, support {hop.support_[index]}"
         if X is not None:
-            i, start = _closest_window(frames, transform_with(steps, X), hop.lam_)
+            i, start = _closest_window(frames, view.transform(X), hop.lam_)
             frames = split_recordings(X)[i][start : start + len(frames)]
             title += f", as in recording {i} from frame {start}"
         elif changed := [type(step).__name__ for _, step in steps if type(step) is not FillGaps]:

@@ -3,10 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from skaction._base import public
-from skaction._segment import Segment
-from skaction._validation import check_number
-from skaction.evaluation._segments import _check_segments
+from skaction._core import Segment, check_number, check_segments, public
 from skaction.plotting._canvas import BLUE, GREY, Display, literal, name_of, require_matplotlib
 from skaction.streaming import spot
 
@@ -149,7 +146,7 @@ class TimelineDisplay(Display):
 
 
 def _one_recording(segments: Any, name: str) -> list[Segment]:
-    recordings = _check_segments(segments, name)
+    recordings = check_segments(segments, name)
     if len(recordings) > 1:
         raise ValueError(
             f"{name} describes {len(recordings)} recordings, but a timeline shows one. Draw each "

@@ -1,5 +1,22 @@
 """Skeleton layouts, and transformers from recordings to recordings."""
 
-import lazy_loader
+from skaction._body import Skeleton
+from skaction.preprocessing._compose import FrameUnion, PerFrame
+from skaction.preprocessing._gaps import FillGaps
+from skaction.preprocessing._keypoints import from_keypoints
+from skaction.preprocessing._mean_pose import RemoveMeanPose
+from skaction.preprocessing._pose import PoseFeatures
+from skaction.preprocessing._resample import resample
+from skaction.preprocessing._scene_features import SceneFeatures
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "FillGaps",
+    "FrameUnion",
+    "PerFrame",
+    "PoseFeatures",
+    "RemoveMeanPose",
+    "SceneFeatures",
+    "Skeleton",
+    "from_keypoints",
+    "resample",
+]

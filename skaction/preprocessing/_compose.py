@@ -8,17 +8,22 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._base import atomic_fit, public
-from skaction._interfaces import CausalTransformer, flatten_steps, is_causal, step_through
-from skaction._parallel import run_tasks
-from skaction._typing import Array, RecordingsLike
-from skaction._validation import (
+from skaction._core import (
+    Array,
+    CausalTransformer,
+    RecordingsLike,
     as_object_array,
+    atomic_fit,
     check_number,
     check_one_each,
     check_recordings,
+    flatten_steps,
+    is_causal,
     is_scene,
+    public,
+    run_tasks,
     split_recordings,
+    step_through,
 )
 
 
@@ -45,6 +50,8 @@ class PerFrame(CausalTransformer):
     >>> PerFrame(PCA(5)).fit_transform(make_gestures(6).data)[0].shape[1]
     5
     """
+
+    _saved = ("transformer_",)
 
     def __init__(self, transformer: Any, *, n_jobs: int | None = None) -> None:
         self.transformer = transformer
@@ -101,6 +108,8 @@ class FrameUnion(CausalTransformer):
     >>> union.fit_transform(make_gestures(6).data)[0].shape[1]
     76
     """
+
+    _saved = ("transformers_", "weights_")
 
     def __init__(
         self,

@@ -4,9 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skaction._base import atomic_fit, public
-from skaction._interfaces import CausalTransformer
-from skaction._typing import Array, RecordingsLike
+from skaction._core import Array, CausalTransformer, RecordingsLike, atomic_fit, public
 
 
 @public("skaction.preprocessing")
@@ -33,6 +31,8 @@ class FillGaps(CausalTransformer):
     >>> FillGaps().fit_transform([[nan, 1.0, nan, 3.0]])[0].ravel()
     array([2., 1., 1., 3.])
     """
+
+    _saved = ("pose_",)
 
     def __init__(self, *, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs

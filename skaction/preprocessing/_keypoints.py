@@ -4,11 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skaction._typing import Array
-from skaction._validation import check_number
-
-#: Pose estimators report joints that they only guess with a confidence below about this.
-MIN_CONFIDENCE = 0.2
+from skaction._body import MIN_CONFIDENCE, mask_lost
+from skaction._core import Array, check_number
 
 
 def from_keypoints(
@@ -62,18 +59,6 @@ def from_keypoints(
                 "confidence a joint."
             )
     return mask_lost(points, scores, min_confidence, origin=True)
-
-
-def mask_lost(points: Array, scores: Array | None, min_confidence: float, *, origin: bool) -> Array:
-    """Return a copy with NaN for joints that are doubtful, partly NaN or, if asked, at zero."""
-    lost = np.isnan(points).any(axis=-1)
-    if origin:
-        lost |= ~points.any(axis=-1)
-    if scores is not None:
-        lost |= ~(scores >= min_confidence) | (scores == 0)
-    masked = np.array(points, dtype=np.float64, order="C")
-    masked[lost] = np.nan
-    return masked
 
 
 def _stack(frames: Any, name: str) -> Array:

@@ -2,9 +2,15 @@
 
 from typing import Any, Self
 
-from skaction._base import MakesRecordings, RecordingEstimator, atomic_fit, public
-from skaction._typing import Array, RecordingsLike
-from skaction._validation import as_object_array
+from skaction._core import (
+    Array,
+    MakesRecordings,
+    RecordingEstimator,
+    RecordingsLike,
+    as_object_array,
+    atomic_fit,
+    public,
+)
 
 
 @public("skaction.preprocessing")

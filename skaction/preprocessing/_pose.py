@@ -7,24 +7,32 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._base import atomic_fit, public
-from skaction._interfaces import CausalTransformer
-from skaction._skeleton import Skeleton
-from skaction._typing import Array, RecordingsLike
-from skaction._validation import check_choice, check_number
-from skaction.preprocessing._geometry import (
+from skaction._body import (
+    Skeleton,
     bend,
     bone_lengths,
-    face_forward,
+    find_twins,
+    name_key,
     ratio,
     rebuild,
     running_sum,
     smooth,
+    split_side,
+    turn,
+)
+from skaction._core import (
+    Array,
+    CausalTransformer,
+    RecordingsLike,
+    atomic_fit,
+    check_choice,
+    check_number,
+    public,
 )
 
 FEATURES = ("positions", "motion", "root_motion", "camera", "angles", "travelled")
 _WITHOUT_LAYOUT = ("positions", "motion", "camera")
-_LEGS = re.compile(r"knee|ankle|foot|heel|toe|leg|thigh|shin|(left|right).?hip", re.IGNORECASE)
+_LEGS = re.compile(r"knee|ankle|foot|heel|toe|leg|thigh|shin|(left|right)hip")
 _LENGTH_SAMPLE = 16
 
 
@@ -79,6 +87,8 @@ class PoseFeatures(CausalTransformer):
     ['positions_right_hand_x', 'motion_right_foot_z']
     """
 
+    _fixed = ("features", "joints", "rescale", "orient", "smoothing", "motion_lag", "motion_weight")
+    _saved = ("skeleton_", "bone_lengths_", "n_dims_")
     _derived = ("_tree", "_chosen", "_triples", "_across")
 
     def __init__(
@@ -124,32 +134,34 @@ class PoseFeatures(CausalTransformer):
     def step(self, state: Any, frames: Array) -> tuple[Any, Array]:
         """Describe a chunk of frames; the state holds the last smoothed frames and two sums."""
         past, sizes, travelled = state or (None, 0.0, 0.0)
-        n, lag = len(frames), self.motion_lag
+        n, lag = len(frames), self.options_["motion_lag"]
         if self.skeleton_ is None:
             tracks = frames.reshape(n, 1, -1, 1)
         else:
             self.skeleton_.count_dims(frames, "A recording")
             joints = self.skeleton_.positions(frames).copy()
             body, sizes = self._centre(joints, sizes)
-            in_camera = not {"positions", "motion", "angles"}.issuperset(self.features)
+            in_camera = not {"positions", "motion", "angles"}.issuperset(self.options_["features"])
             tracks = np.stack([body, joints], axis=1) if in_camera else body[:, None]
         rows = np.require(tracks.reshape(n, -1), requirements=["C", "W"])
         rows = smooth(
-            rows, rows[:1].repeat(lag, 0) if past is None else past, float(self.smoothing)
+            rows,
+            rows[:1].repeat(lag, 0) if past is None else past,
+            float(self.options_["smoothing"]),
         )
         tracks = rows.reshape(lag + n, *tracks.shape[1:])
         body, camera = tracks[:, 0], tracks[:, -1]
         chosen = slice(None) if self.skeleton_ is None else self._chosen
 
         blocks = []
-        for feature in self.features:
+        for feature in self.options_["features"]:
             if feature in ("positions", "camera"):
                 block = (body if feature == "positions" else camera)[lag:, chosen]
             elif feature == "motion":
-                block = self.motion_weight * (body[lag:, chosen] - body[:-lag, chosen])
+                block = self.options_["motion_weight"] * (body[lag:, chosen] - body[:-lag, chosen])
             elif feature == "root_motion":
                 root = camera[:, self._tree[0, 0]]
-                block = self.motion_weight * (root[lag:] - root[:-lag])
+                block = self.options_["motion_weight"] * (root[lag:] - root[:-lag])
             elif feature == "angles":
                 block = bend(body[lag:], self._triples) * np.asarray(self.bone_lengths_).mean()
             else:
@@ -164,7 +176,9 @@ class PoseFeatures(CausalTransformer):
         check_is_fitted(self)
         if self.skeleton_ is None:
             columns = self.frame_columns_ or range(self.n_frame_features_)
-            return np.array([f"{f}_{column}" for f in self.features for column in columns], object)
+            return np.array(
+                [f"{f}_{column}" for f in self.options_["features"] for column in columns], object
+            )
         nodes, axes = np.array(self.skeleton_.nodes), "xyz"[: self.n_dims_]
         parts = {
             "root_motion": list(axes),
@@ -173,7 +187,12 @@ class PoseFeatures(CausalTransformer):
         }
         coordinates = [f"{joint}_{axis}" for joint in nodes[self._chosen] for axis in axes]
         return np.array(
-            [f"{f}_{part}" for f in self.features for part in parts.get(f, coordinates)], object
+            [
+                f"{f}_{part}"
+                for f in self.options_["features"]
+                for part in parts.get(f, coordinates)
+            ],
+            object,
         )
 
     def _centre(self, joints: Array, sizes: Any) -> tuple[Array, Any]:
@@ -181,14 +200,18 @@ class PoseFeatures(CausalTransformer):
         lengths = bone_lengths(joints, self._tree)
         wanted = np.asarray(self.bone_lengths_)
         stretch = np.ones_like(lengths)
-        if self.rescale == "bones" or (self.rescale == "auto" and self.n_dims_ > 2):
+        if self.options_["rescale"] == "bones" or (
+            self.options_["rescale"] == "auto" and self.n_dims_ > 2
+        ):
             stretch = ratio(wanted, lengths)
-        elif self.rescale is not None:
+        elif self.options_["rescale"] is not None:
             sums = running_sum(np.stack([lengths.sum(axis=1), stretch[:, 0]], axis=1), sizes)
             stretch *= ratio(wanted.sum() * sums[:, 1:], sums[:, :1])
             sizes = sums[-1]
         body = rebuild(joints, self._tree, stretch)
-        return face_forward(body, *self._across) if self.orient else body, sizes
+        if self.options_["orient"]:
+            body = turn(body, body[:, self._across[1]] - body[:, self._across[0]], 1, 0)
+        return body, sizes
 
     def _check_parameters(self) -> None:
         if isinstance(self.features, str) or len(set(self.features)) < max(len(self.features), 1):
@@ -212,12 +235,12 @@ class PoseFeatures(CausalTransformer):
         self._tree = skeleton.tree()
         if not len(self._tree):
             raise ValueError("The skeleton has no bones. Use skeleton=None for a single point.")
-        names = self.joints
+        names = self.options_["joints"]
         if names is None:
             names = skeleton.joints
         elif isinstance(names, str):
             check_choice(names, "joints", ["upper_body"])
-            names = [name for name in skeleton.joints if not _LEGS.search(name)]
+            names = [name for name in skeleton.joints if not _LEGS.search(name_key(name))]
         if not len(names):
             raise ValueError("joints selects no joint. Name at least one.")
         chosen = [nodes.index(check_choice(name, "joints", nodes)) for name in names]
@@ -226,15 +249,16 @@ class PoseFeatures(CausalTransformer):
         parents = {child: parent for parent, child in self._tree}
         triples = [(parents[j], j, k) for j, k in self._tree if j in parents and k in chosen]
         self._triples = np.array(triples, dtype=np.intp).reshape(-1, 3)
-        self._across = _find_across(nodes, self.n_dims_) if self.orient else (0, 0)
+        self._across = _find_across(nodes, self.n_dims_) if self.options_["orient"] else (0, 0)
 
 
 def _find_across(nodes: Sequence[str], n_dims: int) -> tuple[int, int]:
     """Return the left and the right joint that tell which way the body faces."""
-    plain = [re.sub(r"[^a-z]", "", name.lower()) for name in nodes]
+    twins, lefts = find_twins(nodes)
+    pairs = {split_side(nodes[left], initial=True)[1]: (left, twins[left]) for left in lefts}
     for part in ("hip", "upleg", "shoulder"):
-        if n_dims == 3 and f"left{part}" in plain and f"right{part}" in plain:
-            return plain.index(f"left{part}"), plain.index(f"right{part}")
+        if n_dims == 3 and part in pairs:
+            return pairs[part]
     raise ValueError(
         "orient=True needs 3-D joints named left_hip and right_hip, or left_shoulder and "
         "right_shoulder. Rename them, or leave orient out."

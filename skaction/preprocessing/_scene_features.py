@@ -7,12 +7,18 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._base import Estimator, MakesRecordings, atomic_fit, public
-from skaction._parallel import run_tasks
-from skaction._scene import Scene, check_scenes, plain_label
-from skaction._tracks import HAND, OBJECT, Tracks, nearest_objects
-from skaction._typing import Array
-from skaction._validation import as_object_array, check_flag
+from skaction._body import plain_label
+from skaction._core import (
+    Array,
+    Estimator,
+    MakesRecordings,
+    as_object_array,
+    atomic_fit,
+    check_flag,
+    public,
+    run_tasks,
+)
+from skaction._scenes import HAND, OBJECT, Scene, Tracks, check_scenes, nearest_objects
 
 #: Velocity is the displacement over this time.
 _LAG_SECONDS = 0.2
@@ -64,6 +70,8 @@ class SceneFeatures(MakesRecordings, Estimator):
     array([1, 2, 3, 4, 5])
     """
 
+    _fixed = ("joints", "objects")
+    _saved = ("object_labels_", "n_dims_")
     causal = True
 
     def __init__(
@@ -129,27 +137,27 @@ class SceneFeatures(MakesRecordings, Estimator):
         moves = _moves(position, appears, scene.fps) * per_unit
 
         chosen = self._choose_joints(tracks, appears, moves[..., -1])
-        if self.objects:
+        if self.options_["objects"]:
             chosen = np.column_stack([chosen, nearest_objects(frames, tracks.roles)])
         places = position[time, chosen]
         places = (places - places[:, :1]) * per_unit
         each = np.nan_to_num(np.dstack([_PLACE * _AXES * places, moves[time, chosen]]))
         recording = each.reshape(scene.n_frames, -1)
-        if not self.objects:
+        if not self.options_["objects"]:
             return recording
         offsets = position[time, chosen[:, :-1]] - position[time, chosen[:, -1:]]
         apart = _PLACE * np.nan_to_num(np.linalg.norm(offsets * per_unit, axis=2))
         codes = {label: code for code, label in enumerate(self.object_labels_)}
         classes = np.array([*(codes.get(label, -1) for _, label in tracks.labels), -1])
         recording = np.column_stack([recording, apart, classes[chosen[:, -1]]])
-        recording[chosen[:, -1] < 0, _PER_ENTITY * len(self.joints) :] = np.nan
+        recording[chosen[:, -1] < 0, _PER_ENTITY * len(self.options_["joints"]) :] = np.nan
         return recording
 
     def _choose_joints(self, tracks: Tracks, appears: Array, travelled: Array) -> Array:
         """Return the node that is each of ``joints`` at each frame, or -1."""
-        chosen = np.full((len(travelled), len(self.joints)), -1)
-        for wanted in set(self.joints):
-            slots = [k for k, joint in enumerate(self.joints) if joint == wanted]
+        chosen = np.full((len(travelled), len(self.options_["joints"])), -1)
+        for wanted in set(self.options_["joints"]):
+            slots = [k for k, joint in enumerate(self.options_["joints"]) if joint == wanted]
             ranked = sorted(
                 (appears[node], plain_label(label) != plain_label(wanted), node)
                 for node, ((_, label), role) in enumerate(zip(tracks.labels, tracks.roles))

@@ -5,10 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._interfaces import is_causal, split_model
-from skaction._prefixes import count_frames
-from skaction._typing import Array
-from skaction._validation import check_number
+from skaction._core import Array, FittedModel, check_number, count_frames, is_causal
 
 #: Even steps in the log odds, and last a threshold that nothing reaches.
 THRESHOLDS = np.append(1 / (1 + np.exp(-np.linspace(-4, 8, 121))), np.inf)
@@ -61,7 +58,8 @@ def decide(
     >>> decide(model, [data.data[0][:2], data.data[0][:40]], accuracy=0.95).commit.tolist()
     [False, True]
     """
-    transformers, final = split_model(model)
+    view = FittedModel(model)
+    transformers, final = view.transformers, view.final
     if not hasattr(final, "commit_curve_"):
         raise TypeError(
             f"{type(final).__name__} has no calibrated confidence to decide by. End the model in "

@@ -6,7 +6,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from skaction._typing import Array
+from skaction._core import Array
 
 N_FOLDS = 5
 #: Recordings are near copies within this share of the gap that takes in a third of their class.

@@ -6,36 +6,36 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from skaction._base import RecordingEstimator, atomic_fit, public
-from skaction._interfaces import Forecast
-from skaction._memory import check_memory
-from skaction._parallel import count_threads, run_tasks, stop_flag
-from skaction._prefixes import check_lengths, count_frames
-from skaction._skeleton import Skeleton
-from skaction._typing import Array, RecordingsLike
-from skaction._validation import (
+from skaction._body import Skeleton
+from skaction._core import (
+    Array,
+    Forecast,
+    RecordingEstimator,
+    RecordingsLike,
     as_object_array,
+    atomic_fit,
     check_choice,
     check_flag,
     check_labels,
+    check_lengths,
+    check_memory,
     check_number,
     check_one_each,
+    count_frames,
+    count_threads,
+    public,
+    run_tasks,
+    stop_flag,
 )
-from skaction.alignment._metrics import make_rule
-from skaction.alignment._references import References
-from skaction.alignment._sweep import Results
-from skaction.preprocessing._pose import PoseFeatures
+from skaction._engine import Bank, Results, make_rule
+from skaction._learn import picks_by_class, remaining_frames
 from skaction.prototypes._commit import commit_curve
-from skaction.prototypes._duration import remaining_frames
 from skaction.prototypes._heads import N_FOLDS, fit_head, fit_sharpness, folds_of_lookalikes
-from skaction.prototypes._nearest import NearestPrototypeClassifier
 from skaction.prototypes._pooling import product
 from skaction.prototypes._similarity import PrefixKernel
-from skaction.prototypes._views import Views, spread_picks
+from skaction.prototypes._views import Views
 
 _N_HEADS, _EARLY_STEPS = 20, 10
 _CHUNK_QUERIES, _CHUNK_CUTS, _CHUNK_STEPS = 16, 512, 4096
@@ -105,6 +105,11 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
     [0, 1, 2]
     """
 
+    _saved = (
+        "classes_", "skeleton_", "mean_lengths_", "stride_", "head_lengths_", "prototypes_",
+        "prototype_labels_", "sided_classes_", "coef_", "intercept_", "commit_curve_", "_options",
+        "_learnt",
+    )  # fmt: skip
     _derived = ("_kernel",)
 
     def __init__(
@@ -154,7 +159,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         grid = np.unique(np.append(grid, steps.max())).astype(np.intp)
         self.head_lengths_ = (grid - 1) * self.stride_ + 1
 
-        landmarks = _choose_landmarks(codes, self.n_landmarks)
+        landmarks = picks_by_class(codes, self.n_landmarks)
         # For each head: the kernel's rows, held-out scores and coefficients. Then one head's sums.
         n_columns = len(landmarks) + 4 * len(self.classes_)
         check_memory(
@@ -215,13 +220,6 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
             remaining[chosen] = self._remaining([queries[i] for i in chosen], code)
         progress = observed / (observed + remaining)
         return Forecast(self.classes_[codes], probabilities.max(axis=1), progress, remaining)
-
-    def _spotter(self) -> Pipeline:
-        """Return a nearest-prototype model of the landmarks, on which a stream finds segments."""
-        check_is_fitted(self)
-        nearest = NearestPrototypeClassifier(n_jobs=self.n_jobs)
-        model = make_pipeline(PoseFeatures(self.skeleton_), nearest)
-        return model.fit(self.prototypes_, self.prototype_labels_)
 
     def _fit_heads(
         self, recordings: list[Array], codes: Array, landmarks: Array, groups: Any
@@ -324,7 +322,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
             )
 
         queries = [self._kernel.pose(frames).astype(np.float64) for frames in queries]
-        references = References(poses, make_rule("oe_dtw", 0))
+        references = Bank(poses, make_rule("oe_dtw", 0))
         return np.concatenate(references.reduce(queries, None, summarise, spans=True))
 
     def _derive(self) -> None:
@@ -354,13 +352,3 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         check_flag(self.mirror, "mirror")
         check_flag(self.orient, "orient")
         count_threads(self.n_jobs)
-
-
-def _choose_landmarks(codes: Array, count: int) -> Array:
-    """Return indices spread evenly over the classes, and within each over the order given."""
-    classes = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
-    chosen: list[Array] = []
-    for done, members in enumerate(sorted(classes, key=len)):
-        share = min(len(members), max(1, (count - sum(map(len, chosen))) // (len(classes) - done)))
-        chosen.append(members[spread_picks(len(members), share)])
-    return np.sort(np.concatenate(chosen))

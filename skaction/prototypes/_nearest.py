@@ -1,30 +1,53 @@
 """The nearest-prototype classifier."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._base import RecordingEstimator, atomic_fit, public
-from skaction._interfaces import Forecast
-from skaction._memory import check_memory
-from skaction._parallel import count_threads, progress
-from skaction._prefixes import check_lengths, count_frames
-from skaction._typing import Array, RecordingsLike
-from skaction._validation import as_object_array, check_choice, check_labels, check_number
-from skaction.alignment._frame_cost import FrameCost
-from skaction.alignment._metrics import fragment_length, get_metric, make_rule
-from skaction.alignment._references import References, least_costs
-from skaction.alignment._scale import GAMMA_SHARE, typical_cost
-from skaction.alignment._sweep import Results
-from skaction.prototypes._duration import DURATIONS, remaining_frames
+from skaction._core import (
+    Array,
+    Forecast,
+    RecordingEstimator,
+    RecordingsLike,
+    State,
+    as_object_array,
+    atomic_fit,
+    check_choice,
+    check_labels,
+    check_lengths,
+    check_memory,
+    check_number,
+    count_frames,
+    count_threads,
+    progress,
+    public,
+)
+from skaction._engine import (
+    FRAME_OPTIONS,
+    GAMMA_SHARE,
+    Bank,
+    FrameCost,
+    Results,
+    fragment_length,
+    get_metric,
+    least_costs,
+    make_rule,
+    typical_cost,
+)
+from skaction._learn import DURATIONS, remaining_frames, spread_picks
 from skaction.prototypes._selection import MAX_CANDIDATES, barycenters, choose_medoids
 
 # A class whose cost is higher by this share of the typical frame cost is e times less likely.
 _TEMPERATURE = 0.035
+
+
+def _name_options(state: State) -> None:
+    if old := state.pop("_options", None):
+        state["options_"] = {"metric": old["metric"], "band": old["band"], **old["frames"]}
 
 
 @public("skaction")
@@ -71,6 +94,8 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         The median cost between training frames.
     gamma_, steps_, min_length_
         The options of ``pairwise_costs`` that the classifier uses.
+    options_ : dict
+        Its other options, as they were at ``fit``.
 
     Examples
     --------
@@ -80,7 +105,13 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     ['up']
     """
 
-    _derived = ("_references", "_codes", "_by_class")
+    _fixed = ("metric", "band", *FRAME_OPTIONS)
+    _saved = (
+        "classes_", "prototypes_", "prototype_labels_", "mean_lengths_", "scale_", "gamma_",
+        "steps_", "min_length_",
+    )  # fmt: skip
+    _migrations: ClassVar = {1: _name_options}
+    _derived = ("_bank", "_codes", "_by_class")
 
     def __init__(
         self,
@@ -123,7 +154,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     def fit(self, X: RecordingsLike, y: Any) -> Self:
         """Keep or choose the prototypes, from whole recordings and their labels."""
         self._check_parameters()
-        frame_cost = FrameCost(**self._frame_options())
+        frame_cost = FrameCost.of(self.options_)
         recordings = self._check_fit_input(X, allow_nan=frame_cost.allow_nan)
         self.classes_, codes = check_labels(y, len(recordings))
         self.mean_lengths_ = np.bincount(codes, count_frames(recordings)) / np.bincount(codes)
@@ -133,12 +164,6 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         if self.steps == "auto":
             self.steps_ = "asymmetric" if get_metric(self.metric).open_end else None
         self.min_length_ = self.min_length
-        # Kept apart from the parameters, which set_params may change before the model is saved.
-        self._options: dict[str, Any] = {
-            "metric": self.metric,
-            "band": self.band,
-            "frames": self._frame_options(),
-        }
         if self.prototypes != "all":
             recordings, codes = self._reduce(recordings, codes)
         if self.metric == "segmental_dtw" and self.min_length is None:
@@ -192,7 +217,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
             f"A list of {count:,} neighbours for {len(queries):,} recordings",
             "Ask for fewer, or in batches.",
         )
-        costs, indices = self._references.nearest(queries, None, count, **self._run_options())
+        costs, indices = self._bank.nearest(queries, None, count, **self._run_options())
         return (costs[0], indices[0]) if return_distance else indices[0]
 
     def forecast(self, X: RecordingsLike) -> Forecast:
@@ -207,7 +232,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
                 observed[chunk],
                 np.where(self._codes == codes[:, None], results.cost[0] / self.scale_, np.inf),
                 (results.start[0], results.end[0]),
-                self._references.lengths,
+                self._bank.lengths,
                 self.mean_lengths_[codes],
                 self.duration,
             )
@@ -219,7 +244,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
 
     def _predict(self, queries: list[Array], lengths: Array | None) -> Array:
         count = self._check_neighbors(self.n_neighbors)
-        costs, indices = self._references.nearest(queries, lengths, count, **self._run_options())
+        costs, indices = self._bank.nearest(queries, lengths, count, **self._run_options())
         self._check_reachable(costs[..., 0], 0)
         return self.classes_[self._vote(costs, indices)[0]]
 
@@ -236,7 +261,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         spans: bool = False,
     ) -> Array:
         options = self._run_options()
-        chunks = self._references.reduce(queries, lengths, summarise, spans=spans, **options)
+        chunks = self._bank.reduce(queries, lengths, summarise, spans=spans, **options)
         return np.concatenate(chunks, axis=1)
 
     def _vote(self, costs: Array, indices: Array) -> tuple[Array, Array | None]:
@@ -276,7 +301,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         kept_codes = []
         for code in progress(range(len(self.classes_)), self.verbose, "Choosing prototypes"):
             indices = np.flatnonzero(codes == code)
-            members = [recordings[i] for i in indices[:: -(-len(indices) // MAX_CANDIDATES)]]
+            members = [recordings[i] for i in indices[spread_picks(len(indices), MAX_CANDIDATES)]]
             costs = self._pack(members).costs(members, n_jobs=self.n_jobs)[0]
             medoids = choose_medoids(costs, self.n_prototypes)
             prototypes += (
@@ -286,30 +311,23 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         return prototypes, np.array(kept_codes)
 
     def _derive(self) -> None:
-        self._references = self._pack(list(self.prototypes_))
+        self._bank = self._pack(list(self.prototypes_))
         self._codes = np.searchsorted(self.classes_, self.prototype_labels_)
         order = self._codes.argsort(kind="stable")
         self._by_class = order, np.searchsorted(self._codes[order], range(len(self.classes_)))
 
-    def _pack(self, recordings: list[Array]) -> References:
-        metric, band, frames = (self._options[key] for key in ("metric", "band", "frames"))
+    def _pack(self, recordings: list[Array]) -> Bank:
+        metric, band = self.options_["metric"], self.options_["band"]
         rule = make_rule(metric, self.gamma_, self.steps_, band)
         fragment = fragment_length(metric, self.min_length_)
-        return References(recordings, rule, FrameCost(**frames), fragment)
-
-    def _frame_cost(self) -> FrameCost:
-        check_is_fitted(self)
-        return self._references.frame_cost
-
-    def _frame_options(self) -> dict[str, Any]:
-        names = ("frame_cost", "channels", "channel_weights", "class_columns", "class_penalty")
-        return {name: getattr(self, name) for name in names}
+        return Bank(recordings, rule, FrameCost.of(self.options_), fragment)
 
     def _run_options(self) -> dict[str, Any]:
         return {"n_jobs": self.n_jobs, "verbose": self.verbose}
 
     def _check_queries(self, X: RecordingsLike) -> list[Array]:
-        return self._check_input(X, allow_nan=self._frame_cost().allow_nan)
+        check_is_fitted(self)
+        return self._check_input(X, allow_nan=self._bank.frame_cost.allow_nan)
 
     def _check_parameters(self) -> None:
         if isinstance(self.gamma, str):
@@ -334,7 +352,8 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         if not (least < np.inf).all():
             index = first_query + np.nonzero(least == np.inf)[1][0]
             raise ValueError(
-                f"No path joins X[{index}] to any prototype with metric={self.metric!r}, "
-                f"steps={self.steps_!r} and band={self.band!r}. Widen the band, use an open-ended "
-                "metric, or see that they have a channel in common."
+                f"No path joins X[{index}] to any prototype with metric="
+                f"{self.options_['metric']!r}, "
+                f"steps={self.steps_!r} and band={self.options_['band']!r}. Widen the band, use an "
+                "open-ended metric, or see that they have a channel in common."
             )

@@ -6,8 +6,7 @@ Each result has the same bits however the work is batched, which a BLAS product 
 
 import numpy as np
 
-from skaction._jit import kernel
-from skaction._typing import Array
+from skaction._core import Array, kernel
 
 # Directions that vary less than this share of the mean variance all count as still.
 _LEAST_VARIANCE = 0.01

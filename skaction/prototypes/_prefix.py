@@ -9,16 +9,21 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skaction._base import RecordingEstimator, atomic_fit, public
-from skaction._parallel import count_threads, run_tasks
-from skaction._prefixes import cut, prefix_lengths
-from skaction._typing import Array
-from skaction._validation import (
+from skaction._core import (
+    Array,
+    RecordingEstimator,
     as_object_array,
+    atomic_fit,
     check_labels,
     check_number,
+    count_threads,
+    cut,
     is_scene,
+    prefix_lengths,
+    public,
+    run_tasks,
     split_recordings,
+    stretch,
 )
 
 
@@ -59,6 +64,9 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
     >>> model.fit([[0, 1, 8, 9], [0, -1, 1, 1]], ["up", "dip"]).predict([[0, 1]]).tolist()
     ['up']
     """
+
+    _fixed = ("n_frames", "channels_first")
+    _saved = ("estimator_", "classes_")
 
     def __init__(
         self,
@@ -116,20 +124,18 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
         return getattr(self.estimator_, method)(self._lay_out(items))
 
     def _lay_out(self, items: list[Any]) -> Any:
-        if self.n_frames is None and not self.channels_first:
+        if self.options_["n_frames"] is None and not self.options_["channels_first"]:
             return as_object_array(items)
         if is_scene(items[0]):
             raise ValueError("n_frames and channels_first are for recordings, but X holds scenes.")
         items = run_tasks(self._reshape, items, n_jobs=self.n_jobs)
-        return items if self.n_frames is None else np.array(items)
+        return items if self.options_["n_frames"] is None else np.array(items)
 
     def _reshape(self, frames: Array) -> Array:
         rows = frames.reshape(len(frames), -1)
-        if self.n_frames is not None:
-            share, before = np.modf(np.linspace(0, len(rows) - 1, self.n_frames))
-            first, second = (rows[(before + k).astype(np.intp)] for k in (0, share > 0))
-            rows = first + share[:, None] * (second - first)
-        return np.ascontiguousarray(rows.T) if self.channels_first else rows
+        if self.options_["n_frames"] is not None:
+            rows = stretch(rows, self.options_["n_frames"])
+        return np.ascontiguousarray(rows.T) if self.options_["channels_first"] else rows
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

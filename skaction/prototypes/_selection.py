@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skaction._typing import Array
+from skaction._core import Array
 
 #: Medoids are sought among at most this many recordings of a class, evenly spaced.
 MAX_CANDIDATES = 300

@@ -8,16 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from skaction._parallel import stop_flag
-from skaction._typing import Array
-from skaction.alignment._distances import distances
-from skaction.alignment._frame_cost import FrameCost
-from skaction.alignment._metrics import make_rule
-from skaction.alignment._packs import pack
-from skaction.alignment._screen import EVERYTHING
-from skaction.alignment._sweep import NO_SPANS, Queries, Results, sweep
+from skaction._core import Array, stop_flag
+from skaction._engine import (
+    EVERYTHING,
+    NO_SPANS,
+    FrameCost,
+    Queries,
+    Results,
+    distances,
+    make_rule,
+    pack,
+    sweep,
+)
+from skaction._learn import spread_picks
 from skaction.prototypes._pooling import product, running_log_moments, running_statistics
-from skaction.prototypes._views import Description, Views, spread_picks
+from skaction.prototypes._views import Description, Views
 
 _FUSION = FrameCost().fusion
 #: Shares of the kernel: the aligned views, the statistics, the moments, and the camera's view.

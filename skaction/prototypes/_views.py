@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._typing import Array
-from skaction._validation import check_choice, check_number
-from skaction.alignment._frame_cost import FrameCost
-from skaction.alignment._scale import typical_cost
-from skaction.preprocessing._pose import PoseFeatures
-from skaction.prototypes._body import find_axes, find_limbs, spread_nodes, swap_sides, turn
+from skaction._body import find_axes, find_limbs, spread_nodes, swap_sides, turn
+from skaction._core import Array, check_choice, check_number
+from skaction._engine import FrameCost, typical_cost
+from skaction._learn import spread_picks
+from skaction.preprocessing import PoseFeatures
 
 _LAG, _MOTION_WEIGHT = 4, 3.0
 _N_KEY_NODES, _SAMPLE_RECORDINGS = 10, 64
@@ -147,14 +146,6 @@ class Views:
                     ]
             checked.append(columns)
         return checked
-
-
-def spread_picks(size: int, most: int) -> Array:
-    """Return at most so many ascending indices below ``size``, about evenly spaced.
-
-    Steps of the golden ratio cannot keep time with classes or subjects that take turns.
-    """
-    return np.sort(np.argsort(np.arange(1, size + 1) * 0.6180339887498949 % 1)[:most])
 
 
 def _join(*blocks: Array) -> Array:

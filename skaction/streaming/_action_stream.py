@@ -4,13 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._base import Saved, public
-from skaction._interfaces import step_through
-from skaction._parallel import progress
-from skaction._segment import Segment
-from skaction._typing import Array, RecordingsLike
-from skaction._validation import check_number
-from skaction.streaming._clock import check_times, tick
+from skaction._core import (
+    Array,
+    RecordingsLike,
+    Saved,
+    Segment,
+    check_number,
+    check_times,
+    progress,
+    public,
+    step_through,
+)
+from skaction.streaming._clock import tick
 from skaction.streaming._decoder import Trellis, new_trellis, open_spans
 from skaction.streaming._proposer import CHUNK
 from skaction.streaming._source import check_features, check_frames, take_apart
@@ -175,7 +180,8 @@ class ActionStream(Saved):
         if times is None:
             self._feed(frames)
         else:
-            for frame, time in zip(frames, check_times(times, len(frames), self._clock)):
+            last = self._clock[1] if self._clock else -np.inf
+            for frame, time in zip(frames, check_times(times, len(frames), last).tolist()):
                 clock, missed, due = tick(self._clock, frame, time, self.fps or 0.0)
                 self._miss(missed)
                 self._feed(due)

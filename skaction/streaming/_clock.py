@@ -2,33 +2,13 @@
 
 import math
 import warnings
-from typing import Any
 
 import numpy as np
 
-from skaction._typing import Array
-from skaction._validation import check_number
-from skaction.preprocessing._resample import interpolate
+from skaction._core import Array, interpolate
 
 #: Frames further apart, in seconds, are not joined: nobody was in view between them.
 MAX_GAP = 1.0
-
-
-def check_times(times: Any, n_frames: int, clock: tuple | None) -> list[float]:
-    """Return one time a frame, each later than the one before."""
-    if np.shape(times) != (n_frames,):
-        raise ValueError(
-            f"times has shape {np.shape(times)}, but there are {n_frames} frames. Give one time a "
-            "frame."
-        )
-    seconds = [check_number(time, "A frame's time in seconds") for time in times]
-    for before, time in zip([clock[1] if clock else -math.inf, *seconds], seconds):
-        if time <= before:
-            raise ValueError(
-                f"A frame has the time {time}, but the one before had {before}. Times must rise: "
-                "leave out late and repeated frames, or call reset() for a new recording."
-            )
-    return seconds
 
 
 def tick(clock: tuple | None, frame: Array, time: float, fps: float) -> tuple[tuple, int, Array]:

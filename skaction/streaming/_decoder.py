@@ -14,12 +14,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skaction._jit import inline, kernel
-from skaction._simd import aligned_full, filled, lane, lanes, load, minimum, store, where_less
-from skaction._typing import Array
-from skaction.alignment._distances import ROWS, distances
-from skaction.alignment._metrics import make_rule
-from skaction.alignment._recurrence import PAD, Rule, advance
+from skaction._core import Array, inline, kernel
+from skaction._engine import (
+    PAD,
+    ROWS,
+    Rule,
+    advance,
+    aligned_full,
+    distances,
+    filled,
+    lane,
+    lanes,
+    load,
+    make_rule,
+    minimum,
+    store,
+    where_less,
+)
 
 RULE = make_rule("oe_dtw", 0.0)
 #: Rows are float32. This often, costs and start frames are made small again, lest they drift.

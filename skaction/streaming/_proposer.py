@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skaction._simd import aligned_full
-from skaction._typing import Array
-from skaction.alignment._distances import ROWS
+from skaction._core import Array
+from skaction._engine import ROWS, aligned_full
 from skaction.streaming._decoder import (
     REBASE,
     RULE,

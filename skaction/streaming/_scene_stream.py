@@ -4,13 +4,10 @@ import copy
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from skaction._base import Saved, public
-from skaction._interfaces import split_model
-from skaction._scene import Detection, Entity, Scene, check_up, plain_label
-from skaction._validation import _as_floats, check_number
-from skaction.graphs._future import NextObject
-from skaction.graphs._gtf import GTFClassifier
-from skaction.graphs._options import check_lam
+from skaction._body import plain_label
+from skaction._core import FittedModel, Saved, as_floats, check_number, public
+from skaction._scenes import Detection, Entity, Scene, check_lam, check_up
+from skaction.graphs import GTFClassifier, NextObject
 
 
 @public("skaction.streaming")
@@ -55,7 +52,8 @@ class SceneStream(Saved):
     def __init__(
         self, model: Any, *, fps: float, up: str | None = None, scale: float | None = None
     ) -> None:
-        transformers, final = split_model(model)
+        view = FittedModel(model)
+        transformers, final = view.transformers, view.final
         if not isinstance(final, GTFClassifier):
             raise TypeError(
                 f"SceneStream needs a GTFClassifier, but the model is a {type(final).__name__}. "
@@ -112,7 +110,7 @@ class SceneStream(Saved):
                 "skaction.Detection(name, label, position)."
             )
         name, label, position, kind, size = detection
-        position = _as_floats(position, f"The position of {name!r}")
+        position = as_floats(position, f"The position of {name!r}")
         if position.shape != (self.model.n_dims_,):
             raise ValueError(
                 f"The position of {name!r} has shape {position.shape}, but the model was fitted on "

@@ -7,17 +7,24 @@ from weakref import WeakKeyDictionary
 
 import joblib
 import numpy as np
+from sklearn.pipeline import make_pipeline
 
-from skaction._interfaces import is_causal, split_model, step_through
-from skaction._typing import Array, RecordingsLike
-from skaction._validation import (
+from skaction._core import (
     AllowNan,
-    _as_floats,
+    Array,
+    FittedModel,
+    RecordingsLike,
+    as_floats,
     check_recording,
     check_recordings,
     check_same_columns,
+    frame_columns,
+    is_causal,
+    step_through,
 )
-from skaction.prototypes import NearestPrototypeClassifier
+from skaction._engine import FrameCost
+from skaction.preprocessing import PoseFeatures
+from skaction.prototypes import NearestPrototypeClassifier, PrototypeKernelClassifier
 from skaction.streaming._spotter import Spotter, learn
 
 # Learning takes longer than most recordings do, so each live classifier keeps its last spotter.
@@ -30,8 +37,12 @@ def take_apart(model: Any, background: RecordingsLike | None) -> tuple[dict[str,
     The ``outer`` transformers come first. A ``labeller``, if any, takes their output, as do the
     ``inner`` transformers, which give the prototypes' features.
     """
-    outer, final = split_model(model)
-    inner, nearest = split_model(final._spotter()) if hasattr(final, "_spotter") else ([], final)
+    view = FittedModel(model)
+    outer, final = view.transformers, view.final
+    inner, nearest = [], final
+    if isinstance(final, PrototypeKernelClassifier):
+        steps = make_pipeline(PoseFeatures(final.skeleton_), NearestPrototypeClassifier())
+        *inner, (_, nearest) = steps.fit(final.prototypes_, final.prototype_labels_).steps
     if not isinstance(nearest, NearestPrototypeClassifier):
         raise TypeError(
             f"A stream needs prototypes, but the model ends in {type(final).__name__}. End it in "
@@ -45,7 +56,7 @@ def take_apart(model: Any, background: RecordingsLike | None) -> tuple[dict[str,
                 "PoseFeatures or PerFrame."
             )
     chain = [step for _, step in outer + inner]
-    first, channels = outer[0][1] if outer else final, nearest._frame_cost().allow_nan
+    first, channels = outer[0][1] if outer else final, FrameCost.of(nearest.options_).allow_nan
     parts = {
         "outer": copy.deepcopy(chain[: len(outer)]),
         "inner": copy.deepcopy(chain[len(outer) :]),
@@ -59,6 +70,8 @@ def take_apart(model: Any, background: RecordingsLike | None) -> tuple[dict[str,
     recordings = []
     if background is not None:
         recordings = check_recordings(background, name="background", **_rules(parts))
+        found, fitted = frame_columns(background) or [], parts["columns"] or []
+        check_same_columns(found, fitted, "background", "the model was fitted on")
     key = joblib.hash([recordings, nearest.get_params()])
     fitted = final.classes_  # each fit binds a new array
     known = _SPOTTERS.get(final)
@@ -82,7 +95,7 @@ def check_frames(frames: Any, parts: dict[str, Any], name: str) -> Array:
         names = getattr(frames, "columns", None)
     if names is not None and parts["columns"] and all(isinstance(each, str) for each in names):
         check_same_columns(list(names), parts["columns"], name, "the model was fitted on")
-    array = _as_floats(frames, name)
+    array = as_floats(frames, name)
     if array.ndim and not len(array):
         return np.empty((0, parts["width"]))
     if array.ndim and array[0].size != parts["width"]:

@@ -6,10 +6,9 @@ import numpy as np
 from scipy.linalg import eigh
 from sklearn.utils.extmath import randomized_svd
 
-from skaction._jit import kernel
-from skaction._typing import Array
+from skaction._core import Array, kernel
+from skaction._engine import FrameCost
 from skaction.alignment import align
-from skaction.alignment._frame_cost import FrameCost
 
 N_DIRECTIONS = 24
 SKETCH_LENGTH = 16

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._typing import Array
-from skaction.alignment._frame_cost import FrameCost
+from skaction._core import Array
+from skaction._engine import FRAME_OPTIONS, FrameCost
+from skaction._learn import picks_by_class, remaining_frames
 from skaction.prototypes import NearestPrototypeClassifier
-from skaction.prototypes._duration import remaining_frames
 from skaction.streaming._proposer import Proposer
 from skaction.streaming._space import (
     SKETCH_LENGTH,
@@ -55,12 +55,12 @@ class Verdict(NamedTuple):
 
 def learn(model: NearestPrototypeClassifier, background: Sequence[Array]) -> dict[str, Any]:
     """Return the plain state of a :class:`Spotter`; ``background`` is in the model's features."""
-    options = model._frame_options()
+    options = {name: model.options_[name] for name in FRAME_OPTIONS}
     frame_cost = FrameCost(**options)
     codes = np.searchsorted(model.classes_, model.prototype_labels_)
-    examples = _pick_evenly(codes, _MAX_EXAMPLES)
+    examples = picks_by_class(codes, _MAX_EXAMPLES)
     recordings, codes = model.prototypes_[examples], codes[examples]
-    kept, searched = _pick_evenly(codes, _MAX_LANDMARKS), _pick_evenly(codes, _MAX_SEARCHED)
+    kept, searched = picks_by_class(codes, _MAX_LANDMARKS), picks_by_class(codes, _MAX_SEARCHED)
     objects = class_codes(list(recordings), frame_cost)
 
     def vectors(frames: Array) -> Array:
@@ -154,21 +154,6 @@ class Spotter:
 
     def _moves(self, summary: Array, code: int, progress: float) -> bool:
         return spread(summary) >= _LEAST_SPREAD * self.learnt["spreads"][code] * progress
-
-
-def _pick_evenly(codes: Array, limit: int) -> Array:
-    """Return about ``limit`` indices at most, thinning the largest classes first."""
-    counts = np.bincount(codes)
-    share = max(limit // len(counts), 1)
-    while share < counts.max() and np.minimum(counts, share + 1).sum() <= limit:
-        share += 1
-    picks = [
-        np.flatnonzero(codes == code)[
-            np.linspace(0, count - 1, min(count, share)).round().astype(int)
-        ]
-        for code, count in enumerate(counts)
-    ]
-    return np.sort(np.concatenate(picks))
 
 
 def _motions(recordings: Sequence[Array], rate: float) -> Array:

@@ -9,14 +9,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve
 
-from skaction._jit import kernel
-from skaction._parallel import stop_flag
-from skaction._typing import Array
-from skaction.alignment._frame_cost import FrameCost
-from skaction.alignment._metrics import make_rule
-from skaction.alignment._packs import pack
-from skaction.alignment._screen import EVERYTHING
-from skaction.alignment._sweep import NO_SPANS, Queries, Results, sweep
+from skaction._core import Array, kernel, stop_flag
+from skaction._engine import (
+    EVERYTHING,
+    NO_SPANS,
+    FrameCost,
+    Queries,
+    Results,
+    make_rule,
+    pack,
+    sweep,
+)
 
 _RULES = {False: make_rule("dtw", 0.0), True: make_rule("oe_dtw", 0.0)}
 _FUSION = FrameCost().fusion

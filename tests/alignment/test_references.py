@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from skaction._engine._bank import Bank
+from skaction._engine._frame_cost import FrameCost
+from skaction._engine._metrics import fragment_length, make_rule
 from skaction.alignment import align
-from skaction.alignment._frame_cost import FrameCost
-from skaction.alignment._metrics import fragment_length, make_rule
-from skaction.alignment._references import References
 from tests.alignment.naive import DTW_METRICS, METRICS
 from tests.alignment.test_costs import all_steps, gammas, recordings, seeds
 
@@ -16,7 +16,7 @@ from tests.alignment.test_costs import all_steps, gammas, recordings, seeds
 def test_one_pass_gives_each_prefix_its_own_cost_and_span(metric):
     X, Y = recordings(0, 3, 30, shortest=20), recordings(1, 11, 30)
     lengths = np.array([[20, 1, 7], [3, 1, 20], [9, 16, 8]])
-    references = References(Y, make_rule(metric, 0.5), fragment=fragment_length(metric, None))
+    references = Bank(Y, make_rule(metric, 0.5), fragment=fragment_length(metric, None))
     (results,) = references.reduce(X, lengths, lambda results, _: results, spans=True)
     for k, i, j in np.ndindex(results.cost.shape):
         a = align(X[i][: lengths[k, i]], Y[j], metric=metric, gamma=0.5)
@@ -65,7 +65,7 @@ def test_the_nearest_are_the_exhaustive_ones_ties_included(
         steps if metric in DTW_METRICS else None,
         None if metric.startswith(("obe", "otam")) else band,
     )
-    references = References(Y, rule, FrameCost(frame_cost))
+    references = Bank(Y, rule, FrameCost(frame_cost))
     lengths = np.array(
         [[rng.integers(1, len(x) + 1) for x in X] for _ in range(rng.integers(1, 4))]
     )
@@ -77,6 +77,6 @@ def test_the_nearest_are_the_exhaustive_ones_ties_included(
 
 def test_a_search_leaves_most_costs_uncomputed():
     X, Y = hard_cases(np.random.default_rng(0), "plain")
-    references = References(Y, make_rule("oe_dtw", 0))
+    references = Bank(Y, make_rule("oe_dtw", 0))
     (costs,) = references.reduce(X, None, lambda results, _: results.cost, n_neighbors=1)
     assert 0 < np.isfinite(costs).mean() < 0.2

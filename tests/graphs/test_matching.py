@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from sklearn.ensemble import ExtraTreesRegressor
 
 from skaction import Entity, GTFClassifier, Scene
-from skaction._tracks import HAND, HEAD, OBJECT, Tracks
+from skaction._scenes._observer import Observer
+from skaction._scenes._tracks import HAND, HEAD, OBJECT, Tracks
 from skaction.alignment import align, pairwise_costs
 from skaction.graphs import label_similarity
-from skaction.graphs._features import Observer
 from skaction.graphs._hazard import apply_trees, cue_targets, fit_trees
 from tests.scenes import random_scene
 

@@ -3,8 +3,8 @@ from importlib.resources import files
 
 import pytest
 
+from skaction._scenes._wordnet import dissimilarities
 from skaction.graphs import find_synset, label_similarity
-from skaction.graphs._wordnet import dissimilarities
 
 
 @pytest.mark.parametrize(
@@ -70,5 +70,5 @@ def test_a_users_similarity_must_be_from_zero_to_one():
 
 
 def test_the_extract_comes_with_its_licence():
-    licence = files("skaction.graphs").joinpath("data/WORDNET_LICENSE").read_text()
+    licence = files("skaction._scenes").joinpath("data/WORDNET_LICENSE").read_text()
     assert "WordNet 3.0 Copyright 2006 by Princeton University" in licence

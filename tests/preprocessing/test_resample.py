@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from skaction._core._time import interpolate
 from skaction.preprocessing import resample
-from skaction.preprocessing._resample import interpolate
 
 
 def uneven(seed, n_frames):

@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skaction._skeleton import LAYOUTS
+from skaction._body._skeleton import LAYOUTS
 from skaction.preprocessing import (
     FillGaps,
     FrameUnion,

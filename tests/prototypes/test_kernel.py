@@ -11,9 +11,8 @@ from scipy.spatial.transform import Rotation
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
-from skaction import NearestPrototypeClassifier, PrototypeKernelClassifier
-from skaction._interfaces import is_causal
-from skaction._skeleton import LAYOUTS
+from skaction import PrototypeKernelClassifier
+from skaction._body._skeleton import LAYOUTS
 from skaction.datasets import make_gestures
 from skaction.evaluation import forecast, predict_early, truncate
 
@@ -198,13 +197,6 @@ def test_the_forecast_finds_the_end(model, split):
     assert_array_equal(result.label, model.predict(cut))
     assert_array_equal(result.confidence, model.predict_proba(cut).max(axis=1))
     assert np.abs(result.progress - 0.5).mean() < 0.06
-
-
-def test_the_spotter_is_a_causal_nearest_prototype_model_of_raw_frames(model, split):
-    spotter = model._spotter()
-    assert isinstance(spotter[-1], NearestPrototypeClassifier)
-    assert is_causal(spotter[:-1])
-    assert spotter.score(*split[2:]) > 0.9
 
 
 def test_confidence_is_low_while_nothing_has_happened(model, split):

@@ -7,12 +7,12 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 from skaction import PrototypeKernelClassifier
-from skaction._parallel import stop_flag
+from skaction._body._anatomy import find_limbs, swap_sides
+from skaction._core._parallel import stop_flag
 from skaction.alignment import pairwise_costs
 from skaction.datasets import load_utkinect, make_gestures
 from skaction.evaluation import predict_early
 from skaction.preprocessing import Skeleton
-from skaction.prototypes._body import find_limbs, swap_sides
 from skaction.prototypes._heads import fit_head, fit_sharpness, folds_of_lookalikes
 from skaction.prototypes._pooling import product, running_log_moments, running_statistics
 
@@ -119,6 +119,10 @@ def test_limbs_come_from_the_tree(name, bases):
         ("l_arm", "r_arm"),
         ("LArm", "RArm"),
         ("arm.L", "arm.R"),
+        ("HipLeft", "HipRight"),
+        ("HipL", "HipR"),
+        ("lhip", "rhip"),
+        ("LASI", "RASI"),
     ],
 )
 def test_sides_are_found_however_they_are_spelt(pair):

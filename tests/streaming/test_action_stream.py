@@ -273,7 +273,7 @@ def test_bad_times_are_refused(model):
         ActionStream(model).update(RECORDING[0], time=0)
     stream = ActionStream(model, fps=30)
     stream.update(RECORDING[0], time=5)
-    for time, message in (5, "must rise"), (np.nan, "finite"), (None, "every frame"):
+    for time, message in (5, "finite and rise"), (np.nan, "finite"), (None, "every frame"):
         with pytest.raises(ValueError, match=message):
             stream.update(RECORDING[1], time=time)
     assert stream.n_frames == 1

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skaction.alignment._distances import ROWS
+from skaction._engine._distances import ROWS
 from skaction.streaming._decoder import REBASE, RULE, decode, lay_out, new_trellis, open_spans
 from skaction.streaming._space import SKETCH_LENGTH, motion, project, sketch, spread
 from skaction.streaming._verifier import Head

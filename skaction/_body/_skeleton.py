@@ -1,0 +1,239 @@
+"""Layouts of joints."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from skaction._core import Array, Saved, check_choice, public
+
+
+@public("skaction.preprocessing")
+class Skeleton(Saved):
+    """A layout of joints: their order in a frame, and the tree of bones between them.
+
+    Parameters
+    ----------
+    joints : sequence of str
+        Names, in the order of a frame's joints.
+    bones : sequence of (str, str)
+        ``(parent, child)`` pairs that form one tree over all joints, virtual ones included.
+    root : str
+        The joint at the top of the tree, usually the pelvis.
+    virtual : mapping of str to sequence of str, optional
+        Joints that a frame does not hold, each the midpoint of the joints that it names.
+    dims : sequence of int, default=(2, 3)
+        The numbers of coordinates that a joint can have.
+
+    Examples
+    --------
+    >>> from skaction.preprocessing import Skeleton
+    >>> hips = Skeleton(
+    ...     joints=["left", "right"],
+    ...     bones=[("pelvis", "left"), ("pelvis", "right")],
+    ...     root="pelvis",
+    ...     virtual={"pelvis": ("left", "right")},
+    ... )
+    >>> hips.nodes
+    ('left', 'right', 'pelvis')
+    >>> len(Skeleton.named("kinect_v1").joints)
+    20
+    """
+
+    _saved = ("joints", "bones", "root", "virtual", "dims")
+
+    def __init__(
+        self,
+        joints: Sequence[str],
+        bones: Iterable[Sequence[str]],
+        root: str,
+        *,
+        virtual: Mapping[str, Sequence[str]] | None = None,
+        dims: Sequence[int] = (2, 3),
+    ) -> None:
+        self.joints = tuple(joints)
+        self.bones = tuple((parent, child) for parent, child in bones)
+        self.root = root
+        self.virtual = {name: tuple(ends) for name, ends in (virtual or {}).items()}
+        self.dims = tuple(dims)
+        self._check_names()
+        self.tree()
+
+    @classmethod
+    def named(cls, layout: "str | Skeleton") -> "Skeleton":
+        """Return a built-in layout by name, or the given ``Skeleton`` itself."""
+        if isinstance(layout, Skeleton):
+            return layout
+        return LAYOUTS[check_choice(layout, "skeleton", LAYOUTS)]
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The joints, followed by the virtual joints."""
+        return (*self.joints, *self.virtual)
+
+    def tree(self) -> Array:
+        """Return (n_bones, 2) indices of parent and child into ``nodes``, from the root out."""
+        index = {name: position for position, name in enumerate(self.nodes)}
+        neighbours: dict[str, list[str]] = {name: [] for name in index}
+        for one, other in self.bones:
+            neighbours[one].append(other)
+            neighbours[other].append(one)
+        reached, tree = [self.root], []
+        for parent in reached:
+            for child in neighbours[parent]:
+                if child not in reached:
+                    reached.append(child)
+                    tree.append((index[parent], index[child]))
+        if loose := [name for name in index if name not in reached]:
+            raise ValueError(f"No bones join {loose} to the root {self.root!r}. Add them.")
+        if len(tree) < len(self.bones):
+            raise ValueError("The bones form a loop, but a skeleton is a tree. Leave one out.")
+        return np.array(tree, dtype=np.intp).reshape(-1, 2)
+
+    def count_dims(self, frames: Array, name: str = "X[0]") -> int:
+        """Return the coordinates per joint of flat or shaped frames that have this layout."""
+        n_dims, spare = divmod(frames[0].size, len(self.joints))
+        shaped_otherwise = frames.ndim == 3 and frames.shape[1] != len(self.joints)
+        if spare or shaped_otherwise or n_dims not in self.dims:
+            raise ValueError(
+                f"{name} has frames of shape {frames.shape[1:]}, but the skeleton has "
+                f"{len(self.joints)} joints of {' or '.join(map(str, self.dims))} coordinates. "
+                "Check the layout; from_keypoints splits off a confidence column."
+            )
+        return n_dims
+
+    def positions(self, frames: Array) -> Array:
+        """Return the (n_frames, n_nodes, n_dims) positions of all ``nodes``."""
+        joints = frames.reshape(len(frames), len(self.joints), -1)
+        if not self.virtual:
+            return joints
+        midpoints = [
+            joints[:, [self.joints.index(end) for end in ends]].mean(axis=1, keepdims=True)
+            for ends in self.virtual.values()
+        ]
+        return np.concatenate([joints, *midpoints], axis=1)
+
+    def _check_names(self) -> None:
+        nodes = self.nodes
+        if repeated := sorted({name for name in nodes if nodes.count(name) > 1}):
+            raise ValueError(f"The joint names {repeated} are used twice. Give each its own name.")
+        used = {self.root, *(name for bone in self.bones for name in bone)}
+        ends = {end for pair in self.virtual.values() for end in pair}
+        if unknown := (used - set(nodes)) | (ends - set(self.joints)):
+            raise ValueError(f"{sorted(unknown, key=str)} are not among the joints {self.joints}.")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Skeleton) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.joints, self.bones))
+
+    def __repr__(self) -> str:
+        for name, layout in LAYOUTS.items():
+            if layout == self:
+                return f"Skeleton.named({name!r})"
+        return f"Skeleton({len(self.joints)} joints, root={self.root!r})"
+
+
+def _layout(joints: str, chains: Iterable[str], root: str, **options: Any) -> Skeleton:
+    """Build a layout from chains of joints, where ``*`` stands for each side in turn."""
+    bones = [
+        bone
+        for side in ("left", "right")
+        for chain in chains
+        for bone in pairwise(chain.replace("*", f"{side}_").split())
+    ]
+    return Skeleton(joints.split(), dict.fromkeys(bones), root, **options)
+
+
+def _side(side: str, parts: str) -> str:
+    return " ".join(f"{side}_{part}" for part in parts.split())
+
+
+def _pairs(parts: str) -> str:
+    return " ".join(f"left_{part} right_{part}" for part in parts.split())
+
+
+_KINECT_LIMBS = " ".join(
+    _side(side, limb)
+    for limb in ("shoulder elbow wrist hand", "hip knee ankle foot")
+    for side in ("left", "right")
+)
+_KINECT_CHAINS = (
+    "hip_center spine shoulder_center head",
+    "shoulder_center *shoulder *elbow *wrist *hand",
+    "hip_center *hip *knee *ankle *foot",
+)
+_BODY = ("pelvis neck nose", "neck *shoulder *elbow *wrist", "pelvis *hip *knee *ankle")
+_MIDPOINTS = {"pelvis": ("left_hip", "right_hip"), "neck": ("left_shoulder", "right_shoulder")}
+_OPENPOSE_ARMS = f"{_side('right', 'shoulder elbow wrist')} {_side('left', 'shoulder elbow wrist')}"
+_OPENPOSE_LEGS_AND_FACE = (
+    f"{_side('right', 'hip knee ankle')} {_side('left', 'hip knee ankle')} "
+    "right_eye left_eye right_ear left_ear"
+)
+_FINGERS = ["thumb_cmc thumb_mcp thumb_ip thumb_tip"] + [
+    _side(finger, "mcp pip dip tip")
+    for finger in ("index_finger", "middle_finger", "ring_finger", "pinky")
+]
+
+LAYOUTS = {
+    "kinect_v1": _layout(
+        f"hip_center spine shoulder_center head {_KINECT_LIMBS}", _KINECT_CHAINS, "hip_center"
+    ),
+    "kinect_v2": _layout(
+        f"spine_base spine_mid neck head {_KINECT_LIMBS} spine_shoulder "
+        "left_hand_tip left_thumb right_hand_tip right_thumb",
+        (
+            "spine_base spine_mid spine_shoulder neck head",
+            "spine_shoulder *shoulder *elbow *wrist *hand *hand_tip",
+            "*wrist *thumb",
+            "spine_base *hip *knee *ankle *foot",
+        ),
+        "spine_base",
+    ),
+    "utd_mhad": _layout(
+        f"head shoulder_center spine hip_center {_KINECT_LIMBS}", _KINECT_CHAINS, "hip_center"
+    ),
+    "coco": _layout(
+        f"nose {_pairs('eye ear shoulder elbow wrist hip knee ankle')}",
+        (*_BODY, "nose *eye *ear"),
+        "pelvis",
+        virtual=_MIDPOINTS,
+        dims=(2,),
+    ),
+    "openpose_18": _layout(
+        f"nose neck {_OPENPOSE_ARMS} {_OPENPOSE_LEGS_AND_FACE}",
+        (*_BODY, "nose *eye *ear"),
+        "pelvis",
+        virtual={"pelvis": _MIDPOINTS["pelvis"]},
+        dims=(2,),
+    ),
+    "openpose_25": _layout(
+        f"nose neck {_OPENPOSE_ARMS} pelvis {_OPENPOSE_LEGS_AND_FACE} "
+        f"{_side('left', 'big_toe small_toe heel')} {_side('right', 'big_toe small_toe heel')}",
+        (*_BODY, "nose *eye *ear", "*ankle *big_toe *small_toe", "*ankle *heel"),
+        "pelvis",
+        dims=(2,),
+    ),
+    "mediapipe": _layout(
+        f"nose {_side('left', 'eye_inner eye eye_outer')} "
+        f"{_side('right', 'eye_inner eye eye_outer')} left_ear right_ear mouth_left mouth_right "
+        + _pairs("shoulder elbow wrist pinky index thumb hip knee ankle heel foot_index"),
+        (
+            *_BODY,
+            "nose *eye_inner *eye *eye_outer *ear",
+            "nose mouth_left",
+            "nose mouth_right",
+            "*wrist *pinky",
+            "*wrist *index",
+            "*wrist *thumb",
+            "*ankle *heel *foot_index",
+        ),
+        "pelvis",
+        virtual=_MIDPOINTS,
+    ),
+    "mediapipe_hand": _layout(
+        " ".join(["wrist", *_FINGERS]), [f"wrist {finger}" for finger in _FINGERS], "wrist"
+    ),
+}

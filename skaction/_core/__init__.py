@@ -1,0 +1,39 @@
+"""What every package shares: checked input, estimator bases, the saved form, threads and time."""
+
+from skaction._core._base import Estimator, MakesRecordings, RecordingEstimator, atomic_fit
+from skaction._core._causal import CausalTransformer, step_through
+from skaction._core._jit import inline, kernel
+from skaction._core._memory import check_memory
+from skaction._core._model import FittedModel, flatten_steps, is_causal
+from skaction._core._parallel import count_threads, progress, run_tasks, stop_flag
+from skaction._core._prefixes import (
+    TENTHS,
+    check_lengths,
+    check_ratios,
+    count_frames,
+    cut,
+    prefix_lengths,
+    truncate,
+)
+from skaction._core._protocols import Forecast, ObjectPredictor
+from skaction._core._saved import Saved, State, public
+from skaction._core._segment import Segment, check_segments
+from skaction._core._time import check_times, interpolate, stretch
+from skaction._core._typing import Array, RecordingsLike
+from skaction._core._validation import (
+    MAX_MAGNITUDE,
+    AllowNan,
+    as_floats,
+    as_object_array,
+    check_choice,
+    check_flag,
+    check_labels,
+    check_number,
+    check_one_each,
+    check_recording,
+    check_recordings,
+    check_same_columns,
+    frame_columns,
+    is_scene,
+    split_recordings,
+)

@@ -1,0 +1,55 @@
+"""What packages may ask of one another's fitted classifiers."""
+
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from skaction._core._saved import public
+from skaction._core._typing import Array
+
+
+@public("skaction.evaluation")
+class Forecast(NamedTuple):
+    """What is expected of each partial recording, as arrays.
+
+    Attributes
+    ----------
+    label
+        The action.
+    confidence
+        Its probability.
+    progress
+        The share of it that has been seen.
+    remaining_frames
+        The frames still to come.
+    """
+
+    label: Array
+    confidence: Array
+    progress: Array
+    remaining_frames: Array
+
+
+@runtime_checkable
+class PrefixPredictor(Protocol):
+    """A classifier that answers for many prefixes of a recording in one pass."""
+
+    def predict_prefixes(self, X: Any, lengths: Array, *, method: str = "predict") -> Array:
+        """Return, at [k, i], ``method``'s answer to the first ``lengths[k, i]`` frames of X[i].
+
+        ``method`` is ``"predict"`` or ``"predict_proba"``. Lengths come in any order.
+        """
+
+
+@runtime_checkable
+class Forecaster(Protocol):
+    """A classifier that can tell when an action will end."""
+
+    def forecast(self, X: Any) -> Forecast:
+        """Return each partial recording's label, confidence, progress and remaining frames."""
+
+
+@runtime_checkable
+class ObjectPredictor(Protocol):
+    """A classifier of scenes that can tell which objects come next."""
+
+    def predict_next_objects(self, X: Any, *, n_objects: int | None = None) -> list[list[Any]]:
+        """Return, for each partial scene, the objects that are expected to be used, in order."""

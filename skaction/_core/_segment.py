@@ -1,0 +1,62 @@
+"""An action found in untrimmed input."""
+
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skaction._core._saved import public
+
+
+@public("skaction")
+class Segment(NamedTuple):
+    """An action over the frames ``start <= t < end``; ``cost`` is its match's, per frame."""
+
+    label: Any
+    start: int
+    end: int
+    cost: float = 0.0
+
+
+def check_segments(segments: Any, name: str) -> list[list[Segment]]:
+    """Return the segments of one recording or of several as a list for each, by their starts."""
+    items = [each if _is_segment(each) else _listed(each, name) for each in _listed(segments, name)]
+    several = len(items) > 0 and not any(map(_is_segment, items))
+    return [check_spans(each, name) for each in (items if several else [items])]
+
+
+def check_spans(segments: Any, name: str) -> list[Segment]:
+    """Return the segments of one recording, in order of their starts."""
+    items = _listed(segments, name)
+    for item in items:
+        if not _is_segment(item) or not 0 <= item[1] < item[2]:
+            raise _no_segment(item, name)
+    checked = (Segment(item[0], int(item[1]), int(item[2]), *item[3:]) for item in items)
+    return sorted(checked, key=lambda segment: segment.start)
+
+
+def _listed(items: Any, name: str) -> list[Any]:
+    """Read an iterable once; a DataFrame gives its rows."""
+    if hasattr(items, "itertuples") and {"label", "start", "end"} <= set(items.columns):
+        items = items[["label", "start", "end"]].itertuples(index=False)
+    if isinstance(items, str | Mapping) or not np.iterable(items) or _is_flat(items):
+        raise _no_segment(items, name)
+    return list(items)
+
+
+def _is_flat(item: Any) -> bool:
+    """Tell whether an item has a segment's shape, whatever its numbers."""
+    sized = isinstance(item, tuple | list) and len(item) in (3, 4)
+    return sized and isinstance(item[1], Real) and isinstance(item[2], Real)
+
+
+def _is_segment(item: Any) -> bool:
+    return _is_flat(item) and isinstance(item[1], Integral) and isinstance(item[2], Integral)
+
+
+def _no_segment(item: Any, name: str) -> ValueError:
+    return ValueError(
+        f"{name} holds {item!r}, but a segment is (label, start, end), with whole numbers "
+        "0 <= start < end, and segments come in a list."
+    )

@@ -1,0 +1,41 @@
+"""The alignment engine: banks of recordings, pairs, gradients, and the vectors they run on."""
+
+from skaction._engine._bank import Bank, least_costs
+from skaction._engine._batch import batch_gradients, load_cuda_gradients, soft_rule
+from skaction._engine._distances import ROWS, distances
+from skaction._engine._frame_cost import FRAME_OPTIONS, FrameCost
+from skaction._engine._metrics import METRICS, fragment_length, get_metric, make_rule
+from skaction._engine._packs import pack
+from skaction._engine._pair import pair_gradients, pair_masses, pair_path
+from skaction._engine._recurrence import (
+    PAD,
+    SYMMETRIC,
+    Rule,
+    advance,
+    begin,
+    divisor,
+    least_in_row,
+    raw_cost,
+    window,
+)
+from skaction._engine._scale import GAMMA_SHARE, typical_cost
+from skaction._engine._screen import EVERYTHING
+from skaction._engine._simd import (
+    aligned_full,
+    decay,
+    filled,
+    fma,
+    lane,
+    lane_sum,
+    lanes,
+    lanes_less,
+    load,
+    load_run,
+    maximum,
+    minimum,
+    sqrt,
+    store,
+    where_less,
+)
+from skaction._engine._sweep import NO_SPANS, Queries, Results, sweep
+from skaction._engine._table import cost_matrix

@@ -1,9 +1,0 @@
-from ._compose import FrameUnion as FrameUnion
-from ._compose import PerFrame as PerFrame
-from ._gaps import FillGaps as FillGaps
-from ._keypoints import from_keypoints as from_keypoints
-from ._mean_pose import RemoveMeanPose as RemoveMeanPose
-from ._pose import PoseFeatures as PoseFeatures
-from ._resample import resample as resample
-from ._scene_features import SceneFeatures as SceneFeatures
-from ._skeleton import Skeleton as Skeleton

@@ -1,23 +1,58 @@
 """What a skeleton's tree and names say about a body: its limbs, its sides and the way it faces."""
 
+from itertools import combinations, product
+
 import numpy as np
 
-from skaction._body._names import find_twins
+from skaction._body._names import find_partners, find_twins
 from skaction._body._skeleton import Skeleton
 from skaction._core import Array
 
 
+def subtrees(skeleton: Skeleton) -> list[list[int]]:
+    """Return each node followed by all those below it."""
+    below = [[node] for node in range(len(skeleton.nodes))]
+    for parent, child in skeleton.tree()[::-1]:
+        below[parent] += below[child]
+    return below
+
+
 def find_limbs(skeleton: Skeleton) -> list[list[int]]:
     """Return the largest subtrees that hold from three nodes to a third of all, base first."""
-    tree, n_nodes = skeleton.tree(), len(skeleton.nodes)
-    below = [[node] for node in range(n_nodes)]
-    for parent, child in tree[::-1]:
-        below[parent] += below[child]
+    tree, n_nodes, below = skeleton.tree(), len(skeleton.nodes), subtrees(skeleton)
     return [
         below[child]
         for parent, child in tree
         if 3 <= len(below[child]) <= n_nodes / 3 < len(below[parent])
     ]
+
+
+def find_links(skeleton: Skeleton) -> Array:
+    """Return the pairs of joints that a bone joins; a virtual joint stands for those around it."""
+    around = {name: [name] for name in skeleton.joints} | dict(skeleton.virtual)
+    pairs = [pair for ends in skeleton.virtual.values() for pair in combinations(ends, 2)]
+    pairs += [pair for one, other in skeleton.bones for pair in product(around[one], around[other])]
+    index, partners = skeleton.joints.index, find_partners(skeleton.joints)
+    links = {tuple(sorted(map(index, pair))) for pair in pairs}
+    # Two people keep no distance from one another.
+    person = np.sign(partners - np.arange(len(partners)))
+    kept = [(j, k) for j, k in sorted(links) if j != k and person[j] == person[k]]
+    return np.array(kept, np.intp).reshape(-1, 2)
+
+
+def find_swaps(skeleton: Skeleton) -> Array:
+    """Return the orders of joints that a tracker may confuse with the right one, a row each.
+
+    They exchange the people of a pair, all of left and right, or one pair of limbs.
+    """
+    count, twins, lefts = len(skeleton.joints), *swap_sides(skeleton)
+    own, below = np.arange(len(twins)), subtrees(skeleton)
+    limbs = [below[left] for left in lefts if len(below[left]) > 2]
+    swaps = [find_partners(skeleton.nodes), twins]
+    swaps += [np.where(np.isin(own, limb) | np.isin(twins, limb), twins, own) for limb in limbs]
+    kept = dict.fromkeys(tuple(swap[:count]) for swap in swaps if swap[:count].max() < count)
+    kept.pop(tuple(own[:count]), None)
+    return np.array(list(kept), np.intp).reshape(-1, count)
 
 
 def spread_nodes(pose: Array, root: int, count: int) -> Array:

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from skaction._core import Array, kernel
+from skaction._core import Array, inline, kernel
+
+
+@inline
+def distance(one: Array, i: int, other: Array, j: int) -> float:
+    """Return the distance between row i of one array and row j of another."""
+    total = 0.0
+    for axis in range(one.shape[1]):
+        total += (one[i, axis] - other[j, axis]) ** 2
+    return np.sqrt(total)
 
 
 @kernel

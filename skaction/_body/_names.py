@@ -60,3 +60,10 @@ def find_twins(names: Sequence[str]) -> tuple[Array, list[int]]:
             twins[left], twins[right] = right, left
             lefts.append(left)
     return twins, lefts
+
+
+def find_partners(names: Sequence[str]) -> Array:
+    """Return the index of each name's counterpart in the other person of a pair, or its own."""
+    index, other = {name: k for k, name in enumerate(names)}, {"a_": "b_", "b_": "a_"}
+    found = [index.get(other.get(name[:2], name[:2]) + name[2:], k) for k, name in enumerate(names)]
+    return np.array(found)

@@ -16,7 +16,7 @@ from skaction._core._prefixes import (
     truncate,
 )
 from skaction._core._protocols import Forecast, ObjectPredictor
-from skaction._core._saved import Saved, State, public
+from skaction._core._saved import Saved, State, own_arrays, public
 from skaction._core._segment import Segment, check_segments
 from skaction._core._time import check_times, interpolate, stretch
 from skaction._core._typing import Array, RecordingsLike

@@ -4,6 +4,8 @@ import copy
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
+import numpy as np
+
 #: Raise it when any class's ``_saved`` changes its names or meaning, and add to ``_migrations``.
 FORMAT = 2
 
@@ -76,3 +78,8 @@ class Saved:
             self._after_migration()
         if state["derive"]:
             self._derive()
+
+
+def own_arrays(state: Mapping[str, Any]) -> State:
+    """Return a state with copies of its arrays: loaded ones may be read-only, or shared."""
+    return {k: np.array(v, order="C") if isinstance(v, np.ndarray) else v for k, v in state.items()}

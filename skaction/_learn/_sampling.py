@@ -31,9 +31,11 @@ def picks_by_class(codes: Array, most: int) -> Array:
     return np.sort(np.concatenate(chosen))
 
 
-def sample_frames(recordings: Sequence[Array], most: int) -> Array:
-    """Return at most so many of all the frames, in order."""
-    ends = np.cumsum([len(recording) for recording in recordings])
+def sample_frames(recordings: Sequence[Array], most: int, lag: int = 0) -> Array:
+    """Return at most so many of all the frames, in order, or the frames ``lag`` before those."""
+    lengths = np.array([len(recording) for recording in recordings])
+    ends = lengths.cumsum()
     picks = np.unique((spread_shares(most) * ends[-1]).astype(int))
     owners = np.searchsorted(ends, picks, side="right")
-    return np.array([recordings[i][pick - ends[i]] for i, pick in zip(owners, picks)])
+    picks = np.maximum(picks - (ends - lengths)[owners] - lag, 0)
+    return np.array([recordings[i][pick] for i, pick in zip(owners.tolist(), picks.tolist())])

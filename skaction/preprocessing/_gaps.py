@@ -1,18 +1,35 @@
 """Filling in lost joints."""
 
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from skaction._core import Array, CausalTransformer, RecordingsLike, atomic_fit, public
+from skaction._core import (
+    Array,
+    CausalTransformer,
+    RecordingsLike,
+    State,
+    atomic_fit,
+    own_arrays,
+    public,
+)
+from skaction._learn import Gaps, fill, holding, learn_gaps
+
+
+def _keep_holding(state: State) -> None:
+    if "pose_" in state:
+        state["_learnt"] = holding(state["pose_"])._asdict()
 
 
 @public("skaction.preprocessing")
 class FillGaps(CausalTransformer):
-    """Replace each NaN by that feature's last known value.
+    """Infer each NaN from the rest of its frame and from the frame before.
 
-    It never looks ahead, so prefixes and streams stay exact. Until a feature is first seen in a
-    recording, it takes its value from ``pose_``.
+    It learns how features move together, so a lost hand follows its arm, and legs that are never
+    seen stand below the body. It needs no skeleton, and never looks ahead, so prefixes and streams
+    stay exact. Other values pass as they are. A wholly lost frame repeats the last one, as do the
+    lost values of frames with over 512 features.
 
     Parameters
     ----------
@@ -22,17 +39,22 @@ class FillGaps(CausalTransformer):
     Attributes
     ----------
     pose_ : ndarray of shape (n_features,)
-        The mean training frame; 0 for a feature that training never saw.
+        The usual training frame, which stands in until anything is seen.
 
     Examples
     --------
     >>> from numpy import nan
     >>> from skaction.preprocessing import FillGaps
-    >>> FillGaps().fit_transform([[nan, 1.0, nan, 3.0]])[0].ravel()
-    array([2., 1., 1., 3.])
+    >>> gaps = FillGaps().fit([[[t, 2 * t] for t in range(20)]])
+    >>> gaps.transform([[[1, 2], [2, nan], [nan, nan]]])[0].round()
+    array([[1., 2.],
+           [2., 4.],
+           [2., 4.]])
     """
 
-    _saved = ("pose_",)
+    _saved = ("pose_", "_learnt")
+    _derived = ("_gaps",)
+    _migrations: ClassVar = {1: _keep_holding}
 
     def __init__(self, *, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs
@@ -43,19 +65,32 @@ class FillGaps(CausalTransformer):
 
     @atomic_fit
     def fit(self, X: RecordingsLike, y: Any = None) -> Self:
-        """Learn the pose that stands in for joints not yet seen."""
+        """Learn how the features vary and move together.
+
+        Parameters
+        ----------
+        X : recordings
+            They may have lost values too.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         recordings = self._check_fit_input(X, allow_nan=True)
-        counts = sum(np.count_nonzero(frames == frames, axis=0) for frames in recordings)
-        if not np.any(counts):
+        if all(np.isnan(frames).all() for frames in recordings):
             raise ValueError("X holds only NaN. At least one joint must be seen in training.")
-        self.pose_ = sum(np.nansum(frames, axis=0) for frames in recordings) / np.maximum(counts, 1)
+        self._learnt = learn_gaps(recordings)._asdict()
+        self.pose_ = self._learnt["mean"]
         return self
 
     def step(self, state: Array | None, frames: Array) -> tuple[Array, Array]:
         """Fill a chunk of frames; the state is the last filled frame."""
-        rows = np.vstack([self.pose_ if state is None else state, frames.reshape(len(frames), -1)])
-        lost = np.isnan(rows)
-        if lost.any():
-            last_seen = np.maximum.accumulate(np.arange(len(rows))[:, None] * ~lost, axis=0)
-            rows = np.take_along_axis(rows, last_seen, axis=0)
-        return rows[-1].copy(), rows[1:].reshape(frames.shape)
+        rows = np.require(frames.reshape(len(frames), -1), requirements=["C", "W"])
+        before = np.full(rows.shape[1], np.nan) if state is None else np.array(state)
+        rows, before = fill(self._gaps, rows, before)
+        return before, rows.reshape(frames.shape)
+
+    @cached_property
+    def _gaps(self) -> Gaps:
+        return Gaps(**own_arrays(self._learnt))

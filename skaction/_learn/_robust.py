@@ -1,0 +1,49 @@
+"""Keeping a wild value, such as a tracker's 65535, out of means and covariances."""
+
+import numpy as np
+
+from skaction._core import Array, kernel
+
+# A value is wild beyond this many times the range that holds all but this share at either end.
+_FENCE, _TAIL = 3.0, 0.02
+
+
+def quantiles(rows: Array, share: float) -> Array:
+    """Return a quantile of each column without its NaN, or 0 for a column that has nothing else."""
+    if not len(rows):
+        return np.zeros(rows.shape[1])
+    ranks = (share * (np.count_nonzero(rows == rows, axis=0) - 1)).round().astype(np.intp)
+    return np.nan_to_num(np.take_along_axis(np.sort(rows, axis=0), ranks[None], axis=0)[0])
+
+
+def fences(rows: Array) -> tuple[Array, Array]:
+    """Return each column's bounds on values that are not wild. NaN is left out."""
+    ordered = np.sort(rows, axis=0)
+    count = np.count_nonzero(rows == rows, axis=0)
+    tail = np.ceil(_TAIL * count).astype(np.intp) * (count > 4)
+    low, high = np.nan_to_num(np.take_along_axis(ordered, np.array([tail, count - 1 - tail]), 0))
+    # A column that is nearly always constant has no range of its own to go by.
+    span = np.where(high > low, high - low, (high - low).max() or np.inf)
+    return low - _FENCE * span, high + _FENCE * span
+
+
+def tame(rows: Array) -> Array:
+    """Return rows with wild values brought in to their :func:`fences`."""
+    return np.clip(rows, *fences(rows))
+
+
+def known_mean(rows: Array, axis: int = 0) -> Array:
+    """Return the mean of the values that are not NaN, or 0 without any."""
+    return np.nansum(rows, axis=axis) / np.maximum(np.count_nonzero(rows == rows, axis=axis), 1)
+
+
+@kernel
+def median_of(values: Array, count: int) -> float:
+    """Return the median of the first few values, which it sorts in place; 0 for none."""
+    for i in range(1, count):
+        value, j = values[i], i
+        while j > 0 and values[j - 1] > value:
+            values[j] = values[j - 1]
+            j -= 1
+        values[j] = value
+    return (values[(count - 1) // 2] + values[count // 2]) / 2 if count else 0.0

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from skaction._body._names import find_twins
 from skaction._body._skeleton import LAYOUTS
 from skaction.preprocessing import Skeleton
 
@@ -37,6 +38,11 @@ MAKERS_ORDER = {
         middle_finger_dip middle_finger_tip ring_finger_mcp ring_finger_pip ring_finger_dip
         ring_finger_tip pinky_mcp pinky_pip pinky_dip pinky_tip""",
 }
+MAKERS_ORDER["mediapipe_holistic"] = MAKERS_ORDER["mediapipe"] + "".join(
+    f" {side}_hand_{joint}"
+    for side in ("left", "right")
+    for joint in MAKERS_ORDER["mediapipe_hand"].split()
+)
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
@@ -89,3 +95,23 @@ def test_faulty_layout_is_refused(joints, bones, message):
 def test_unknown_name_lists_the_choices():
     with pytest.raises(ValueError, match="kinect_v2"):
         Skeleton.named("kinect")
+
+
+def test_a_holistic_hand_hangs_from_its_own_wrist_and_mirrors_the_other():
+    holistic = Skeleton.named("mediapipe_holistic")
+    assert {(f"{s}_wrist", f"{s}_hand_wrist") for s in ("left", "right")} <= set(holistic.bones)
+    assert find_twins(holistic.joints)[0][33:].tolist() == [*range(54, 75), *range(33, 54)]
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_a_pair_is_two_bodies_about_their_midpoint(name):
+    one = Skeleton.named(name)
+    pair, n = one.pair(), len(one.joints)
+    frames = np.random.default_rng(0).normal(size=(3, 2 * n, 2))
+    at = dict(zip(pair.nodes, pair.positions(frames).swapaxes(0, 1)))
+    for person, half in (("a_", frames[:, :n]), ("b_", frames[:, n:])):
+        assert_array_equal(np.stack([at[person + x] for x in one.nodes], 1), one.positions(half))
+    assert np.allclose(at[pair.root], (at[f"a_{one.root}"] + at[f"b_{one.root}"]) / 2)
+    twins = find_twins(one.joints)[0]
+    assert_array_equal(find_twins(pair.joints)[0], np.r_[twins, twins + n])
+    assert (pair.dims, repr(pair)) == (one.dims, f"Skeleton.named({name!r}).pair()")

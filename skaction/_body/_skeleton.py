@@ -8,6 +8,8 @@ import numpy as np
 
 from skaction._core import Array, Saved, check_choice, public
 
+_PEOPLE = ("a_", "b_")
+
 
 @public("skaction.preprocessing")
 class Skeleton(Saved):
@@ -62,7 +64,20 @@ class Skeleton(Saved):
 
     @classmethod
     def named(cls, layout: "str | Skeleton") -> "Skeleton":
-        """Return a built-in layout by name, or the given ``Skeleton`` itself."""
+        """Return a built-in layout.
+
+        Parameters
+        ----------
+        layout : str or Skeleton
+            ``"kinect_v1"``, ``"kinect_v2"``, ``"utd_mhad"``, ``"coco"``, ``"openpose_18"``,
+            ``"openpose_25"``, ``"mediapipe"``, ``"mediapipe_hand"``, or ``"mediapipe_holistic"``:
+            the body's 33 joints, then the left hand's 21 and the right's.
+
+        Returns
+        -------
+        Skeleton
+            The one of that name, or ``layout`` itself if it is one.
+        """
         if isinstance(layout, Skeleton):
             return layout
         return LAYOUTS[check_choice(layout, "skeleton", LAYOUTS)]
@@ -72,8 +87,47 @@ class Skeleton(Saved):
         """The joints, followed by the virtual joints."""
         return (*self.joints, *self.virtual)
 
+    def pair(self) -> "Skeleton":
+        """Return the layout of two such bodies in one frame.
+
+        Returns
+        -------
+        Skeleton
+            The first's joints, prefixed ``a_``, then the second's, prefixed ``b_``. Its root is the
+            virtual joint ``"center"``, midway between their roots.
+
+        Examples
+        --------
+        >>> from skaction.preprocessing import Skeleton
+        >>> Skeleton.named("coco").pair().joints[16:18]
+        ('a_right_ankle', 'b_nose')
+        """
+
+        def both(names: Sequence[str]) -> list[str]:
+            return [person + name for person in _PEOPLE for name in names]
+
+        bones = [(person + a, person + b) for person in _PEOPLE for a, b in self.bones]
+        virtual = {
+            person + name: [person + end for end in ends]
+            for person in _PEOPLE
+            for name, ends in self.virtual.items()
+        }
+        return Skeleton(
+            both(self.joints),
+            [("center", root) for root in both([self.root])] + bones,
+            "center",
+            virtual=virtual | {"center": both(self.virtual.get(self.root, [self.root]))},
+            dims=self.dims,
+        )
+
     def tree(self) -> Array:
-        """Return (n_bones, 2) indices of parent and child into ``nodes``, from the root out."""
+        """List the bones from the root out.
+
+        Returns
+        -------
+        ndarray of shape (n_bones, 2)
+            Indices of parent and child into ``nodes``.
+        """
         index = {name: position for position, name in enumerate(self.nodes)}
         neighbours: dict[str, list[str]] = {name: [] for name in index}
         for one, other in self.bones:
@@ -92,7 +146,18 @@ class Skeleton(Saved):
         return np.array(tree, dtype=np.intp).reshape(-1, 2)
 
     def count_dims(self, frames: Array, name: str = "X[0]") -> int:
-        """Return the coordinates per joint of flat or shaped frames that have this layout."""
+        """Count the coordinates per joint, and refuse frames that cannot have this layout.
+
+        Parameters
+        ----------
+        frames : ndarray of shape (n_frames, n_features) or (n_frames, n_joints, n_dims)
+        name : str, default="X[0]"
+            What an error calls them.
+
+        Returns
+        -------
+        int
+        """
         n_dims, spare = divmod(frames[0].size, len(self.joints))
         shaped_otherwise = frames.ndim == 3 and frames.shape[1] != len(self.joints)
         if spare or shaped_otherwise or n_dims not in self.dims:
@@ -104,7 +169,16 @@ class Skeleton(Saved):
         return n_dims
 
     def positions(self, frames: Array) -> Array:
-        """Return the (n_frames, n_nodes, n_dims) positions of all ``nodes``."""
+        """Locate all ``nodes``, the virtual ones included.
+
+        Parameters
+        ----------
+        frames : ndarray of shape (n_frames, n_features) or (n_frames, n_joints, n_dims)
+
+        Returns
+        -------
+        ndarray of shape (n_frames, n_nodes, n_dims)
+        """
         joints = frames.reshape(len(frames), len(self.joints), -1)
         if not self.virtual:
             return joints
@@ -133,26 +207,25 @@ class Skeleton(Saved):
         for name, layout in LAYOUTS.items():
             if layout == self:
                 return f"Skeleton.named({name!r})"
+            if len(self.joints) == 2 * len(layout.joints) and layout.pair() == self:
+                return f"Skeleton.named({name!r}).pair()"
         return f"Skeleton({len(self.joints)} joints, root={self.root!r})"
 
 
-def _layout(joints: str, chains: Iterable[str], root: str, **options: Any) -> Skeleton:
+def make_layout(joints: str, chains: Iterable[str], root: str, **options: Any) -> Skeleton:
     """Build a layout from chains of joints, where ``*`` stands for each side in turn."""
-    bones = [
-        bone
-        for side in ("left", "right")
-        for chain in chains
-        for bone in pairwise(chain.replace("*", f"{side}_").split())
-    ]
-    return Skeleton(joints.split(), dict.fromkeys(bones), root, **options)
+    names = [name for joint in joints.split() for name in _each_side(joint)]
+    sides = zip(*(_each_side(chain) for chain in chains))
+    bones = [bone for side in sides for chain in side for bone in pairwise(chain.split())]
+    return Skeleton(list(dict.fromkeys(names)), dict.fromkeys(bones), root, **options)
+
+
+def _each_side(text: str) -> tuple[str, str]:
+    return text.replace("*", "left_"), text.replace("*", "right_")
 
 
 def _side(side: str, parts: str) -> str:
     return " ".join(f"{side}_{part}" for part in parts.split())
-
-
-def _pairs(parts: str) -> str:
-    return " ".join(f"left_{part} right_{part}" for part in parts.split())
 
 
 _KINECT_LIMBS = " ".join(
@@ -176,12 +249,22 @@ _FINGERS = ["thumb_cmc thumb_mcp thumb_ip thumb_tip"] + [
     _side(finger, "mcp pip dip tip")
     for finger in ("index_finger", "middle_finger", "ring_finger", "pinky")
 ]
+_HAND = " ".join(["wrist", *_FINGERS])
+_MEDIAPIPE = (
+    f"nose {_side('left', 'eye_inner eye eye_outer')} {_side('right', 'eye_inner eye eye_outer')} "
+    "*ear mouth_left mouth_right *shoulder *elbow *wrist *pinky *index *thumb *hip *knee *ankle "
+    "*heel *foot_index"
+)
+_MEDIAPIPE_CHAINS = (
+    *_BODY, "nose *eye_inner *eye *eye_outer *ear", "nose mouth_left", "nose mouth_right",
+    "*wrist *pinky", "*wrist *index", "*wrist *thumb", "*ankle *heel *foot_index",
+)  # fmt: skip
 
 LAYOUTS = {
-    "kinect_v1": _layout(
+    "kinect_v1": make_layout(
         f"hip_center spine shoulder_center head {_KINECT_LIMBS}", _KINECT_CHAINS, "hip_center"
     ),
-    "kinect_v2": _layout(
+    "kinect_v2": make_layout(
         f"spine_base spine_mid neck head {_KINECT_LIMBS} spine_shoulder "
         "left_hand_tip left_thumb right_hand_tip right_thumb",
         (
@@ -192,48 +275,36 @@ LAYOUTS = {
         ),
         "spine_base",
     ),
-    "utd_mhad": _layout(
+    "utd_mhad": make_layout(
         f"head shoulder_center spine hip_center {_KINECT_LIMBS}", _KINECT_CHAINS, "hip_center"
     ),
-    "coco": _layout(
-        f"nose {_pairs('eye ear shoulder elbow wrist hip knee ankle')}",
+    "coco": make_layout(
+        "nose *eye *ear *shoulder *elbow *wrist *hip *knee *ankle",
         (*_BODY, "nose *eye *ear"),
         "pelvis",
         virtual=_MIDPOINTS,
         dims=(2,),
     ),
-    "openpose_18": _layout(
+    "openpose_18": make_layout(
         f"nose neck {_OPENPOSE_ARMS} {_OPENPOSE_LEGS_AND_FACE}",
         (*_BODY, "nose *eye *ear"),
         "pelvis",
         virtual={"pelvis": _MIDPOINTS["pelvis"]},
         dims=(2,),
     ),
-    "openpose_25": _layout(
+    "openpose_25": make_layout(
         f"nose neck {_OPENPOSE_ARMS} pelvis {_OPENPOSE_LEGS_AND_FACE} "
         f"{_side('left', 'big_toe small_toe heel')} {_side('right', 'big_toe small_toe heel')}",
         (*_BODY, "nose *eye *ear", "*ankle *big_toe *small_toe", "*ankle *heel"),
         "pelvis",
         dims=(2,),
     ),
-    "mediapipe": _layout(
-        f"nose {_side('left', 'eye_inner eye eye_outer')} "
-        f"{_side('right', 'eye_inner eye eye_outer')} left_ear right_ear mouth_left mouth_right "
-        + _pairs("shoulder elbow wrist pinky index thumb hip knee ankle heel foot_index"),
-        (
-            *_BODY,
-            "nose *eye_inner *eye *eye_outer *ear",
-            "nose mouth_left",
-            "nose mouth_right",
-            "*wrist *pinky",
-            "*wrist *index",
-            "*wrist *thumb",
-            "*ankle *heel *foot_index",
-        ),
+    "mediapipe": make_layout(_MEDIAPIPE, _MEDIAPIPE_CHAINS, "pelvis", virtual=_MIDPOINTS),
+    "mediapipe_hand": make_layout(_HAND, [f"wrist {finger}" for finger in _FINGERS], "wrist"),
+    "mediapipe_holistic": make_layout(
+        f"{_MEDIAPIPE} {_side('left_hand', _HAND)} {_side('right_hand', _HAND)}",
+        (*_MEDIAPIPE_CHAINS, *(f"*wrist *hand_wrist {_side('*hand', each)}" for each in _FINGERS)),
         "pelvis",
         virtual=_MIDPOINTS,
-    ),
-    "mediapipe_hand": _layout(
-        " ".join(["wrist", *_FINGERS]), [f"wrist {finger}" for finger in _FINGERS], "wrist"
     ),
 }

@@ -1,10 +1,15 @@
 from ._berkeley_mhad import load_berkeley_mhad as load_berkeley_mhad
 from ._cad120 import load_cad120 as load_cad120
 from ._gestures import make_gestures as make_gestures
+from ._hapt import load_hapt as load_hapt
 from ._joined import make_streams as make_streams
 from ._joined import make_triplets as make_triplets
 from ._msr_daily import load_msr_daily_activity as load_msr_daily_activity
 from ._msrc12 import load_msrc12 as load_msrc12
+from ._nw_ucla import load_nw_ucla as load_nw_ucla
+from ._penn_action import load_penn_action as load_penn_action
+from ._sbu import load_sbu as load_sbu
 from ._scenes import make_scenes as make_scenes
+from ._shrec21 import load_shrec21 as load_shrec21
 from ._utd_mhad import load_utd_mhad as load_utd_mhad
 from ._utkinect import load_utkinect as load_utkinect

@@ -5,7 +5,7 @@ import os
 from sklearn.utils import Bunch
 
 from skaction._core import check_number, run_tasks
-from skaction.datasets._folder import find_files, make_bunch
+from skaction.datasets._folder import find_numbered, make_bunch
 from skaction.io import read_recording
 from skaction.preprocessing import resample
 
@@ -39,9 +39,8 @@ def load_berkeley_mhad(
         ``groups`` (subjects), ``target_names``, ``skeleton`` and ``fps``.
     """
     check_number(fps, "fps", low=0, above=True)
-    found = find_files(folder, r"skl_s(\d+)_a(\d+)_r(\d+)\.bvh", "skl_s01_a01_r01.bvh")
-    paths = {tuple(map(int, match.groups())): path for path, match in found}
-    keys = sorted(paths)
+    paths = find_numbered(folder, r"skl_s(\d+)_a(\d+)_r(\d+)\.bvh", "skl_s01_a01_r01.bvh")
+    keys = list(paths)
 
     def read(key: tuple[int, ...]) -> Bunch:
         if not 1 <= key[1] <= len(ACTIONS):

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from skaction._body import Skeleton
-from skaction._core import Array, as_object_array
+from skaction._core import Array, Segment, as_object_array
 
 
 def find_files(
@@ -34,6 +34,14 @@ def find_files(
             "unpack it there."
         )
     return sorted(found, key=lambda item: item[0])
+
+
+def find_numbered(
+    folder: str | os.PathLike[str], pattern: str, what: str
+) -> dict[tuple[int, ...], Path]:
+    """Return such files by the numbers that the pattern's groups match, in their order."""
+    found = find_files(folder, pattern, what)
+    return dict(sorted((tuple(map(int, match.groups())), path) for path, match in found))
 
 
 @contextmanager
@@ -72,4 +80,30 @@ def make_bunch(
         skeleton=None if skeleton is None else Skeleton.named(skeleton),
         fps=float(fps),
         **extra,
+    )
+
+
+def cut_streams(
+    streams: Sequence[Array],
+    segments: Sequence[list[Segment]],
+    groups: Sequence[Any],
+    target_names: Sequence[str],
+    *,
+    is_test: Sequence[bool] | None = None,
+    **fields: Any,
+) -> Bunch:
+    """Return the result for untrimmed recordings: their segments as clips, and they themselves."""
+    owners = np.repeat(np.arange(len(streams)), [len(each) for each in segments])
+    spans = [segment for each in segments for segment in each]
+    if is_test is not None:
+        fields.update(is_test=np.array(is_test)[owners], stream_is_test=np.array(is_test))
+    return make_bunch(
+        (streams[owner][span.start : span.end].copy() for owner, span in zip(owners, spans)),
+        [span.label for span in spans],
+        [groups[owner] for owner in owners],
+        target_names,
+        streams=as_object_array(streams),
+        stream_segments=list(segments),
+        stream_groups=np.array(groups),
+        **fields,
     )

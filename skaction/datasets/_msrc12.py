@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
-from skaction._core import Array, Segment, as_object_array
-from skaction.datasets._folder import find_files, make_bunch, reading
+from skaction._core import Array, Segment
+from skaction.datasets._folder import cut_streams, find_files, reading
 
 GESTURES = (
     "start system", "duck", "push right", "goggles", "wind it up", "shoot", "bow", "throw",
@@ -49,7 +49,6 @@ def load_msrc12(folder: str | os.PathLike[str], *, untrimmed: bool = False) -> B
     """
     tables = _by_name(find_files(folder, rf"{_NAME}\.csv", "P1_1_1_p06.csv"))
     labels = _by_name(find_files(folder, rf"{_NAME}\.(sep|tagstream)", "P1_1_1_p06.sep"))
-    clips, target, groups = [], [], []
     streams, segments, subjects, points = [], [], [], []
     for name, (path, match) in sorted(tables.items()):
         stem, gesture, subject = name.removesuffix(".csv"), int(match[1]) - 1, int(match[2])
@@ -63,25 +62,16 @@ def load_msrc12(folder: str | os.PathLike[str], *, untrimmed: bool = False) -> B
                 f"{path} has no {path.stem}.sep to say where its performances start and end. Put "
                 f"the segmentation of Hussein and others (2013) below {folder}."
             )
-        stream, spans = frames[tracked], _read_spans(labels[f"{stem}.sep"][0], tracked)
-        clips += [stream[start:end].copy() for start, end in spans]
-        target += [gesture] * len(spans)
-        groups += [subject] * len(spans)
-        if untrimmed:
-            streams.append(stream)
-            segments.append([Segment(gesture, start, end) for start, end in spans])
-            subjects.append(subject)
-            tags = labels.get(f"{stem}.tagstream")
-            points.append(_read_action_points(tags[0], times[tracked]) if tags else None)
-    bunch = make_bunch(clips, target, groups, GESTURES, skeleton="kinect_v1", fps=30)
+        spans = _read_spans(labels[f"{stem}.sep"][0], tracked)
+        streams.append(frames[tracked])
+        segments.append([Segment(gesture, start, end) for start, end in spans])
+        subjects.append(subject)
+        tags = labels.get(f"{stem}.tagstream") if untrimmed else None
+        points.append(_read_action_points(tags[0], times[tracked]) if tags else None)
+    bunch = cut_streams(streams, segments, subjects, GESTURES, skeleton="kinect_v1", fps=30)
     if untrimmed:
-        bunch.update(
-            streams=as_object_array(streams),
-            stream_segments=segments,
-            stream_groups=np.array(subjects),
-            stream_action_points=points,
-        )
-    return bunch
+        return Bunch(**bunch, stream_action_points=points)
+    return Bunch(**{key: value for key, value in bunch.items() if not key.startswith("stream")})
 
 
 def _by_name(found: list[tuple[Path, re.Match[str]]]) -> dict[str, tuple[Path, re.Match[str]]]:

@@ -1,13 +1,14 @@
-"""UTD-MHAD skeletons."""
+"""UTD-MHAD: skeletons, and the wearable."""
 
 import os
 from pathlib import Path
 
 import numpy as np
+from scipy.io import loadmat
 from sklearn.utils import Bunch
 
-from skaction._core import Array
-from skaction.datasets._folder import find_files, make_bunch, reading
+from skaction._core import Array, check_choice
+from skaction.datasets._folder import find_numbered, make_bunch, reading
 
 ACTIONS = (
     "swipe left", "swipe right", "wave", "clap", "throw", "cross arms", "basketball shoot",
@@ -17,41 +18,45 @@ ACTIONS = (
 )  # fmt: skip
 
 
-def load_utd_mhad(folder: str | os.PathLike[str]) -> Bunch:
-    """Load the skeletons of UTD-MHAD (Chen, Jafari and Kehtarnavaz, 2015).
+def load_utd_mhad(folder: str | os.PathLike[str], *, sensor: str = "skeleton") -> Bunch:
+    """Load UTD-MHAD (Chen, Jafari and Kehtarnavaz, 2015).
 
     The set has 861 clips of 27 actions by 8 subjects. Odd subjects usually train.
 
     Parameters
     ----------
     folder : path
-        Holds the ``a<action>_s<subject>_t<trial>_skeleton.mat`` files, at any depth.
+        Holds the ``a<action>_s<subject>_t<trial>_<sensor>.mat`` files, at any depth.
+    sensor : {"skeleton", "inertial"}, default="skeleton"
+        The Kinect's joints at 30 fps, or the wearable's samples at 50 Hz.
 
     Returns
     -------
     Bunch
-        ``data`` (clips of shape (n_frames, 20, 3), in metres), ``target``, ``groups`` (subjects),
-        ``target_names``, ``skeleton`` and ``fps``. Joints keep the makers' order, which starts at
-        the head: the ``"utd_mhad"`` layout.
+        ``data``, ``target``, ``groups`` (subjects), ``target_names``, ``skeleton`` and ``fps``.
+        A skeleton clip is (n_frames, 20, 3), in metres, in the makers' order, which starts at the
+        head: the ``"utd_mhad"`` layout. An inertial one is (n_frames, 6): acceleration in g, then
+        turn in degrees a second.
     """
-    found = find_files(folder, r"a(\d+)_s(\d+)_t(\d+)_skeleton\.mat", "a1_s1_t1_skeleton.mat")
-    paths = {tuple(map(int, match.groups())): path for path, match in found}
-    keys = sorted(paths)
+    worn = check_choice(sensor, "sensor", ("skeleton", "inertial")) == "inertial"
+    paths = find_numbered(folder, rf"a(\d+)_s(\d+)_t(\d+)_{sensor}\.mat", f"a1_s1_t1_{sensor}.mat")
     return make_bunch(
-        [_read_clip(paths[key]) for key in keys],
-        [action - 1 for action, _, _ in keys],
-        [subject for _, subject, _ in keys],
+        map(_read_samples if worn else _read_joints, paths.values()),
+        [action - 1 for action, _, _ in paths],
+        [subject for _, subject, _ in paths],
         ACTIONS,
-        skeleton="utd_mhad",
-        fps=30,
+        skeleton=None if worn else "utd_mhad",
+        fps=50 if worn else 30,
     )
 
 
-def _read_clip(path: Path) -> Array:
-    from scipy.io import loadmat
-
+def _read_joints(path: Path) -> Array:
     with reading(path, "a MAT file with d_skel of shape (20, 3, n_frames)"):
-        joints = np.atleast_3d(loadmat(path)["d_skel"])
-        return np.ascontiguousarray(joints.transpose(2, 0, 1), dtype=float).reshape(
-            joints.shape[2], 20, 3
-        )
+        joints = np.atleast_3d(loadmat(path)["d_skel"]).transpose(2, 0, 1)
+        return np.ascontiguousarray(joints, dtype=float).reshape(len(joints), 20, 3)
+
+
+def _read_samples(path: Path) -> Array:
+    with reading(path, "a MAT file with d_iner of shape (n_frames, 6)"):
+        samples = loadmat(path)["d_iner"]
+        return np.ascontiguousarray(samples, dtype=float).reshape(len(samples), 6)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
-from skaction._core import Array, Segment, as_object_array
-from skaction.datasets._folder import find_files, make_bunch, reading
+from skaction._core import Array, Segment
+from skaction.datasets._folder import cut_streams, find_files, reading
 
 ACTIONS = (
     "walk", "sitDown", "standUp", "pickUp", "carry", "throw", "push", "pull", "waveHands",
@@ -47,18 +47,7 @@ def load_utkinect(folder: str | os.PathLike[str]) -> Bunch:
         streams.append(stream)
         segments.append(its_segments)
         subjects.append(subject)
-    clips = [(index, segment) for index, each in enumerate(segments) for segment in each]
-    return make_bunch(
-        [streams[index][segment.start : segment.end].copy() for index, segment in clips],
-        [segment.label for _, segment in clips],
-        [subjects[index] for index, _ in clips],
-        ACTIONS,
-        skeleton="kinect_v1",
-        fps=15,
-        streams=as_object_array(streams),
-        stream_segments=segments,
-        stream_groups=np.array(subjects),
-    )
+    return cut_streams(streams, segments, subjects, ACTIONS, skeleton="kinect_v1", fps=15)
 
 
 def _read_spans(path: Path) -> dict[str, list[tuple[int, float, float]]]:

@@ -2,6 +2,7 @@
 
 from skaction._core._base import Estimator, MakesRecordings, RecordingEstimator, atomic_fit
 from skaction._core._causal import CausalTransformer, step_through
+from skaction._core._fitting import fit_clone, inner_estimators, list_splits, reads_groups
 from skaction._core._jit import inline, kernel
 from skaction._core._memory import check_memory
 from skaction._core._model import FittedModel, flatten_steps, is_causal
@@ -33,6 +34,7 @@ from skaction._core._validation import (
     check_recording,
     check_recordings,
     check_same_columns,
+    check_weights,
     frame_columns,
     is_scene,
     split_recordings,

@@ -1,15 +1,11 @@
 """Predictions and scores by observation ratio."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from numbers import Integral
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import accuracy_score
-from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from skaction._core import (
@@ -20,17 +16,18 @@ from skaction._core import (
     as_object_array,
     check_choice,
     check_labels,
-    check_one_each,
     check_ratios,
     check_recordings,
+    fit_clone,
     is_scene,
+    list_splits,
     prefix_lengths,
     public,
     split_recordings,
 )
 from skaction.evaluation._cluster import map_shared
 
-_DEFAULT_SPLITS = 5
+_METHODS = ("predict", "predict_proba", "decision_function")
 
 
 def predict_early(
@@ -46,13 +43,13 @@ def predict_early(
     model : fitted classifier, pipeline or search
     X : recordings or scenes
     ratios : sequence of float, default=tenths
-    method : {"predict", "predict_proba"}, default="predict"
+    method : {"predict", "predict_proba", "decision_function"}, default="predict"
 
     Returns
     -------
     ndarray of shape (n_ratios, len(X)), or (n_ratios, len(X), n_classes)
     """
-    items = split_recordings(X)
+    items = split_recordings(X, check_layout=True)
     return FittedModel(model).prefixes(items, prefix_lengths(items, ratios), method)
 
 
@@ -85,12 +82,28 @@ class EarlyAccuracy(Saved):
         self.score_func = score_func
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
-        """Score a fitted model."""
+        """Score a fitted model.
+
+        Parameters
+        ----------
+        estimator : fitted classifier, pipeline or search
+        X : whole recordings or scenes
+        y : array-like of shape (len(X),)
+
+        Returns
+        -------
+        float
+        """
         labels = predict_early(estimator, X, ratios=self.ratios)
         return float(np.mean(_score(y, labels, self.score_func)))
 
     def get_metadata_routing(self) -> MetadataRequest:
-        """Ask for no metadata."""
+        """Ask for no metadata.
+
+        Returns
+        -------
+        MetadataRequest
+        """
         return MetadataRequest(owner=type(self).__name__)
 
     def __repr__(self) -> str:
@@ -120,7 +133,8 @@ def observation_curve(
     X : recordings or scenes
     y : array-like of shape (len(X),)
     groups : array-like of shape (len(X),), optional
-        The subjects, for the splitter.
+        The subjects. They go to the splitter, and to every search and ``fit`` within
+        ``estimator`` that takes them, whether metadata routing is on or off.
     cv : int, splitter or iterable of (train, test), optional
         None or a number gives folds by group where there are ``groups``, else stratified ones: five
         by default, or one for each group if there are fewer.
@@ -148,9 +162,10 @@ def observation_curve(
     >>> observation_curve(model, data.data, data.target, groups=data.groups).shape
     (10, 5)
     """
-    X, y, splits = _split(X, y, groups, cv, params)
-    labels = _run(estimator, X, y, splits, ratios, "predict", params, n_jobs, verbose)
-    scores = [_score(y[test], each, score_func) for (_, test), each in zip(splits, labels)]
+    study = _Study(estimator, X, y, groups, params)
+    splits = list_splits(cv, study.y, study.groups)
+    labels = study.run(splits, ratios, "predict", n_jobs, verbose)
+    scores = [_score(study.y[test], each, score_func) for (_, test), each in zip(splits, labels)]
     return np.stack(scores, axis=1)
 
 
@@ -173,21 +188,22 @@ def cross_val_predict_early(
     ----------
     estimator, X, y, groups, cv, ratios, params, n_jobs, verbose
         As in :func:`observation_curve`. Each recording must be tested exactly once.
-    method : {"predict", "predict_proba"}, default="predict"
+    method : {"predict", "predict_proba", "decision_function"}, default="predict"
 
     Returns
     -------
     ndarray of shape (n_ratios, len(X)), or (n_ratios, len(X), n_classes)
+        A class that a split did not train on has probability 0, and the lowest float as its score.
     """
-    check_choice(method, "method", ("predict", "predict_proba"))
-    X, y, splits = _split(X, y, groups, cv, params)
+    study = _Study(estimator, X, y, groups, params)
+    splits = list_splits(cv, study.y, study.groups)
     tested = np.concatenate([test for _, test in splits])
-    if not np.array_equal(np.sort(tested), np.arange(len(X))):
+    if not np.array_equal(np.sort(tested), np.arange(len(study.X))):
         raise ValueError(
             "cv must test each recording exactly once. For other splits use observation_curve, or "
             "predict_early on a fitted model."
         )
-    answers = _run(estimator, X, y, splits, ratios, method, params, n_jobs, verbose)
+    answers = study.run(splits, ratios, method, n_jobs, verbose)
     return np.concatenate(answers, axis=1)[:, tested.argsort()]
 
 
@@ -195,80 +211,62 @@ def _score(y: Any, labels: Array, score_func: Callable[..., float] | None) -> Ar
     return np.array([(score_func or accuracy_score)(y, row) for row in labels])
 
 
-def _split(
-    X: Any, y: Any, groups: Any, cv: Any, params: Mapping[str, Any] | None
-) -> tuple[Array, Array, list[tuple[Array, Array]]]:
-    """Check the data whole, so that errors give its own indices, and list the splits."""
-    X = as_object_array(split_recordings(X))
-    if not is_scene(X[0]):
-        check_recordings(X, allow_nan=True)
-    classes, codes = check_labels(y, len(X))
-    y = classes[codes]
-    groups = (params or {}).get("groups") if groups is None else groups
-    if groups is not None:
-        check_one_each(groups, "groups", len(X))
-        if cv is None or isinstance(cv, Integral):
-            n_groups = len(np.unique(groups))
-            if n_groups < 2:
-                raise ValueError(
-                    "groups names one subject, but a split by group needs two or more."
-                )
-            cv = GroupKFold(min(_DEFAULT_SPLITS, n_groups) if cv is None else cv)
-    indices = np.arange(len(X))
-    splits = check_cv(cv, y, classifier=True).split(indices, y, groups)
-    return X, y, [(indices[train], indices[test]) for train, test in splits]
+class _Study:
+    """A model and its data, checked whole, to be fitted and asked on any split."""
+
+    def __init__(
+        self, estimator: Any, X: Any, y: Any, groups: Any, params: Mapping[str, Any] | None
+    ) -> None:
+        self.estimator, self.params = clone(estimator), dict(params or {})
+        self.X = as_object_array(split_recordings(X, check_layout=True))
+        if not is_scene(self.X[0]):
+            check_recordings(self.X, allow_nan=True)
+        self.classes, codes = check_labels(y, len(self.X))
+        self.y = self.classes[codes]
+        self.groups = self.params.pop("groups", None) if groups is None else groups
+
+    def run(
+        self, splits: list[Any], ratios: Any, method: str, n_jobs: int | None, verbose: int
+    ) -> list[Array]:
+        """Return each split's answers."""
+        check_ratios(ratios)
+        check_choice(method, "method", _METHODS)
+        return map_shared(_answer, (self, ratios, method), splits, n_jobs, verbose, "Splits")
+
+    def fit(self, rows: Array) -> Any:
+        """Return a clone that is fitted on some of the recordings."""
+
+        def take(value: Any) -> Any:
+            return np.asarray(value)[rows] if np.shape(value)[:1] == self.y.shape else value
+
+        params = {key: take(value) for key, value in self.params.items()}
+        X, y, groups = self.X[rows], self.y[rows], take(self.groups)
+        return fit_clone(self.estimator, X, y, groups=groups, params=params)
+
+    def attempt(self, work: Callable[[Array], Any], rows: Array) -> Any:
+        """Return ``work(rows)``. If it names a bad recording, let it find that among all."""
+        try:
+            return work(rows)
+        except ValueError as error:
+            if "X[" in str(error):
+                try:
+                    work(np.arange(len(self.X)))
+                except ValueError as numbered_as_given:
+                    raise numbered_as_given from None
+                error.add_note(f"Here X is one side of a split: the recordings {rows}.")
+            raise
 
 
-def _run(
-    estimator: Any,
-    X: Array,
-    y: Array,
-    splits: list[tuple[Array, Array]],
-    ratios: Sequence[float],
-    method: str,
-    params: Mapping[str, Any] | None,
-    n_jobs: int | None,
-    verbose: int,
-) -> list[Array]:
-    check_ratios(ratios)
-    shared = (clone(estimator), X, y, ratios, method, params or {})
-    return map_shared(_fit_and_predict, shared, splits, n_jobs, verbose, "Splits")
-
-
-def _fit_and_predict(
-    train: Array,
-    test: Array,
-    estimator: Any,
-    X: Array,
-    y: Array,
-    ratios: Sequence[float],
-    method: str,
-    params: Mapping[str, Any],
-) -> Array:
-    model = clone(estimator)
-    fit_params = {
-        key: np.asarray(value)[train] if np.shape(value)[:1] == (len(X),) else value
-        for key, value in params.items()
-    }
-    with _numbered_as(train):
-        model.fit(X[train], y[train], **fit_params)
-    with _numbered_as(test):
-        answers = predict_early(model, X[test], ratios=ratios, method=method)
-    if method == "predict":
+def _answer(train: Array, test: Array, study: _Study, ratios: Any, method: str) -> Array:
+    model = study.attempt(study.fit, train)
+    answers = study.attempt(
+        lambda rows: predict_early(model, study.X[rows], ratios=ratios, method=method), test
+    )
+    if method == "predict" or len(model.classes_) == len(study.classes):
         return answers
-    classes = np.unique(y)  # a split may lack some
-    probabilities = np.zeros((*answers.shape[:2], len(classes)))
-    probabilities[..., np.searchsorted(classes, model.classes_)] = answers
-    return probabilities
-
-
-@contextmanager
-def _numbered_as(indices: Array) -> Iterator[None]:
-    """Make an error about a split's ``X[i]`` give that recording's index in the whole data."""
-    try:
-        yield
-    except ValueError as error:
-        if error.args and isinstance(error.args[0], str):
-            whole = re.sub(r"\bX\[(\d+)\]", lambda m: f"X[{indices[int(m[1])]}]", error.args[0])
-            error.args = (whole, *error.args[1:])
-        raise
+    # The split lacks some classes, which get the lowest score that there is.
+    lowest = 0.0 if method == "predict_proba" else np.finfo(float).min
+    scores = np.full((*answers.shape[:2], len(study.classes)), lowest)
+    known = answers if answers.ndim == 3 else np.stack([-answers, answers], axis=2)
+    scores[..., np.searchsorted(study.classes, model.classes_)] = known
+    return scores

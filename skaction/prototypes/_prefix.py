@@ -1,10 +1,12 @@
 """Training any classifier on the beginnings of recordings."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.linear_model import RidgeClassifierCV
+from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -14,13 +16,21 @@ from skaction._core import (
     RecordingEstimator,
     as_object_array,
     atomic_fit,
+    check_flag,
     check_labels,
     check_number,
+    check_one_each,
+    check_weights,
     count_threads,
     cut,
+    fit_clone,
+    flatten_steps,
+    inner_estimators,
     is_scene,
+    list_splits,
     prefix_lengths,
     public,
+    reads_groups,
     run_tasks,
     split_recordings,
     stretch,
@@ -36,7 +46,8 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
     """Train a classifier of recordings on their prefixes, so that it can answer early.
 
     Prefixes are cut inside ``fit``, so cross-validation never puts parts of one recording on both
-    sides of a split.
+    sides of a split. Nor does a search or calibration within ``estimator``: its ``cv`` splits the
+    recordings, by subject where it is a number and ``fit`` has ``groups``; their prefixes follow.
 
     Parameters
     ----------
@@ -49,6 +60,8 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
         (n_recordings, n_frames, n_features).
     channels_first : bool, default=False
         Pass each recording as (n_features, n_frames), as aeon and sktime take them.
+    class_weight : dict or "balanced", optional
+        Multiplies ``sample_weight``. The classifier must take weights in ``fit``.
     n_jobs : int, optional
         Threads that lay the recordings out. The classifier has its own.
 
@@ -67,6 +80,8 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
 
     _fixed = ("n_frames", "channels_first")
     _saved = ("estimator_", "classes_")
+    _migrations: ClassVar = {1: lambda state: state.update(class_weight=None)}
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,
@@ -75,17 +90,35 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
         ratios: Sequence[float] = (0.2, 0.4, 0.6, 0.8, 1.0),
         n_frames: int | None = None,
         channels_first: bool = False,
+        class_weight: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.ratios = ratios
         self.n_frames = n_frames
         self.channels_first = channels_first
+        self.class_weight = class_weight
         self.n_jobs = n_jobs
 
     @atomic_fit
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit a clone of the classifier on every prefix of every recording."""
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Fit a clone of the classifier on every prefix of every recording.
+
+        Parameters
+        ----------
+        X : whole recordings or scenes
+        y : array-like of shape (len(X),)
+        groups : array-like of shape (len(X),), optional
+            The subjects, for the parts of ``estimator`` that take groups. Without them, each
+            recording's prefixes are a group.
+        sample_weight : array-like of shape (len(X),), optional
+            Each prefix has its recording's weight.
+
+        Returns
+        -------
+        self
+        """
+        check_flag(self.channels_first, "channels_first")
         if self.n_frames is not None:
             check_number(self.n_frames, "n_frames", low=1, integer=True)
         count_threads(self.n_jobs)
@@ -97,22 +130,60 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
         # Longest first, so that an error about the inner X[i] is about the caller's X[i] too.
         lengths = lengths[np.argsort(-lengths.sum(axis=1), kind="stable")]
         prefixes = [prefix for row in lengths for prefix in cut(items, row)]
-        labels = np.tile(self.classes_[codes], len(lengths))
-        self.estimator_ = clone(self.estimator).fit(self._lay_out(prefixes), labels)
+        owners, y = np.tile(np.arange(len(items)), len(lengths)), self.classes_[codes]
+        if groups is not None:
+            check_one_each(groups, "groups", len(items))
+        weights = None
+        if sample_weight is not None or self.class_weight is not None:
+            weights = check_weights(sample_weight, self.class_weight, self.classes_, codes)[owners]
+        self.estimator_ = fit_clone(
+            _split_by_recording(clone(self.estimator), y, groups, owners),
+            self._lay_out(prefixes),
+            y[owners],
+            groups=owners if groups is None else np.asarray(groups)[owners],
+            sample_weight=weights,
+        )
         return self
 
     def predict(self, X: Any) -> Array:
-        """Return the label of each partial or whole recording."""
+        """Return the label of each partial or whole recording.
+
+        Parameters
+        ----------
+        X : partial or whole recordings or scenes
+
+        Returns
+        -------
+        ndarray of shape (len(X),)
+        """
         return self._ask("predict", X)
 
     @_inner_has("predict_proba")
     def predict_proba(self, X: Any) -> Array:
-        """Return the classifier's probabilities."""
+        """Return the classifier's probabilities.
+
+        Parameters
+        ----------
+        X : partial or whole recordings or scenes
+
+        Returns
+        -------
+        ndarray of shape (len(X), n_classes)
+        """
         return self._ask("predict_proba", X)
 
     @_inner_has("decision_function")
     def decision_function(self, X: Any) -> Array:
-        """Return the classifier's scores."""
+        """Return the classifier's scores.
+
+        Parameters
+        ----------
+        X : partial or whole recordings or scenes
+
+        Returns
+        -------
+        ndarray of shape (len(X), n_classes), or (len(X),) for two classes
+        """
         return self._ask("decision_function", X)
 
     def _ask(self, method: str, X: Any) -> Array:
@@ -139,5 +210,28 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = get_tags(self.estimator).input_tags.allow_nan
+        first = flatten_steps(self.estimator)[0][1]  # a pipeline's own tags do not tell
+        tags.input_tags.allow_nan = get_tags(first).input_tags.allow_nan
+        tags.non_deterministic = get_tags(self.estimator).non_deterministic
         return tags
+
+
+def _split_by_recording(model: Any, y: Array, groups: Any, owners: Array | None) -> Any:
+    """Change each ``cv`` within an unfitted model, so that a recording's prefixes stay together.
+
+    ``owners`` gives each prefix's recording, or is None for a part that is fitted on an outer
+    ``cv``'s folds: that one can only go by the groups which it is given.
+    """
+    cv = model.get_params(deep=False).get("cv", "prefit")
+    in_closed_form = cv is None and isinstance(model, RidgeClassifierCV)  # it has no folds
+    if not isinstance(cv, str) and not in_closed_form:
+        if owners is not None:
+            its_groups = np.arange(len(y)) if groups is None and reads_groups(cv) else groups
+            splits = list_splits(cv, y, its_groups)
+            model.cv = [tuple(np.flatnonzero(np.isin(owners, x)) for x in each) for each in splits]
+        elif not reads_groups(cv):
+            model.cv = StratifiedGroupKFold(check_cv(cv).get_n_splits(y, y))
+        owners = None
+    for _, part in inner_estimators(model):
+        _split_by_recording(part, y, groups, owners)
+    return model

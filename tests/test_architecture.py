@@ -13,7 +13,7 @@ LAYERS = [
     ["streaming", "datasets"],
     ["prototypes", "patterns", "graphs", "io", "torch"],
     ["alignment", "preprocessing"],
-    ["_scenes"],
+    ["_scenes", "_features"],
     ["_engine", "_body"],
     ["_learn"],
     ["_core"],

@@ -4,9 +4,11 @@ from itertools import combinations, product
 
 import numpy as np
 
+from skaction._body._geometry import bone_lengths
 from skaction._body._names import find_partners, find_twins
 from skaction._body._skeleton import Skeleton
 from skaction._core import Array
+from skaction._learn import quantiles
 
 
 def subtrees(skeleton: Skeleton) -> list[list[int]]:
@@ -55,6 +57,14 @@ def find_swaps(skeleton: Skeleton) -> Array:
     return np.array(list(kept), np.intp).reshape(-1, count)
 
 
+def usual_lengths(skeleton: Skeleton, frames: Array) -> Array:
+    """Return each bone's median length, or 0 for one between two people, who keep no distance."""
+    tree, partners = skeleton.tree(), find_partners(skeleton.nodes)
+    lengths = quantiles(bone_lengths(np.ascontiguousarray(skeleton.positions(frames)), tree), 0.5)
+    paired = partners != np.arange(len(partners))
+    return np.where(paired[tree[:, 0]] == paired[tree[:, 1]], lengths, 0.0)
+
+
 def spread_nodes(pose: Array, root: int, count: int) -> Array:
     """Return the root, and then in turn the node of ``pose`` farthest from those taken."""
     gaps = np.linalg.norm(pose[:, None] - pose, axis=2)
@@ -80,14 +90,3 @@ def find_axes(pose: Array, twins: Array, lefts: Array) -> tuple[int, int]:
     across = np.abs((pose[twins[lefts]] - pose[lefts]).sum(axis=0))
     across[up] = -1
     return up, int(across.argmax())
-
-
-def turn(vectors: Array, across: Array, up: int, side: int) -> Array:
-    """Turn each frame's 3-D vectors about ``up``, so that its ``across`` lies along ``side``."""
-    front = 3 - up - side
-    angle = np.arctan2(across[:, front], across[:, side])[:, None]
-    cos, sin = np.cos(angle), np.sin(angle)
-    turned = vectors.copy()
-    turned[..., side] = cos * vectors[..., side] + sin * vectors[..., front]
-    turned[..., front] = cos * vectors[..., front] - sin * vectors[..., side]
-    return turned

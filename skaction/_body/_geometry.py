@@ -1,8 +1,21 @@
 """Numerics of pose features. ``joints`` is (n_frames, n_nodes, n_dims), ``tree`` a skeleton's."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from skaction._core import Array, inline, kernel
+
+#: What a frame is to the one before: its sequel, a cut to elsewhere, or a cut after so little that
+#: what came before is best forgotten.
+FOLLOWS, CUT, FALSE_START = range(3)
+#: The frames over which a body's size is averaged: few enough to follow a step back.
+SIZE_MEMORY = 30.0
+
+
+def runs_between(cuts: Array) -> list[tuple[int, int]]:
+    """Return the start and stop of each run of frames that follow one another."""
+    return list(pairwise([0, *(cuts[1:].nonzero()[0] + 1).tolist(), len(cuts)]))
 
 
 @inline
@@ -28,16 +41,35 @@ def bone_lengths(joints: Array, tree: Array) -> Array:
 
 
 @kernel
-def rebuild(joints: Array, tree: Array, stretch: Array) -> Array:
-    """Return the joints with the root at the origin, and each bone stretched by its factor."""
-    body = np.zeros(joints.shape)
+def rebuild(
+    joints: Array, tree: Array, lengths: Array, fixed: Array, memory: float, size: Array
+) -> tuple[Array, Array]:
+    """Return the joints about the root at the training size, and each frame's scale.
+
+    A bone that is ``fixed`` gets its length from ``lengths``. The others are scaled alike, by the
+    mean size over ``memory`` frames of the bones that have a length; with 0, not at all. ``size``
+    holds that mean and the count of frames, and is changed in place.
+    """
+    body, scales = np.zeros(joints.shape), np.ones(len(joints))
+    now, wanted = np.empty(len(tree)), lengths.sum()
     for t in range(len(joints)):
+        frame, total = joints[t], 0.0
         for bone in range(len(tree)):
-            parent, child = tree[bone, 0], tree[bone, 1]
+            now[bone] = distance(frame, tree[bone, 0], frame, tree[bone, 1])
+            total += now[bone] * (lengths[bone] > 0)
+        if memory:
+            size[1] += 1
+            size[0] += (total - size[0]) / min(size[1], memory)
+            scales[t] = wanted / size[0] if size[0] > 0 else 0.0
+        for bone in range(len(tree)):
+            parent, child, stretch = tree[bone, 0], tree[bone, 1], scales[t]
+            if fixed[bone]:
+                stretch = lengths[bone] / now[bone] if now[bone] > 0 else 0.0
             for k in range(joints.shape[2]):
-                offset = joints[t, child, k] - joints[t, parent, k]
-                body[t, child, k] = body[t, parent, k] + stretch[t, bone] * offset
-    return body
+                body[t, child, k] = body[t, parent, k] + stretch * (
+                    frame[child, k] - frame[parent, k]
+                )
+    return body, scales
 
 
 @kernel
@@ -64,6 +96,24 @@ def running_sum(values: Array, before: Array | float) -> Array:
     return np.cumsum(np.concatenate([np.broadcast_to(before, values[:1].shape), values]), axis=0)[
         1:
     ]
+
+
+@kernel
+def facing(vectors: Array, across: Array, up: int, side: int) -> None:
+    """Turn 3-D vectors in place about the axis ``up``, so that ``across`` lies along ``side``."""
+    front = 3 - up - side
+    width = np.hypot(across[side], across[front])
+    cos, sin = (across[side] / width, across[front] / width) if width else (1.0, 0.0)
+    for j in range(len(vectors)):
+        along, ahead = vectors[j, side], vectors[j, front]
+        vectors[j, side], vectors[j, front] = cos * along + sin * ahead, cos * ahead - sin * along
+
+
+@kernel
+def face_forward(body: Array, left: int, right: int) -> None:
+    """Turn each frame in place about the y axis, so that two joints lie along the x axis."""
+    for frame in body:
+        facing(frame, frame[right] - frame[left], 1, 0)
 
 
 def bend(body: Array, triples: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skaction._body._anatomy import find_links, find_swaps
-from skaction._body._geometry import bone_lengths, distance
+from skaction._body._geometry import CUT, FALSE_START, bone_lengths, distance
 from skaction._body._skeleton import Skeleton
 from skaction._core import Array, inline, kernel, own_arrays
 from skaction._learn import (
@@ -24,9 +24,6 @@ from skaction._learn import (
     sample_frames,
 )
 
-#: What a frame is to the one before: its sequel, a cut to elsewhere, or a cut after so little that
-#: what came before is best forgotten.
-FOLLOWS, CUT, FALSE_START = range(3)
 _FALSE_START_FRAMES = 3
 _SAMPLE, _RARE = 2048, 0.998
 # A jump leaves every neighbour behind by more than is rare in training, within these bounds, and
@@ -41,7 +38,7 @@ _MOST_TRUST = 12
 
 
 class Mending(NamedTuple):
-    """What is learnt of a body. Without links, frames pass as they are."""
+    """What is learnt of a body. Without links, only lost joints are mended."""
 
     #: (n_links, 2): neighbouring joints; then their usual and greatest distances, as in training.
     links: Array
@@ -68,9 +65,10 @@ class Memory(NamedTuple):
     trust: Array
 
 
-def learn_mending(skeleton: Skeleton, recordings: Sequence[Array]) -> dict[str, Any]:
-    """Return the plain state that :class:`Mender` takes, from recordings that may have faults."""
-    flat = [frames.reshape(len(frames), -1) for frames in recordings]
+def learn_mending(skeleton: Skeleton, flat: Sequence[Array], trust: Array) -> dict[str, Any]:
+    """Return the plain state that :class:`Mender` takes, for joints times ``trust``."""
+    if (trust != 1).any():
+        flat = [frames * np.resize(trust, frames.shape[1]) for frames in flat]
     n_joints, links = len(skeleton.joints), find_links(skeleton)
     now, before = (sample_frames(flat, _SAMPLE, lag) for lag in (0, 1))
     now, steps = now.reshape(len(now), n_joints, -1), (now - before).reshape(len(now), n_joints, -1)
@@ -83,7 +81,8 @@ def learn_mending(skeleton: Skeleton, recordings: Sequence[Array]) -> dict[str, 
     for end in links.T:
         np.fmin.at(alone, end, (parting / sizes).T)
     mending = Mending(
-        links if unit else links[:0],
+        # Where most steps would be jumps, the frames are too far apart to check one another.
+        links if quantiles(alone.reshape(-1, 1), 0.75)[0] < _LEAST_JUMP * unit else links[:0],
         usual,
         1.25 * np.clip(quantiles(lengths / sizes, 0.95), usual, 2 * usual) + 0.2 * unit,
         float(unit),
@@ -94,22 +93,23 @@ def learn_mending(skeleton: Skeleton, recordings: Sequence[Array]) -> dict[str, 
 
 
 class Mender:
-    """Mends recordings chunk by chunk. ``learnt=None`` mends nothing. Threads can share it."""
+    """Mends (n_frames, n_joints, n_dims) joints in place. Threads can share it."""
 
-    def __init__(self, learnt: dict[str, Any] | None) -> None:
-        self._learnt = learnt and (
-            Gaps(**own_arrays(learnt["gaps"])),
-            Mending(**own_arrays(learnt["body"])),
-        )
+    def __init__(self, learnt: dict[str, Any]) -> None:
+        self._gaps = Gaps(**own_arrays(learnt["gaps"]))
+        self._body = Mending(**own_arrays(learnt["body"]))
 
-    def step(self, state: Any, joints: Array) -> tuple[Any, Array, Array]:
-        """Return the next state, mended (n_frames, n_joints, n_dims) joints, and their cuts."""
-        joints, cuts = np.array(joints, order="C"), np.zeros(len(joints), np.int8)
-        if not self._learnt:
-            return None, joints, cuts
+    def mend(self, state: Any, joints: Array, cuts: Array) -> tuple:
+        """Mend a recording's next frames, mark their cuts, and return the next state."""
         memory = Memory(*map(np.array, state)) if state else _new_memory(joints)
-        _mend(*self._learnt, joints, cuts, memory)
-        return tuple(memory), joints, cuts
+        _mend(self._gaps, self._body, joints, cuts, memory)
+        return tuple(memory)
+
+    def each_alone(self, joints: Array) -> Array:
+        """Mend frames that do not follow one another, and return them."""
+        for frame in joints[:, None]:
+            self.mend(None, frame, np.zeros(1, np.int8))
+        return joints
 
 
 @kernel

@@ -19,6 +19,32 @@ from skaction._core._prefixes import (
 from skaction._core._protocols import Forecast, ObjectPredictor
 from skaction._core._saved import Saved, State, own_arrays, public
 from skaction._core._segment import Segment, check_segments
+from skaction._core._simd import (
+    add_distance_term,
+    aligned_empty,
+    aligned_full,
+    as_distance,
+    by_precision,
+    ceil,
+    decay,
+    distance_dtype,
+    filled,
+    fma,
+    lane,
+    lane_sum,
+    lanes,
+    lanes_less,
+    linear_exp2,
+    linear_log2,
+    load,
+    load_run,
+    maximum,
+    minimum,
+    rint,
+    sqrt,
+    store,
+    where_less,
+)
 from skaction._core._time import check_times, interpolate, stretch
 from skaction._core._typing import Array, RecordingsLike
 from skaction._core._validation import (

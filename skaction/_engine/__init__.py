@@ -7,6 +7,7 @@ from skaction._engine._frame_cost import FRAME_OPTIONS, FrameCost
 from skaction._engine._metrics import METRICS, fragment_length, get_metric, make_rule
 from skaction._engine._packs import pack
 from skaction._engine._pair import pair_gradients, pair_masses, pair_path
+from skaction._engine._points import Points
 from skaction._engine._recurrence import (
     PAD,
     SYMMETRIC,
@@ -20,22 +21,5 @@ from skaction._engine._recurrence import (
 )
 from skaction._engine._scale import GAMMA_SHARE, typical_cost
 from skaction._engine._screen import EVERYTHING
-from skaction._engine._simd import (
-    aligned_full,
-    decay,
-    filled,
-    fma,
-    lane,
-    lane_sum,
-    lanes,
-    lanes_less,
-    load,
-    load_run,
-    maximum,
-    minimum,
-    sqrt,
-    store,
-    where_less,
-)
 from skaction._engine._sweep import NO_SPANS, Queries, Results, sweep
 from skaction._engine._table import cost_matrix

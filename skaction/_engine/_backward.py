@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from skaction._core import Array, inline, kernel
+from skaction._core import Array, filled, fma, inline, kernel, lane, lanes, linear_exp2, load, store
 from skaction._engine._distances import ROWS, Fusion, distances, frame_costs, new_workspace
 from skaction._engine._recurrence import (
     ASYMMETRIC,
@@ -24,7 +24,6 @@ from skaction._engine._recurrence import (
     raw_cost,
     window,
 )
-from skaction._engine._simd import filled, fma, lane, lanes, linear_exp2, load, store
 from skaction._engine._table import backtrack, first_column, pack_single, state_at
 
 LANES = lanes(np.float64)

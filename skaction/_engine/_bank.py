@@ -53,7 +53,10 @@ class Bank:
         rule: Rule,
         frame_cost: FrameCost | None = None,
         fragment: int = 0,
+        *,
+        dtype: Any = np.float64,
     ) -> None:
+        self.dtype = dtype
         self.recordings, self.rule, self.fragment = recordings, rule, fragment
         self.frame_cost = frame_cost or FrameCost()
         self.lengths = np.array([len(recording) for recording in recordings])
@@ -62,12 +65,16 @@ class Bank:
 
     @cached_property
     def packs(self) -> Packs:
-        """The references in float64."""
+        """The references side by side."""
         # A lone soft row waits on the cell to its left, so lanes pay even when mostly empty.
         slow_alone = self.rule.rate and self.rule.moves != ASYMMETRIC
         overheads = SOFT_OVERHEADS if slow_alone else HARD_OVERHEADS
         return pack(
-            self.recordings, self.frame_cost.prepare, wide=not self.fragment, overheads=overheads
+            self.recordings,
+            self.frame_cost.prepare,
+            dtype=self.dtype,
+            wide=not self.fragment,
+            overheads=overheads,
         )
 
     @cached_property
@@ -84,6 +91,19 @@ class Bank:
         )
         chunks = self.reduce(queries, lengths, lambda results, _: results.cost, **run)
         return np.concatenate(chunks, axis=1)
+
+    def sweep(
+        self, frames: Array, offsets: Array, cuts: Array, stop: Array, *, spans: bool = False
+    ) -> Results:
+        """Align prepared queries that lie end to end, on this thread and with no further checks.
+
+        Query q starts at ``offsets[q]``. ``cuts`` is (n_queries, n_cuts), each row ascending, and
+        the results are indexed as it is.
+        """
+        results = self._new_results(cuts, spans)
+        batch, which = Queries(frames, offsets, cuts), np.arange(len(self.packs.members))
+        self._sweep(batch, self.packs, which, EVERYTHING, results, stop)
+        return results
 
     def reduce(
         self,
@@ -127,18 +147,13 @@ class Bank:
         def work(chunk: slice) -> _Reduced:
             batch, order = self._batch(queries[chunk], lengths[:, chunk])
             packs, search = self._plan(ready, batch, n_neighbors, stop)
-            shape = (*batch.cuts.shape, len(self.recordings))
-            results = Results(
-                np.full(shape, np.inf),
-                np.zeros(shape, np.intp) if spans else NO_SPANS,
-                np.zeros(shape, np.intp) if spans else NO_SPANS,
-            )
+            results = self._new_results(batch.cuts, spans)
             run_tasks(
                 lambda which: self._sweep(batch, packs, which, search, results, stop),
                 [np.arange(k, len(packs.members), pack_threads) for k in range(pack_threads)],
                 n_jobs=pack_threads,
             )
-            rank, each = order.argsort(axis=0), np.arange(shape[0])
+            rank, each = order.argsort(axis=0), np.arange(len(batch.cuts))
             return summarise(Results(*(a[each, rank] if len(a) else a for a in results)), chunk)
 
         return run_tasks(
@@ -167,6 +182,11 @@ class Bank:
         costs, indices = zip(*chunks)
         return np.concatenate(costs, axis=1), np.concatenate(indices, axis=1)
 
+    def _new_results(self, cuts: Array, spans: bool) -> Results:
+        shape = (*cuts.shape, len(self.recordings))
+        ends = np.zeros((2, *shape), np.intp) if spans else (NO_SPANS, NO_SPANS)
+        return Results(np.full(shape, np.inf, self.dtype), *ends)
+
     def _plan(
         self, ready: Screen | Packs, batch: Queries, n_neighbors: int | None, stop: Array
     ) -> tuple[Packs, Search]:
@@ -194,7 +214,7 @@ class Bank:
         """Join the frames that the cuts reach, and return the order that sorts the cuts."""
         cuts = np.sort(lengths.T, axis=1).astype(np.intp, order="C")
         frames = np.concatenate([query[:n] for query, n in zip(queries, cuts[:, -1])])
-        frames = np.ascontiguousarray(self.frame_cost.prepare(frames))
+        frames = np.ascontiguousarray(self.frame_cost.prepare(frames), self.dtype)
         return Queries(frames, cuts[:, -1].cumsum() - cuts[:, -1], cuts), lengths.argsort(axis=0)
 
     def _sweep(

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from skaction._core import Array, check_memory, check_number, run_tasks, stop_flag
+from skaction._core import Array, aligned_empty, check_memory, check_number, run_tasks, stop_flag
 from skaction._engine._backward import LANES, differentiate, fill_tables
 from skaction._engine._bank import RECURRENCE_WORK, is_long
 from skaction._engine._frame_cost import FrameCost
 from skaction._engine._metrics import METRICS, get_metric, make_rule
 from skaction._engine._recurrence import Rule
-from skaction._engine._simd import aligned_empty
 
 #: By the result's bytes a number: a mass that cannot show in it. Both are well above the least
 #: weight that ``linear_exp2`` gives, which is that of a cell where no path leads.

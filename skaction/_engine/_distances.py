@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, inline, kernel
-from skaction._engine._simd import (
+from skaction._core import (
+    Array,
     add_distance_term,
     as_distance,
     distance_dtype,
     filled,
+    inline,
+    kernel,
     lane,
     load,
     sqrt,

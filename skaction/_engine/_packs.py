@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, kernel
-from skaction._engine._simd import aligned_empty, lanes
+from skaction._core import Array, aligned_empty, kernel, lanes
 
 # What the recurrence costs a cell, in features of a frame cost, in a lane and on its own.
 HARD_OVERHEADS, SOFT_OVERHEADS = (20, 70), (50, 300)

@@ -18,12 +18,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, inline, kernel
-from skaction._engine._simd import (
+from skaction._core import (
+    Array,
     by_precision,
     ceil,
     filled,
     fma,
+    inline,
+    kernel,
     linear_exp2,
     linear_log2,
     load,

@@ -5,11 +5,11 @@ the current row is kept, so memory is linear in the lengths.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, inline, kernel
+from skaction._core import Array, filled, inline, kernel, lane, load, store
 from skaction._engine._distances import ROWS, Fusion, frame_costs, new_workspace
 from skaction._engine._packs import Packs
 from skaction._engine._recurrence import (
@@ -26,7 +26,6 @@ from skaction._engine._recurrence import (
     raw_cost,
     window,
 )
-from skaction._engine._simd import filled, lane, load, store
 
 NO_SPANS = np.empty((0, 0, 0), np.intp)
 
@@ -59,6 +58,24 @@ class Search(NamedTuple):
     #: (n_queries, n_cuts): the tolerance on a cost c is ``relative * abs(c) + absolute``.
     relative: Array
     absolute: Array
+
+
+class _Table(NamedTuple):
+    """One pack, and the room in which a query is aligned with it."""
+
+    pack: Array
+    members: Array
+    lengths: Array
+    #: The frames of one reference in a block of the pack.
+    per_block: int
+    #: Frame costs, as they are computed and as the recurrence reads them.
+    work: Array
+    costs: Array
+    #: The current row and its paths' first columns, as vectors and then both lane by lane.
+    row: Array
+    origins: Array
+    by_lane: Array
+    track: bool
 
 
 def sweep(
@@ -96,71 +113,100 @@ def _sweep(
     per_block = 1 if len(lane_shape) else packs.blocks.shape[2]
     for p in which:
         pack, m = packs.blocks[packs.starts[p] : packs.starts[p + 1]], packs.lengths[p, 0]
-        n_lanes = 1
-        while n_lanes < pack.shape[2] and packs.lengths[p, n_lanes]:
-            n_lanes += 1
+        n_lanes = np.count_nonzero(packs.lengths[p])
         work = new_workspace(pack, len(pack), fusion)
-        costs = work[0].reshape((ROWS, len(pack) * per_block, *lane_shape))
         # The row's spare last place gathers each lane's own last column.
         by_lane = np.empty((2, PAD + m + 1, pack.shape[2] // per_block), work.dtype)
         rows = by_lane.reshape((2, PAD + m + 1, *lane_shape))
-        row, origins = rows[0], rows[1]
+        costs = work[0].reshape((ROWS, len(pack) * per_block, *lane_shape))
+        own = packs.members[p, :n_lanes], packs.lengths[p, :n_lanes]
+        table = _Table(pack, *own, per_block, work, costs, rows[0], rows[1], by_lane, track)
         for q in range(len(queries.cuts)):
             n_cuts = search.wanted[q, p] if len(search.wanted) else queries.cuts.shape[1]
-            if n_cuts == 0:
-                continue
-            offset, cuts, k = queries.offsets[q], queries.cuts[q], np.intp(0)
-            begin(row, origins, m, rule)
-            state = last = column = filled(load(row, 0), np.inf)
-            store(row, PAD + m, last)
-            for top in range(0, cuts[n_cuts - 1], ROWS):
-                if stop[0]:
-                    return
-                bottom = min(top + ROWS, cuts[n_cuts - 1])
-                reach = window(rule, bottom - 1, m)[1]
-                blocks = (window(rule, top, m)[0] // per_block, (reach - 1) // per_block + 1)
-                frames = (offset + top, offset + bottom)
-                frame_costs(queries.frames, frames, pack, blocks, fusion, work)
-                for i in range(top, bottom):
-                    left, right = window(rule, i, m)
-                    advance(row, origins, costs, i - top, left, right, i == 0, rule, track)
-                    if rule.moves != OTAM and cuts[k] > i + 1:
-                        continue
-                    if rule.open_end:
-                        state, column = least_in_row(row, left, right)
-                    else:
-                        for each in range(n_lanes):
-                            end = packs.lengths[p, each]
-                            by_lane[0, PAD + m, each] = by_lane[0, PAD + end - 1, each]
-                        above, last = last, load(row, PAD + m)
-                        state = leave(state, above, last, rule.rate) if rule.moves == OTAM else last
-                    while k < n_cuts and cuts[k] == i + 1:
-                        for each in range(n_lanes):
-                            end = packs.lengths[p, each]
-                            end = int(lane(column, each)) + 1 if rule.open_end else end
-                            start = int(by_lane[1, PAD + end - 1, each]) if track else 0
-                            cost = raw_cost(lane(state, each), rule.rate)
-                            cost /= divisor(rule, i + 1, end - start)
-                            _report(results, search, q, k, packs.members[p, each], cost, start, end)
-                        k += 1
-                if len(search.nearest) and rule.moves != OTAM and k < n_cuts:
-                    least, floor = least_in_row(row, np.intp(0), reach)[0], np.inf
-                    for each in range(n_lanes):
-                        floor = min(floor, lane(least, each))
-                    if _hopeless(raw_cost(floor, rule.rate), bottom, m, cuts, k, rule, search, q):
-                        break
+            if n_cuts and not stop[0]:
+                _sweep_query(queries, q, n_cuts, table, rule, fusion, search, results, stop)
 
 
 @inline
-def _report(
-    results: Results, search: Search, q: int, k: int, member: int, cost: float, start: int, end: int
+def _sweep_query(
+    queries: Queries,
+    q: int,
+    n_cuts: int,
+    table: _Table,
+    rule: Rule,
+    fusion: Fusion,
+    search: Search,
+    results: Results,
+    stop: Array,
 ) -> None:
-    results.cost[q, k, member] = cost
-    if len(results.start):
-        results.start[q, k, member], results.end[q, k, member] = start, end
-    for rank in range(search.nearest.shape[2]):
-        if cost < search.nearest[q, k, rank]:
-            cost, search.nearest[q, k, rank] = search.nearest[q, k, rank], cost
+    """Run one query down one pack's table, a few rows at a time, and answer for its first cuts."""
+    row, origins, m, per_block = table.row, table.origins, table.lengths[0], table.per_block
+    offset, cuts, k = queries.offsets[q], queries.cuts[q], np.intp(0)
+    begin(row, origins, m, rule)
+    state = last = column = filled(load(row, 0), np.inf)
+    store(row, PAD + m, last)
+    for top in range(0, cuts[n_cuts - 1], ROWS):
+        bottom = min(top + ROWS, cuts[n_cuts - 1])
+        reach = window(rule, bottom - 1, m)[1]
+        blocks = (window(rule, top, m)[0] // per_block, (reach - 1) // per_block + 1)
+        frames = (offset + top, offset + bottom)
+        frame_costs(queries.frames, frames, table.pack, blocks, fusion, table.work)
+        for i in range(top, bottom):
+            left, right = window(rule, i, m)
+            advance(row, origins, table.costs, i - top, left, right, i == 0, rule, table.track)
+            if rule.moves != OTAM and cuts[k] > i + 1:
+                continue
+            if rule.open_end:
+                state, column = least_in_row(row, left, right)
+            else:
+                above, last = last, _last_column(table)
+                state = leave(state, above, last, rule.rate) if rule.moves == OTAM else last
+            while k < n_cuts and cuts[k] == i + 1:
+                _answer(table, state, column, i + 1, rule, search, results, q, k)
+                k += 1
+        if stop[0]:
+            return
+        if len(search.nearest) and rule.moves != OTAM and k < n_cuts:
+            least, floor = least_in_row(row, np.intp(0), reach)[0], np.inf
+            for each in range(len(table.lengths)):
+                floor = min(floor, lane(least, each))
+            if _hopeless(raw_cost(floor, rule.rate), bottom, m, cuts, k, rule, search, q):
+                return
+
+
+@inline
+def _last_column(table: _Table) -> Any:
+    """Return the state at each reference's own last frame."""
+    spare = PAD + table.lengths[0]
+    for each in range(len(table.lengths)):
+        table.by_lane[0, spare, each] = table.by_lane[0, PAD + table.lengths[each] - 1, each]
+    return load(table.row, spare)
+
+
+@inline
+def _answer(
+    table: _Table,
+    state: Any,
+    column: Any,
+    n: int,
+    rule: Rule,
+    search: Search,
+    results: Results,
+    q: int,
+    k: int,
+) -> None:
+    """Report each reference's cost for the query's first n frames, and keep the least so far."""
+    for each in range(len(table.lengths)):
+        end = int(lane(column, each)) + 1 if rule.open_end else table.lengths[each]
+        start = int(table.by_lane[1, PAD + end - 1, each]) if table.track else 0
+        cost = raw_cost(lane(state, each), rule.rate) / divisor(rule, n, end - start)
+        member = table.members[each]
+        results.cost[q, k, member] = cost
+        if len(results.start):
+            results.start[q, k, member], results.end[q, k, member] = start, end
+        for rank in range(search.nearest.shape[2]):
+            if cost < search.nearest[q, k, rank]:
+                cost, search.nearest[q, k, rank] = search.nearest[q, k, rank], cost
 
 
 @inline

@@ -6,7 +6,7 @@ Under a band, a table keeps only the columns that the band can reach: row i star
 
 import numpy as np
 
-from skaction._core import Array, inline, kernel
+from skaction._core import Array, filled, inline, kernel, lane, lanes, load
 from skaction._engine._distances import ROWS, Fusion, frame_costs, new_workspace
 from skaction._engine._packs import fill_single
 from skaction._engine._recurrence import (
@@ -21,7 +21,6 @@ from skaction._engine._recurrence import (
     raw_cost,
     window,
 )
-from skaction._engine._simd import filled, lane, lanes, load
 
 _LANES = lanes(np.float64)
 

@@ -2,5 +2,6 @@
 
 from skaction._learn._duration import DURATIONS, remaining_frames
 from skaction._learn._gaps import Gaps, drop_wild, fill, holding, infer, learn_gaps, new_solver
-from skaction._learn._robust import median_of, quantiles
+from skaction._learn._projection import Linear, principal_axes
+from skaction._learn._robust import known_mean, median_of, quantiles
 from skaction._learn._sampling import picks_by_class, sample_frames, spread_picks

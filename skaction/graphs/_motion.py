@@ -5,18 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, check_memory, kernel
+from skaction._core import Array, aligned_full, check_memory, kernel, lane, lanes
 from skaction._engine import (
     PAD,
     ROWS,
     Rule,
     advance,
-    aligned_full,
     begin,
     distances,
     divisor,
-    lane,
-    lanes,
     least_in_row,
     raw_cost,
     window,

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, inline, kernel
-from skaction._engine import (
+from skaction._core import (
+    Array,
     decay,
     filled,
     fma,
+    inline,
+    kernel,
     lanes_less,
     load,
     load_run,

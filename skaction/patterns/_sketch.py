@@ -15,8 +15,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, inline, kernel
-from skaction._engine import fma, lane_sum, lanes, lanes_less, load, maximum, store
+from skaction._core import (
+    Array,
+    fma,
+    inline,
+    kernel,
+    lane_sum,
+    lanes,
+    lanes_less,
+    load,
+    maximum,
+    store,
+)
 
 #: Matching runs in float32, on this many windows or features at a time.
 LANES = lanes(np.float32)

@@ -6,8 +6,7 @@ rows: ``members[bounds[i] : bounds[i + 1]]`` are the first frames of list i.
 
 import numpy as np
 
-from skaction._core import Array, inline, kernel
-from skaction._engine import decay, filled, fma, lane_sum, load, sqrt, store
+from skaction._core import Array, decay, filled, fma, inline, kernel, lane_sum, load, sqrt, store
 from skaction.patterns._sketch import LANES, may_exceed
 
 

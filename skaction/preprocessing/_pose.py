@@ -2,38 +2,51 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._body import (
+    FOLLOWS,
+    SIZE_MEMORY,
     Skeleton,
+    Tidier,
     bend,
-    bone_lengths,
+    face_forward,
     find_twins,
+    learn_tidying,
     name_key,
-    ratio,
     rebuild,
     running_sum,
+    runs_between,
     smooth,
     split_side,
-    turn,
+    usual_lengths,
 )
 from skaction._core import (
     Array,
     CausalTransformer,
     RecordingsLike,
+    State,
     atomic_fit,
     check_choice,
+    check_flag,
     check_number,
     public,
 )
+from skaction._learn import sample_frames
 
 FEATURES = ("positions", "motion", "root_motion", "camera", "angles", "travelled")
 _WITHOUT_LAYOUT = ("positions", "motion", "camera")
 _LEGS = re.compile(r"knee|ankle|foot|heel|toe|leg|thigh|shin|(left|right)hip")
-_LENGTH_SAMPLE = 16
+_LENGTH_SAMPLE = 1024
+
+
+def _keep_unmended(state: State) -> None:
+    if "skeleton_" in state:
+        state["_tidying"], state["_size_memory"] = None, np.inf
+    state["mend"] = True
 
 
 @public("skaction.preprocessing")
@@ -61,7 +74,7 @@ class PoseFeatures(CausalTransformer):
         The joints to describe; all by default. ``"upper_body"`` leaves out the legs, by name.
     rescale : {"auto", "bones", "body", None}, default="auto"
         ``"bones"`` gives every bone its training length, and ``"body"`` scales the whole body by
-        its mean size so far. ``"auto"`` is the first in 3-D, and the second in 2-D, where a bone
+        its recent mean size. ``"auto"`` is the first in 3-D, and the second in 2-D, where a bone
         that looks short is pointing at the camera.
     orient : bool, default=False
         Turn 3-D joints about the y axis, so that the hips or shoulders face the camera.
@@ -69,6 +82,9 @@ class PoseFeatures(CausalTransformer):
         The weight of the past in exponential smoothing; 0 is none.
     motion_lag : int, default=4
     motion_weight : float, default=3.0
+    mend : bool, default=True
+        With a skeleton, mend lost, jumping and side-swapped joints, undo a camera that is tilted or
+        of another image shape than in training, and shrink an axis that is only guessed.
     n_jobs : int, optional
         Accepted as by every estimator; the work is too light for threads.
 
@@ -88,8 +104,9 @@ class PoseFeatures(CausalTransformer):
     """
 
     _fixed = ("features", "joints", "rescale", "orient", "smoothing", "motion_lag", "motion_weight")
-    _saved = ("skeleton_", "bone_lengths_", "n_dims_")
-    _derived = ("_tree", "_chosen", "_triples", "_across")
+    _saved = ("skeleton_", "bone_lengths_", "n_dims_", "_tidying", "_size_memory")
+    _migrations: ClassVar = {1: _keep_unmended}
+    _derived = ("_tree", "_chosen", "_triples", "_across", "_tidier", "_build")
 
     def __init__(
         self,
@@ -102,6 +119,7 @@ class PoseFeatures(CausalTransformer):
         smoothing: float = 0.5,
         motion_lag: int = 4,
         motion_weight: float = 3.0,
+        mend: bool = True,
         n_jobs: int | None = None,
     ) -> None:
         self.skeleton = skeleton
@@ -112,37 +130,72 @@ class PoseFeatures(CausalTransformer):
         self.smoothing = smoothing
         self.motion_lag = motion_lag
         self.motion_weight = motion_weight
+        self.mend = mend
         self.n_jobs = n_jobs
+
+    @property
+    def allow_nan(self) -> bool:
+        if hasattr(self, "skeleton_"):
+            return self._tidying is not None
+        return self.skeleton is not None and bool(self.mend)
 
     @atomic_fit
     def fit(self, X: RecordingsLike, y: Any = None) -> Self:
-        """Learn the bone lengths that all bodies are brought to."""
+        """Learn the bone lengths that all bodies are brought to, and what a fault looks like.
+
+        Parameters
+        ----------
+        X : recordings
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         self._check_parameters()
-        recordings = self._check_fit_input(X, flat=False)
-        self.skeleton_ = skeleton = None if self.skeleton is None else Skeleton.named(self.skeleton)
-        self.bone_lengths_ = None
+        recordings = self._check_fit_input(X, allow_nan=self.allow_nan, flat=False)
+        skeleton = None if self.skeleton is None else Skeleton.named(self.skeleton)
+        self._tidying, self._size_memory = None, SIZE_MEMORY
+        self.skeleton_, self.bone_lengths_ = skeleton, None
         if skeleton is not None:
             for index, frames in enumerate(recordings):
                 self.n_dims_ = skeleton.count_dims(frames, f"X[{index}]")
+            if len(skeleton.nodes) < 2:
+                raise ValueError("The skeleton has no bones. Use skeleton=None for a single point.")
+            flat = [frames.reshape(len(frames), -1) for frames in recordings]
+            sample = sample_frames(flat, _LENGTH_SAMPLE)
+            if self.mend:
+                self._tidying = learn_tidying(skeleton, flat)
+                sample *= np.resize(self._tidying["trust"], sample.shape[1])
+            self.bone_lengths_ = usual_lengths(skeleton, sample)
             self._derive()
-            spaced = [frames[:: 1 + len(frames) // _LENGTH_SAMPLE] for frames in recordings]
-            sample = np.concatenate([frames.reshape(len(frames), -1) for frames in spaced])
-            lengths = bone_lengths(np.ascontiguousarray(skeleton.positions(sample)), self._tree)
-            self.bone_lengths_ = np.median(lengths, axis=0)
         return self
 
     def step(self, state: Any, frames: Array) -> tuple[Any, Array]:
-        """Describe a chunk of frames; the state holds the last smoothed frames and two sums."""
-        past, sizes, travelled = state or (None, 0.0, 0.0)
-        n, lag = len(frames), self.options_["motion_lag"]
+        """Describe a chunk of frames; the state holds what mending and smoothing remember."""
         if self.skeleton_ is None:
-            tracks = frames.reshape(n, 1, -1, 1)
-        else:
-            self.skeleton_.count_dims(frames, "A recording")
-            joints = self.skeleton_.positions(frames).copy()
-            body, sizes = self._centre(joints, sizes)
-            in_camera = not {"positions", "motion", "angles"}.issuperset(self.options_["features"])
-            tracks = np.stack([body, joints], axis=1) if in_camera else body[:, None]
+            return self._describe(state, frames.reshape(len(frames), 1, -1, 1))
+        self.skeleton_.count_dims(frames, "A recording")
+        tidied, size, state = state or (None, np.zeros(2), None)
+        joints = frames.reshape(len(frames), -1, self.n_dims_)
+        tidied, joints, cuts = self._tidier.step(tidied, joints)
+        nodes, size, described = self.skeleton_.positions(joints), np.array(size), []
+        in_camera = not {"positions", "motion", "angles"}.issuperset(self.options_["features"])
+        for start, stop in runs_between(cuts):
+            if cuts[start] != FOLLOWS:
+                size[:], state = 0, state and (None, state[1])
+            body = rebuild(nodes[start:stop], *self._build, size)[0]
+            if self.options_["orient"]:
+                face_forward(body, *self._across)
+            tracks = np.stack([body, nodes[start:stop]], axis=1) if in_camera else body[:, None]
+            state, rows = self._describe(state, tracks)
+            described.append(rows)
+        return (tidied, size, state), np.concatenate(described) if described[1:] else rows
+
+    def _describe(self, state: Any, tracks: Array) -> tuple[Any, Array]:
+        """Describe the joints about the root and, second, before the camera."""
+        past, travelled = state or (None, 0.0)
+        n, lag = len(tracks), self.options_["motion_lag"]
         rows = np.require(tracks.reshape(n, -1), requirements=["C", "W"])
         rows = smooth(
             rows,
@@ -169,7 +222,7 @@ class PoseFeatures(CausalTransformer):
                 block = running_sum(moved, travelled)
                 travelled = block[-1]
             blocks.append(block.reshape(n, -1))
-        return (rows[-lag:].copy(), sizes, travelled), np.concatenate(blocks, axis=1)
+        return (rows[-lag:].copy(), travelled), np.concatenate(blocks, axis=1)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the name of each column of a transformed recording."""
@@ -195,24 +248,6 @@ class PoseFeatures(CausalTransformer):
             object,
         )
 
-    def _centre(self, joints: Array, sizes: Any) -> tuple[Array, Any]:
-        """Return the rescaled joints about the root, and the summed sizes and count of frames."""
-        lengths = bone_lengths(joints, self._tree)
-        wanted = np.asarray(self.bone_lengths_)
-        stretch = np.ones_like(lengths)
-        if self.options_["rescale"] == "bones" or (
-            self.options_["rescale"] == "auto" and self.n_dims_ > 2
-        ):
-            stretch = ratio(wanted, lengths)
-        elif self.options_["rescale"] is not None:
-            sums = running_sum(np.stack([lengths.sum(axis=1), stretch[:, 0]], axis=1), sizes)
-            stretch *= ratio(wanted.sum() * sums[:, 1:], sums[:, :1])
-            sizes = sums[-1]
-        body = rebuild(joints, self._tree, stretch)
-        if self.options_["orient"]:
-            body = turn(body, body[:, self._across[1]] - body[:, self._across[0]], 1, 0)
-        return body, sizes
-
     def _check_parameters(self) -> None:
         if isinstance(self.features, str) or len(set(self.features)) < max(len(self.features), 1):
             raise ValueError(f"features is {self.features!r}, but must list some of {FEATURES}.")
@@ -223,6 +258,7 @@ class PoseFeatures(CausalTransformer):
             raise ValueError("smoothing=1 would keep the first frame for ever. Use less.")
         check_number(self.motion_lag, "motion_lag", low=1, integer=True)
         check_number(self.motion_weight, "motion_weight", low=0)
+        check_flag(self.mend, "mend")
         needs_layout = [feature for feature in self.features if feature not in _WITHOUT_LAYOUT]
         needs_layout += ["joints"] * (self.joints is not None) + ["orient"] * bool(self.orient)
         if needs_layout and self.skeleton is None:
@@ -233,8 +269,11 @@ class PoseFeatures(CausalTransformer):
         assert skeleton is not None
         nodes = skeleton.nodes
         self._tree = skeleton.tree()
-        if not len(self._tree):
-            raise ValueError("The skeleton has no bones. Use skeleton=None for a single point.")
+        rescale, lengths = self.options_["rescale"], np.array(self.bone_lengths_)
+        solid = self.n_dims_ > 2 and (not self._tidying or self._tidying["trust"].min() == 1)
+        fixed = (rescale == "bones" or (rescale == "auto" and solid)) & (lengths > 0)
+        self._build = self._tree, lengths, fixed, self._size_memory if rescale else 0.0
+        self._tidier = Tidier(self._tidying)
         names = self.options_["joints"]
         if names is None:
             names = skeleton.joints

@@ -33,9 +33,9 @@ from skaction._engine import Bank, Results, make_rule
 from skaction._learn import picks_by_class, remaining_frames
 from skaction.prototypes._commit import commit_curve
 from skaction.prototypes._heads import N_FOLDS, fit_head, fit_sharpness, folds_of_lookalikes
-from skaction.prototypes._pooling import product
+
 from skaction.prototypes._similarity import PrefixKernel
-from skaction.prototypes._views import Views
+
 
 _N_HEADS, _EARLY_STEPS = 20, 10
 _CHUNK_QUERIES, _CHUNK_CUTS, _CHUNK_STEPS = 16, 512, 4096

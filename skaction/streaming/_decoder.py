@@ -14,23 +14,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, inline, kernel
-from skaction._engine import (
-    PAD,
-    ROWS,
-    Rule,
-    advance,
+from skaction._core import (
+    Array,
     aligned_full,
-    distances,
     filled,
+    inline,
+    kernel,
     lane,
     lanes,
     load,
-    make_rule,
     minimum,
     store,
     where_less,
 )
+from skaction._engine import PAD, ROWS, Rule, advance, distances, make_rule
 
 RULE = make_rule("oe_dtw", 0.0)
 #: Rows are float32. This often, costs and start frames are made small again, lest they drift.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skaction._core import Array
-from skaction._engine import ROWS, aligned_full
+from skaction._core import Array, aligned_full
+from skaction._engine import ROWS
 from skaction.streaming._decoder import (
     REBASE,
     RULE,

@@ -20,7 +20,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from skaction._core import inline
+from skaction._core._jit import inline
 
 _VECTOR_BYTES = 64
 _MANTISSA_BITS = {32: 23, 64: 52}

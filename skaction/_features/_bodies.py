@@ -1,0 +1,279 @@
+"""A skeleton's frames: its pose and motion, whoever and wherever it is and whichever way it faces."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skaction._body import (
+    FOLLOWS,
+    SIZE_MEMORY,
+    Skeleton,
+    Tidier,
+    distance,
+    facing,
+    find_axes,
+    find_limbs,
+    find_partners,
+    learn_tidying,
+    rebuild,
+    runs_between,
+    smooth,
+    spread_nodes,
+    swap_sides,
+    usual_lengths,
+)
+from skaction._core import Array, State, inline, kernel, own_arrays
+from skaction._features._describer import Describer, lay_out
+from skaction._learn import known_mean, spread_picks
+
+_SAMPLE_RECORDINGS, _SAMPLE_FRAMES, _N_KEY_NODES = 48, 8, 10
+# A step's summary holds these vectors of each node; the last two are as the camera sees them.
+_POSE, _CHANGE, _MOTION, _TRAVEL, _SEEN_POSE, _SEEN_MOTION = range(6)
+
+
+class Build(NamedTuple):
+    """How joints become a pose and its motion."""
+
+    #: As :func:`rebuild` takes them.
+    tree: Array
+    lengths: Array
+    fixed: Array
+    size_memory: float
+    #: The length that counts as 1, and whether motion before the camera is scaled as the body is.
+    unit: float
+    scaled: bool
+    smoothing: float
+    #: Motion is over this many frames, times this weight.
+    lag: int
+    weight: float
+    #: Each node's weight in the line that is turned to the axis ``side``; all 0 turns nothing.
+    across: Array
+    up: int
+    side: int
+    #: The weight of the past in that line, at each step. Its mean is steadier than each frame's,
+    #: and leaves a turn visible.
+    steadiness: float
+
+
+def learn_body(
+    skeleton: Skeleton, recordings: Sequence[Array], *, mirror: bool, orient: bool
+) -> State:
+    """Return what :class:`Body` takes, from recordings that may have lost joints."""
+    n_joints, nodes = len(skeleton.joints), np.arange(len(skeleton.nodes))
+    recordings = [frames.reshape(len(frames), n_joints, -1) for frames in recordings]
+    partners, n_dims = find_partners(skeleton.nodes), recordings[0].shape[2]
+    paired = (partners != nodes).any()
+    recordings = [
+        _in_order(None, x, partners[:n_joints])[1] for x in recordings if paired
+    ] or recordings
+    tidying = learn_tidying(skeleton, recordings)
+    tidier, some = Tidier(tidying), spread_picks(len(recordings), _SAMPLE_RECORDINGS)
+    tidy = [tidier.step(None, recordings[i][:256])[1] for i in some]
+    frames = np.concatenate([x[:: 1 + len(x) // _SAMPLE_FRAMES] for x in tidy])
+    tree, lengths = skeleton.tree(), usual_lengths(skeleton, frames)
+    solid = n_dims > 2 and tidying["trust"].min() == 1
+    fixed, positions = solid & (lengths > 0), np.array(skeleton.positions(frames))
+    pose = rebuild(positions, tree, lengths, fixed, 1.0, np.zeros(2))[0].mean(axis=0)
+
+    twins, lefts = swap_sides(skeleton)
+    across, (up, side) = np.zeros(len(nodes)), (1, 0)
+    images = [(nodes, [])]
+    if paired and n_dims > 1:  # two people are turned by the line between them
+        firsts = partners > nodes
+        across = (partners < nodes) - 1.0 * firsts
+        up = int(np.ptp(pose[firsts], axis=0).argmax())
+        side = int(np.where(np.arange(n_dims) == up, -1, np.abs(across @ pose)).argmax())
+        front = [3 - up - side] * (n_dims == 3)
+        images += [(partners, [side, *front])] * (n_dims == 3 and orient)
+        if mirror:
+            images += [(twins[partners], [side])] + [(twins, front)] * (n_dims == 3)
+    elif len(lefts) and n_dims > 1:
+        across = np.isin(nodes, twins[lefts]) - 1.0 * np.isin(nodes, lefts)
+        up, side = find_axes(pose, twins, lefts)
+        images += [(twins, [side])] * mirror
+    unit = float(np.abs(pose).max()) or 1.0
+    turns = across * (orient and solid)
+    build = Build(tree, lengths, fixed, SIZE_MEMORY, unit, True, 0.5, 4, 3.0, turns, up, side, 1.0)
+    keys = spread_nodes(pose, skeleton.nodes.index(skeleton.root), _N_KEY_NODES)
+    return {
+        "skeleton": skeleton,
+        "partners": partners[:n_joints] if paired else None,
+        "tidying": tidying,
+        "build": build._asdict(),
+        "pairs": keys[np.array(np.triu_indices(len(keys), 1)).T],
+        "limbs": find_limbs(skeleton),
+        "orders": np.array([order for order, _ in images]),
+        "signs": np.array([1.0 - 2 * np.isin(range(n_dims), flipped) for _, flipped in images]),
+    }
+
+
+def _in_order(exchanged: bool | None, joints: Array, partners: Array) -> tuple[bool | None, Array]:
+    """Put first the one of two people who is seen first, or else further left when first seen."""
+    if exchanged is None and not np.isnan(joints).all():
+        x = joints[np.isnan(joints).all(axis=(1, 2)).argmin(), :, 0]
+        own = np.arange(len(partners))
+        first, second = (
+            np.inf if np.isnan(x[who]).all() else known_mean(x[who])
+            for who in (partners > own, partners < own)
+        )
+        exchanged = bool(second < first)
+    return exchanged, joints[:, partners] if exchanged else joints
+
+
+class Body(Describer):
+    """Describes the joints of a skeleton."""
+
+    def __init__(self, learnt: State) -> None:
+        self.learnt, self._own = learnt, own_arrays(learnt)
+        self._tidier, self._build = Tidier(learnt["tidying"]), Build(**own_arrays(learnt["build"]))
+        limbs = learnt["limbs"]
+        self._limbs = np.array([(limb[0], k) for limb in limbs for k in limb[1:]], np.intp)
+        self._limbs = self._limbs.reshape(-1, 2)
+        (self.n_images, n_nodes), n_dims = learnt["orders"].shape, learnt["signs"].shape[1]
+        widths = dict.fromkeys(["pose", "change", "motion"], n_nodes * n_dims)
+        widths |= {"seen pose": n_nodes * n_dims, "seen motion": n_nodes * n_dims}
+        widths |= {"travel": n_dims, "speed": n_nodes}
+        widths |= dict.fromkeys(["gaps", "gaps change"], len(learnt["pairs"]))
+        widths |= dict.fromkeys(["bones", "bones change"], (n_nodes - 1) * n_dims)
+        for kind in ("", " change"):
+            widths |= {f"limb {k}{kind}": (len(limb) - 1) * n_dims for k, limb in enumerate(limbs)}
+        self.blocks, self._width = lay_out(widths), sum(widths.values())
+
+    def tidy(self, state: Any, frames: Array) -> tuple[Any, Array, Array]:
+        exchanged, state = state or (None, None)
+        joints = frames.reshape(len(frames), len(self.learnt["skeleton"].joints), -1)
+        if self.learnt["partners"] is not None:
+            exchanged, joints = _in_order(exchanged, joints, self.learnt["partners"])
+        state, joints, cuts = self._tidier.step(state, joints)
+        return (exchanged, state), self.learnt["skeleton"].positions(joints), cuts
+
+    def follow(self, state: Any, frames: Array, cuts: Array, stride: int) -> tuple[Any, Array]:
+        count, *memory = state or (0,)
+        summaries = []
+        for start, stop in runs_between(cuts):
+            fresh = not memory or cuts[start] != FOLLOWS
+            memory = [np.array(each) for each in memory if not fresh] or [
+                np.empty((self._build.lag, 2 * frames[0].size)),
+                np.zeros(2),
+                np.zeros((2, frames.shape[2])),
+            ]
+            first = -(count + start) % stride
+            summaries.append(
+                _follow(self._build, frames[start:stop], fresh, first, stride, *memory)
+            )
+        joined = summaries[0] if len(summaries) == 1 else np.concatenate(summaries)
+        return (count + len(frames), *memory), joined
+
+    def table(self, summaries: Array, image: int = 0) -> Array:
+        own, out = self._own, np.empty((len(summaries), self._width))
+        links = own["pairs"], self._build.tree, self._limbs
+        _tabulate(
+            summaries, own["orders"][image], own["signs"][image], *links, self._build.weight, out
+        )
+        return out
+
+
+@kernel
+def _follow(
+    build: Build,
+    nodes: Array,
+    fresh: bool,
+    first: int,
+    stride: int,
+    past: Array,
+    size: Array,
+    lines: Array,
+) -> Array:
+    """Summarise every ``stride``-th frame from ``first``, and change the last three in place.
+
+    ``past`` holds the last smoothed frames, and ``lines`` the root's first place and ``across``.
+    """
+    (n, n_nodes, n_dims), lag, root = nodes.shape, build.lag, build.tree[0, 0]
+    body, scales = rebuild(nodes, build.tree, build.lengths, build.fixed, build.size_memory, size)
+    rows = np.concatenate((body.reshape(n, -1), nodes.reshape(n, -1)), axis=1)
+    if fresh:
+        past[:], lines[0] = rows[0], nodes[0, root]
+    rows = smooth(rows, past, build.smoothing)
+    past[:] = rows[n:]
+    tracks = rows.reshape(lag + n, 2, n_nodes, n_dims)
+    out = np.zeros((len(range(first, n, stride)), 6, n_nodes, n_dims))
+    origin, across, turns, per_unit = lines[0], lines[1], build.across.any(), 1 / build.unit
+    for step, t in enumerate(range(first, n, stride)):
+        now, before, own = tracks[lag + t], tracks[t], out[step]
+        scale = per_unit * (scales[t] if build.scaled else 1.0)
+        for k in range(n_dims):
+            across[k] *= build.steadiness
+            own[_TRAVEL, root, k] = scale * (now[1, root, k] - origin[k])
+            for j in range(n_nodes):
+                own[_POSE, j, k] = own[_SEEN_POSE, j, k] = per_unit * now[0, j, k]
+                own[_CHANGE, j, k] = build.weight * per_unit * (now[0, j, k] - before[0, j, k])
+                motion = build.weight * scale * (now[1, j, k] - before[1, j, k])
+                own[_MOTION, j, k] = own[_SEEN_MOTION, j, k] = motion
+                across[k] += build.across[j] * now[0, j, k]
+        if turns:
+            facing(own[:_SEEN_POSE].reshape(-1, n_dims), across, build.up, build.side)
+    return out
+
+
+@kernel
+def _tabulate(
+    summaries: Array,
+    order: Array,
+    signs: Array,
+    pairs: Array,
+    tree: Array,
+    limbs: Array,
+    weight: float,
+    out: Array,
+) -> None:
+    """Write the blocks, in the order that :class:`Body` names them, of one image."""
+    n_nodes, n_dims = summaries.shape[2:]
+    vectors = np.empty((4, n_nodes, n_dims))
+    pose, change, motion, earlier = vectors[_POSE], vectors[_CHANGE], vectors[_MOTION], vectors[3]
+    for step in range(len(out)):
+        own, row, at = summaries[step], out[step], 0
+        for kind in (_POSE, _CHANGE, _MOTION):
+            for j in range(n_nodes):
+                for k in range(n_dims):
+                    row[at] = vectors[kind, j, k] = signs[k] * own[kind, order[j], k]
+                    at += 1
+        for kind in (_SEEN_POSE, _SEEN_MOTION):
+            for j in range(n_nodes):
+                for k in range(n_dims):
+                    row[at] = own[kind, j, k]
+                    at += 1
+        for k in range(n_dims):
+            row[at + k] = signs[k] * own[_TRAVEL, tree[0, 0], k]
+        at += n_dims
+        for j in range(n_nodes):
+            squares = 0.0
+            for k in range(n_dims):
+                squares += motion[j, k] ** 2
+                earlier[j, k] = pose[j, k] - change[j, k] / weight
+            row[at + j] = np.sqrt(np.sqrt(squares))  # the root keeps a fast joint from drowning all
+        at += n_nodes
+        for p in range(len(pairs)):
+            gap, was = _both_distances(pose, earlier, pairs[p, 0], pairs[p, 1])
+            row[at + p], row[at + len(pairs) + p] = gap, weight * (gap - was)
+        at += 2 * len(pairs)
+        for bone in range(len(tree)):
+            i, j = tree[bone, 0], tree[bone, 1]
+            length, was = _both_distances(pose, earlier, i, j)
+            half, half_was = 0.5 / (length + 1e-6), 0.5 / (was + 1e-6)
+            for k in range(n_dims):
+                row[at] = half * (pose[i, k] - pose[j, k])
+                before = half_was * (earlier[i, k] - earlier[j, k])
+                row[at + len(tree) * n_dims] = weight * (row[at] - before)
+                at += 1
+        at += len(tree) * n_dims
+        for kind in (_POSE, _CHANGE):
+            for link in range(len(limbs)):
+                for k in range(n_dims):
+                    row[at] = vectors[kind, limbs[link, 1], k] - vectors[kind, limbs[link, 0], k]
+                    at += 1
+
+
+@inline
+def _both_distances(pose: Array, earlier: Array, i: int, j: int) -> tuple[float, float]:
+    return distance(pose, i, pose, j), distance(earlier, i, earlier, j)

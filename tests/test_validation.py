@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from skaction import Entity, NearestPrototypeClassifier, Scene
-from skaction._core._validation import as_object_array, check_recordings
+from skaction import Entity, NearestPrototypeClassifier, PrefixClassifier, Scene
+from skaction._core._validation import as_object_array, check_recordings, check_weights
 from skaction.alignment import align, pairwise_costs
+from skaction.evaluation import observation_curve, predict_early, truncate
 
 RAGGED = [np.arange(6.0 * n).reshape(n, 6) % 7 for n in (4, 2, 5)]
 
@@ -115,9 +116,81 @@ def test_data_frame_columns_in_another_order_are_refused():
         ([0, 1, np.nan], r"y\[2\] is nan"),
         (["a", "b", np.nan], r"y\[2\] is nan"),
         (pd.Series(["a", None, "b"], dtype="string"), r"y\[1\] is <NA>"),
+        ([1, "1", "b"], r"y\[0\] is 1 and y\[1\] is '1'"),
+        (pd.Series(["a", "b", 2]), r"y\[2\] is 2, but labels must be all text"),
         ([0.5, 1.5, 2.25], "Unknown label type"),
     ],
 )
 def test_bad_labels_are_named(y, message):
     with pytest.raises(ValueError, match=message):
         NearestPrototypeClassifier().fit(RAGGED, y)
+
+
+NOISE = np.random.default_rng(0).normal(size=(6, 30, 600))
+AEON = {
+    "smooth channels": NOISE[:, :24, :51].cumsum(axis=2) + 100 * NOISE[:1, :24, :1],
+    "channels that move together": (NOISE[:, :1, :90] + NOISE[:, :9, :90] / 2).cumsum(axis=2),
+    "three rough channels": NOISE[:, :3, :100],
+    "one channel": NOISE[:, :1, :50],
+}
+TIME_FIRST = {
+    "short clips of wide features": NOISE[:, :6] + NOISE[:, -1:],
+    "single frames": NOISE[:, :1] + NOISE[:1, -1:],
+    "slowly changing spectra": NOISE[:, :1, :64].cumsum(axis=2) + NOISE[:, :9, :64].cumsum(1) / 9,
+    "noise of a skeleton's shape": NOISE[..., :60],
+    "still": np.zeros((6, 2, 60)),
+    **{f"{name}, transposed": X.transpose(0, 2, 1) for name, X in AEON.items()},
+}
+USES = {
+    "truncate": lambda X: truncate(X, 0.5),
+    "fit": lambda X: PrefixClassifier(NearestPrototypeClassifier()).fit(X, [0, 1] * 3),
+    "curve": lambda X: observation_curve(NearestPrototypeClassifier(), X, [0, 1] * 3, cv=2),
+    "predict": lambda X: predict_early(NearestPrototypeClassifier().fit([X[0]], [0]), X),
+}
+
+
+@pytest.mark.parametrize("X", AEON.values(), ids=AEON)
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+def test_time_on_the_last_axis_is_pointed_out_once(X, use):
+    with pytest.warns(UserWarning, match=r"aeon, pass X.transpose\(0, 2, 1\)") as caught:
+        use(X)
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+def test_ragged_channels_first_input_is_refused(use):
+    with pytest.raises(ValueError, match=r"X\[1\] has 21 features.*x.T for x in X"):
+        use([np.ones((3, n)) for n in range(20, 26)])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("X", TIME_FIRST.values(), ids=TIME_FIRST)
+def test_time_first_arrays_pass_quietly(X):
+    assert len(truncate(X, 1)[0]) == X.shape[1]
+
+
+def test_balanced_classes_weigh_the_same_after_sample_weights():
+    classes, codes = np.array(["a", "b"]), np.array([0, 0, 0, 1])
+    assert check_weights([1, 1, 4, 2], "balanced", classes, codes) * 3 == pytest.approx(
+        [2, 2, 8, 12]
+    )
+    assert check_weights(2, {"b": 3}, classes, codes).tolist() == [2, 2, 2, 6]
+
+
+@pytest.mark.parametrize(
+    ("sample_weight", "class_weight", "message"),
+    [
+        ([1, 1], None, r"shape \(2,\), but X has 3"),
+        ([1, -1, 1], None, r"X\[1\] weighs -1"),
+        ([1, np.nan, 1], "balanced", r"X\[1\] weighs nan"),
+        ([1, -1, 1], {1: -1}, r"X\[1\] weighs -1"),
+        (None, {1: np.inf}, r"X\[1\] weighs inf"),
+        (0, None, "All weights are zero"),
+        (None, "even", "class_weight='even' is unknown"),
+        (None, [1, 2], "class_weight"),
+        (None, {"1": 2}, "not in class_weight"),
+    ],
+)
+def test_bad_weights_are_named(sample_weight, class_weight, message):
+    with pytest.raises(ValueError, match=message):
+        check_weights(sample_weight, class_weight, np.array([0, 1]), np.array([0, 1, 0]))

@@ -5,7 +5,7 @@ from skaction._core._causal import CausalTransformer, step_through
 from skaction._core._fitting import fit_clone, inner_estimators, list_splits, reads_groups
 from skaction._core._jit import inline, kernel
 from skaction._core._memory import check_memory
-from skaction._core._model import FittedModel, flatten_steps, is_causal
+from skaction._core._model import FittedModel, flatten_steps, is_causal, takes_nan
 from skaction._core._parallel import count_threads, progress, run_tasks, stop_flag
 from skaction._core._prefixes import (
     TENTHS,
@@ -36,6 +36,7 @@ from skaction._core._validation import (
     check_same_columns,
     check_weights,
     frame_columns,
+    frame_feature_names,
     is_scene,
     split_recordings,
 )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn import config_context, get_config
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
@@ -83,8 +84,12 @@ def reads_groups(cv: Any) -> bool:
 
 def inner_estimators(model: Any) -> list[tuple[str, Any]]:
     """List by name the estimators that an unfitted model holds directly."""
-    held = model.get_params().items() if hasattr(model, "get_params") else ()
-    return [(name, part) for name, part in held if "__" not in name and hasattr(part, "fit")]
+    held = () if isinstance(model, FrozenEstimator) else model.get_params().items()
+    return [(name, part) for name, part in held if "__" not in name and _is_estimator(part)]
+
+
+def _is_estimator(part: Any) -> bool:
+    return hasattr(part, "fit") and hasattr(part, "get_params") and not isinstance(part, type)
 
 
 def _find_takers(model: Any, name: str, path: str | None = "") -> Iterator[tuple[Any, str | None]]:

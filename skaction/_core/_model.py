@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._core._prefixes import count_frames, cut
@@ -13,7 +14,8 @@ from skaction._core._protocols import Forecast, Forecaster, PrefixPredictor
 from skaction._core._typing import Array
 from skaction._core._validation import split_recordings
 
-_ANSWERS = ("predict", "predict_proba")
+_ONE_PASS = ("predict", "predict_proba")
+_ANSWERS = (*_ONE_PASS, "decision_function")
 
 
 class FittedModel:
@@ -29,7 +31,8 @@ class FittedModel:
         *self.transformers, (_, self.final) = steps[: ends[-1] + 1] if ends else steps
         if ends or not until:
             check_is_fitted(self.final)
-        if getattr(self.final, "voting", None) == "soft":
+        is_soft_vote = getattr(self.final, "voting", None) == "soft"
+        if is_soft_vote and not _overrides(self.final, _ANSWERS, "transform"):
             self.final = _SoftVote(self.final)
 
     def final_as(self, kind: Any, problem: str) -> Any:
@@ -50,7 +53,7 @@ class FittedModel:
         It takes one pass where that gives what cutting first would.
         """
         one_pass = (
-            method in _ANSWERS
+            method in _ONE_PASS
             and isinstance(self.final, PrefixPredictor)
             and not _overrides(self.final, _ANSWERS, "predict_prefixes")
             and all(is_causal(step) for _, step in self.transformers)
@@ -95,7 +98,12 @@ class _SoftVote:
     def forecast(self, X: Any) -> Forecast:
         """Take the time left from the members that name the vote's class, or else from all."""
         able = [(m, w) for m, w in zip(self.members, self._weights) if m.forecasts and w > 0]
-        guesses = [member.forecast(X) for member, _ in able or [(self.members[0], 1)]]
+        if not able:
+            raise TypeError(
+                "No member of the VotingClassifier can tell when an action will end. Add a "
+                "prototype or graph classifier, or wrap it in CalibratedEarlyClassifier."
+            )
+        guesses = [member.forecast(X) for member, _ in able]
         probabilities = self.predict_proba(X)
         codes = probabilities.argmax(axis=1)
         agree = np.array([guess.label == codes for guess in guesses])  # members are given codes
@@ -118,6 +126,11 @@ def is_causal(transformer: Any) -> bool:
         getattr(step, "causal", False) is True and not _overrides(step, ["transform"], "causal")
         for _, step in flatten_steps(transformer)
     )
+
+
+def takes_nan(model: Any) -> bool:
+    """Tell whether an estimator, or a pipeline's first step, is tagged as taking NaN."""
+    return all(get_tags(step).input_tags.allow_nan for _, step in flatten_steps(model)[:1])
 
 
 def flatten_steps(model: Any, name: str | None = None) -> list[tuple[str, Any]]:

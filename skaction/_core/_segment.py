@@ -28,7 +28,8 @@ def check_segments(segments: Any, name: str) -> list[list[Segment]]:
 
 def check_spans(segments: Any, name: str) -> list[Segment]:
     """Return the segments of one recording, in order of their starts."""
-    items = _listed(segments, name)
+    rows = _listed(segments, name)
+    items = [row.tolist() if isinstance(row, np.ndarray | np.void) else row for row in rows]
     for item in items:
         if not _is_segment(item) or not 0 <= item[1] < item[2]:
             raise _no_segment(item, name)
@@ -39,10 +40,17 @@ def check_spans(segments: Any, name: str) -> list[Segment]:
 def _listed(items: Any, name: str) -> list[Any]:
     """Read an iterable once; a DataFrame gives its rows."""
     if hasattr(items, "itertuples") and {"label", "start", "end"} <= set(items.columns):
-        items = items[["label", "start", "end"]].itertuples(index=False)
+        items = items.itertuples()
     if isinstance(items, str | Mapping) or not np.iterable(items) or _is_flat(items):
         raise _no_segment(items, name)
-    return list(items)
+    return [_by_name(item) for item in items]
+
+
+def _by_name(item: Any) -> Any:
+    """Read a named tuple by its names, wherever they stand: a table's row starts with its index."""
+    if {"label", "start", "end"} <= set(getattr(item, "_fields", ())):
+        return Segment(item.label, item.start, item.end, getattr(item, "cost", 0.0))
+    return item
 
 
 def _is_flat(item: Any) -> bool:

@@ -9,13 +9,13 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skaction._core._typing import Array
 
 #: Squares of larger values, summed over a recording, would overflow a float64.
 MAX_MAGNITUDE = 1e100
-_FEW_CHANNELS, _MANY_STEPS, _LEAST_STEPS = 12, 4, 16
+_FEW_CHANNELS, _LEAST_STEPS = 6, 16
 _NO_LABEL = ("nan", "inf", "-inf", "<NA>")
 
 #: ``True``, ``False``, or the groups of columns that may be all NaN in a frame.
@@ -118,6 +118,8 @@ def split_recordings(X: Any, *, name: str = "X", check_layout: bool = False) -> 
         raise ValueError(f"{name} holds no recordings: at least one is required.")
     if isinstance(X[0], Real):
         raise ValueError(_one_dimensional(name))
+    if check_layout:
+        _refuse_ragged_time_last(X, name)
     return list(X)
 
 
@@ -155,6 +157,23 @@ def check_same_columns(found: list[str], expected: list[str], name: str, source:
                 f"Column {position} of {name} is {column!r}, but {source} {wanted!r} there. "
                 "Give every recording the same columns in the same order."
             )
+
+
+def frame_feature_names(estimator: Any, input_features: Any) -> Array:
+    """Check the ``input_features`` of a fitted estimator, and return a frame's feature names."""
+    check_is_fitted(estimator)
+    width, columns = estimator.n_frame_features_, estimator.frame_columns_
+    names = columns or [f"x{index}" for index in range(width)]
+    if input_features is not None:
+        if len(input_features) != estimator.n_features_in_:
+            raise ValueError(
+                "input_features should have length equal to the number of features, "
+                f"{estimator.n_features_in_}, but it has {len(input_features)} names."
+            )
+        check_same_columns(list(input_features), columns or [], "input_features", "fit saw")
+        if len(input_features) == width:  # the columns of a 2-D X are frames
+            names = input_features
+    return np.array(names, dtype=object)
 
 
 def as_object_array(items: Iterable[Any]) -> Array:
@@ -208,13 +227,17 @@ def check_weights(sample_weight: Any, class_weight: Any, classes: Array, codes: 
                 f"sample_weight has shape {given.shape}, but X has {len(codes)} items. Give one "
                 "weight for each."
             )
-        weights *= given
+        weights = _check_range(weights * given)
     if isinstance(class_weight, str):
         check_choice(class_weight, "class_weight", ["balanced"])
         totals = np.bincount(codes, weights)
-        weights *= (totals.mean() / np.where(totals > 0, totals, 1))[codes]
+        weights *= (totals[totals > 0].mean() / np.where(totals > 0, totals, 1))[codes]
     elif class_weight is not None:
         weights *= compute_class_weight(class_weight, classes=classes, y=classes[codes])[codes]
+    return _check_range(weights)
+
+
+def _check_range(weights: Array) -> Array:
     for index in np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[:1]:
         raise ValueError(f"X[{index}] weighs {weights[index]}, but weights are finite, from 0 up.")
     if not weights.any():
@@ -297,15 +320,37 @@ def _one_dimensional(name: str) -> str:
 
 
 def _has_time_last(array: Array) -> bool:
-    """Tell whether a 3-D array's last axis is the longer one, and the more like time."""
-    if array.ndim != 3 or not array.size or array.shape[2] <= array.shape[1]:
+    """Tell whether a 3-D array's last axis is the longer one, and the more like time.
+
+    Neighbours in time resemble each other. Where neither axis shows that, the shape decides.
+    """
+    if array.ndim != 3 or not array.size or array.shape[2] < max(array.shape[1] + 1, _LEAST_STEPS):
         return False
-    some = np.nan_to_num(array[:: 1 + len(array) // 8], posinf=0, neginf=0)
-    n_frames, width = some.shape[1:]
-    across = np.abs(np.diff(some, axis=2)).mean()
-    along = np.abs(np.diff(some, axis=1)).mean() if n_frames > 1 else across
-    lopsided = n_frames <= _FEW_CHANNELS and width >= _MANY_STEPS * n_frames
-    return width >= _LEAST_STEPS and (2 * across < along or (lopsided and across < 2 * along))
+    some = np.nan_to_num(array[:: 1 + len(array) // 8]).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+    some -= some.mean(axis=2, keepdims=True)
+    some = some / np.maximum(np.linalg.norm(some, axis=2, keepdims=True), 1e-300)
+    n_rows, width = some.shape[1:]
+    columns_alike = (some[..., 1:] * some[..., :-1]).sum(axis=2).mean()
+    rows = some.reshape(-1, width)  # with one row each, these are different recordings'
+    rows_alike = (rows[1:] * rows[:-1]).sum(axis=1)
+    within = np.arange(1, len(rows)) % n_rows > 0
+    if columns_alike > max(rows_alike[within].sum() / max(within.sum(), 1), 0.5):
+        return True
+    lopsided = n_rows <= _FEW_CHANNELS and width >= 8 * n_rows and rows.any()
+    return lopsided and abs(rows_alike.sum()) < 0.2 * len(rows)
+
+
+def _refuse_ragged_time_last(X: Sequence[Any], name: str) -> None:
+    """Refuse arrays of one length and different widths, which is aeon's ragged layout."""
+    first: Any = getattr(X[0], "shape", ())
+    if len(first) == 2 and all(getattr(item, "shape", ())[:-1] == first[:1] for item in X):
+        for index, item in enumerate(X):
+            if item.shape != first:
+                raise ValueError(
+                    f"{name}[{index}] has {item.shape[1]} features per frame, but {name}[0] has "
+                    f"{first[1]}. Give every recording the same features. If time is on the last "
+                    f"axis, as in aeon, transpose each: [x.T for x in {name}]."
+                )
 
 
 def _unpad(array: Array, name: str) -> list[Array]:

@@ -26,6 +26,10 @@ def use_dask(client: Any, *data: Any) -> Iterator[None]:
         The very objects, such as ``X``, that ``fit`` will be given. Each is sent once. joblib
         would send a list, or an array of up to 125 recordings, with every task.
 
+    Returns
+    -------
+    context manager
+
     Examples
     --------
     >>> with use_dask(client, X):  # doctest: +SKIP

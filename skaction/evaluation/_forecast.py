@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skaction._core import Array, FittedModel, Forecast
+from skaction._core import Array, FittedModel, Forecast, as_floats
 
 
 def forecast(model: Any, X: Any) -> Forecast:
@@ -48,6 +48,10 @@ def end_frame_error(
     average : bool, default=True
         Return the mean, not each recording's error.
 
+    Returns
+    -------
+    float, or ndarray of shape (n_recordings,)
+
     Examples
     --------
     >>> from skaction.evaluation import end_frame_error
@@ -58,6 +62,7 @@ def end_frame_error(
     if len(columns) != 4 or any(each.ndim != 1 or len(each) != len(columns[0]) for each in columns):
         raise ValueError("y_true and y_pred must each be (labels, ends), all of one length.")
     labels, ends, predicted_labels, predicted_ends = columns
+    ends, predicted_ends = as_floats(ends, "y_true"), as_floats(predicted_ends, "y_pred")
     if not (ends > 0).all():
         raise ValueError(
             "A true end in y_true is not above 0. Give each action's length in frames."

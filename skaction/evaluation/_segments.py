@@ -28,7 +28,12 @@ def frame_scores(y_true: Any, y_pred: Any) -> FrameScores:
     ----------
     y_true, y_pred : list of Segment, or list of such lists
         The segments of one recording or of several, whose frames are then pooled. A plain
-        ``(label, start, end)`` tuple works too.
+        ``(label, start, end)`` tuple works too, as do any iterable and a DataFrame with those
+        columns.
+
+    Returns
+    -------
+    FrameScores
 
     Examples
     --------
@@ -60,6 +65,10 @@ def segment_f1(y_true: Any, y_pred: Any, *, iou: float = 0.5) -> float:
         As in :func:`frame_scores`.
     iou : float, default=0.5
 
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> from skaction.evaluation import segment_f1
@@ -84,14 +93,19 @@ def detection_delay(y_true: Any, y_pred: Any, *, average: bool = True) -> Any:
         Return the mean over the actions that were reported before they ended (NaN if none was).
         Otherwise return each action's delay, with NaN for those missed.
 
+    Returns
+    -------
+    float, or ndarray of shape (n_actions,)
+
     Examples
     --------
     >>> from skaction.evaluation import detection_delay
     >>> detection_delay([("wave", 1, 5)], [None, None, "clap", "wave", "wave"])
     2.0
     """
-    if len(y_pred) and np.ndim(y_pred[0]) == 0:
-        y_pred = [y_pred]
+    y_pred = list(y_pred)
+    several = y_pred and np.iterable(y_pred[0]) and not isinstance(y_pred[0], str | bytes)
+    y_pred = [list(labels) for labels in y_pred] if several else [y_pred]
     recordings = check_segments(y_true, "y_true")
     _check_counts(recordings, y_pred)
     delays = []

@@ -5,21 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from skaction._core import Array, Segment, check_memory, kernel, run_tasks
+from skaction._core import Array, Segment, check_memory, kernel, run_tasks, stretch
 from skaction.patterns._scan import TASK_STEPS, find_matches, frames_left, pack_bank, vote
 from skaction.patterns._sketch import LANES, fit_space
 
 _MAX_TASK_FRAMES = 1024
 _BATCH_FRAMES = 2**16
-
-
-def stretch(pattern: Array, length: int) -> Array:
-    """Interpolate a pattern linearly to ``length`` frames, from its first frame to its last."""
-    if length == len(pattern):
-        return pattern
-    positions = np.linspace(0, len(pattern) - 1, length)
-    before = np.minimum(positions.astype(np.intp), len(pattern) - 2)
-    return pattern[before] + (positions - before)[:, None] * np.diff(pattern, axis=0)[before]
 
 
 def join_recordings(recordings: Sequence[Array]) -> tuple[Array, Array]:
@@ -42,7 +33,11 @@ class Encoder:
         )
         n_values = sum(length for length, _ in forms) * codebook[0].shape[1]
         check_memory(12.0 * n_values, "The codebook", "Raise keep_support, or give fewer speeds.")
-        frames, lengths = join_recordings([stretch(codebook[i], length) for length, i in forms])
+        frames, lengths = join_recordings(
+            [codebook[i] if n == len(codebook[i]) else stretch(codebook[i], n) for n, i in forms]
+        )
+        #: No shorter recording gets a vote.
+        self.shortest = int(lengths[0])
         self._n_patterns = len(codebook)
         self._owners = np.array([index for _, index in forms] + [-1])  # so that -1 stays -1
         self._space = fit_space(frames, lam)

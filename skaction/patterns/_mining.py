@@ -1,13 +1,13 @@
 """Apriori mining of patterns, one length at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from skaction._core import Array, check_memory, run_tasks
+from skaction._core import Array, check_memory, progress, run_tasks
 from skaction.patterns._scan import TASK_STEPS, frames_left
 from skaction.patterns._sketch import LANES, embed, fit_space, rounding_margin, summarise
 from skaction.patterns._windows import find_overlaps, follow_leaders, keep_matches, sum_windows
@@ -58,7 +58,7 @@ class Miner:
     ) -> Iterator[Found]:
         """Yield, for each length, the infrequent patterns and the frequent ones that end there."""
         level = self._merge_windows(lengths[0], rng, verbose)
-        for length in _progress(lengths, verbose):
+        for length in progress(lengths, verbose, "Growing patterns"):
             patterns, support = level.patterns, level.support
             frequent = np.argsort(-support, kind="stable")[: np.sum(support >= min_support)]
             stays = support > 0
@@ -213,14 +213,6 @@ class Miner:
         mixed = groups[(pairs[:, 0] != pairs[:, 1]) & (groups >= 0)]
         prolonged = np.bincount(mixed, minlength=len(patterns)) == 0
         return _Candidates(patterns, self._match(patterns, windows), prolonged), groups
-
-
-def _progress(lengths: range, verbose: int) -> Iterable[int]:
-    if not verbose:
-        return lengths
-    from tqdm.auto import tqdm
-
-    return tqdm(lengths, desc="Growing patterns")
 
 
 def _membership(groups: Array, members: Array, n_columns: int, dtype: type = bool) -> csr_array:

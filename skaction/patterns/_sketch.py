@@ -17,6 +17,7 @@ import numpy as np
 
 from skaction._core import Array, inline, kernel
 from skaction._engine import fma, lane_sum, lanes, lanes_less, load, maximum, store
+from skaction._learn import wild_limit
 
 #: Matching runs in float32, on this many windows or features at a time.
 LANES = lanes(np.float32)
@@ -24,6 +25,7 @@ LANES = lanes(np.float32)
 _SAMPLE_VALUES = 60_000
 #: Keeps squares finite in float32.
 _LARGEST = 1e15
+_WILD_TIMES, _HARMLESS = 10, 100.0
 
 
 class Space(NamedTuple):
@@ -39,10 +41,12 @@ def fit_space(frames: Array, lam: float) -> Space:
     """Find the centre and principal components of a sample of ``frames``."""
     width = frames.shape[1]
     sample = frames[:: max(1, len(frames) // max(100, _SAMPLE_VALUES // width))]
-    centre = sample.mean(axis=0)
+    centre = np.median(sample, axis=0)  # a wild value in a mean would use up float32's digits
     if width < LANES:
         return Space(lam, centre, np.eye(width, LANES))
     sample = sample - centre
+    sizes = np.abs(sample).max(axis=1)
+    sample = sample[sizes <= wild_limit(sizes, _WILD_TIMES)]
     sample /= np.abs(sample).max() or 1
     axes = np.random.default_rng(0).normal(size=(LANES - 1, width))
     for _ in range(3):  # subspace iteration, with einsum because it starts no BLAS threads
@@ -102,8 +106,14 @@ def summarise(sketches: Array, starts: Array, lengths: Array) -> Array:
 
 
 def rounding_margin(sketches: Array, width: int, length: int) -> float:
-    """Return a bound on float32's error in a similarity to frames that have these sketches."""
-    return 2e-5 + 6e-8 * (width + length) + 4e-6 * float(np.abs(sketches).max())
+    """Return a bound on float32's error in a similarity to frames that have these sketches.
+
+    It does not cover a few wild frames, which resemble nothing and would leave the bound no use.
+    """
+    largest = float(np.abs(sketches).max())
+    if largest > _HARMLESS:
+        largest = min(largest, max(_HARMLESS, wild_limit(np.abs(sketches).max(1), _WILD_TIMES)))
+    return 2e-5 + 6e-8 * (width + length) + 4e-6 * largest
 
 
 @inline

@@ -20,12 +20,16 @@ from skaction._core import (
     check_flag,
     check_number,
     count_threads,
+    frame_feature_names,
     public,
 )
+from skaction._learn import wild_limit
 from skaction.patterns._encoding import Encoder, join_recordings
 from skaction.patterns._mining import Found, Miner
 
 _LAM_TIMES_RADIUS = 0.29
+#: λ leaves out frames this many times farther from the mean than nearly all others.
+_WILD_TIMES = 10
 #: The paper's ψ of 75 goes with about 260,000 windows.
 _FREQUENT_SHARE = 75 / 260_000
 _LEAST_FREQUENT = 5
@@ -47,7 +51,8 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
     ----------
     lam : float or "scale", default="scale"
         How fast similarity falls with distance. Higher values give finer patterns. ``"scale"`` is
-        0.29 over the median distance of a training frame from the mean frame.
+        0.29 over the median distance of a training frame from the mean frame, without wild
+        frames.
     epsilon : float, default=0.9
         The similarity, between 0 and 1, above which two runs of frames match.
     min_length, max_length : int, default=3 and 30
@@ -88,6 +93,11 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
     lam_, min_support_, n_votes_ : number
         The values used.
 
+    References
+    ----------
+    "HoP: Histogram of Patterns for Human Action Representation", Lecture Notes in Computer Science
+    10484. https://doi.org/10.1007/978-3-319-68560-1_41
+
     Examples
     --------
     >>> import numpy as np
@@ -107,6 +117,7 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         "_epsilon", "_n_levels",
     )  # fmt: skip
     _derived = ("_encoder",)
+    _fixed = ("normalize", "n_votes")
 
     def __init__(
         self,
@@ -143,7 +154,17 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
 
     @atomic_fit
     def fit(self, X: RecordingsLike, y: Any = None) -> Self:
-        """Mine the codebook from the recordings ``X``. ``y`` is ignored."""
+        """Mine the codebook.
+
+        Parameters
+        ----------
+        X : recordings
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         self._check_parameters()
         frames, lengths = join_recordings(self._check_fit_input(X))
         longest = int(lengths.max())
@@ -176,9 +197,18 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         return self._adopt(*self._choose(found, n_windows))
 
     def prune(self, keep_support: float) -> Self:
-        """Return a fitted copy with only the patterns that have over ``keep_support`` matches.
+        """Return a fitted copy with fewer patterns.
 
         Mining does not depend on ``keep_support``, so one fit with a low value serves a sweep.
+
+        Parameters
+        ----------
+        keep_support : float
+            Patterns with more matches than this stay.
+
+        Returns
+        -------
+        HoPTransformer
         """
         check_is_fitted(self)
         kept = self.support_ > check_number(keep_support, "keep_support", low=0)
@@ -194,46 +224,76 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
     def transform(self, X: RecordingsLike) -> Array:
         """Return a histogram for each recording.
 
+        Parameters
+        ----------
+        X : recordings
+
         Returns
         -------
         ndarray of shape (len(X), n_cells * n_patterns)
             The patterns of the whole recording, then those of its first half, and so on. A
-            recording that is shorter than every pattern gives zeros.
+            recording that is shorter than every pattern gives zeros, with a warning.
         """
         recordings = self._check_input(X)
+        shortest = self._encoder.shortest
+        if any(len(frames) < shortest for frames in recordings):
+            warnings.warn(
+                f"X has recordings shorter than every pattern ({shortest} frames). Their "
+                "histograms are empty, and their labels are guesses. Fit with a lower min_length.",
+                stacklevel=3,
+            )
         counts = self._encoder.count(
             recordings, self.n_votes_, self._n_levels, self.n_jobs, self.verbose
         )
-        if self.normalize:
+        if self.options_["normalize"]:
             counts /= np.maximum(counts.sum(axis=1, keepdims=True), 1)
         return counts
 
     def find_occurrences(self, X: RecordingsLike) -> list[list[Segment]]:
-        """Return, for each recording, all windows more similar than ``epsilon`` to a pattern.
+        """Find all windows that are more similar than ``epsilon`` to a pattern.
 
-        Each is a :class:`~skaction.Segment` whose ``label`` indexes ``codebook_`` and whose
-        ``cost`` is one minus the similarity. They are ordered by ``start``, and may overlap.
+        Parameters
+        ----------
+        X : recordings
+
+        Returns
+        -------
+        list of list of Segment
+            For each recording, by ``start``; they may overlap. ``label`` indexes ``codebook_``, and
+            ``cost`` is one minus the similarity.
         """
         recordings = self._check_input(X)
         return [self._encoder.matches(each, self._epsilon, self.n_jobs) for each in recordings]
 
     def best_patterns(self, X: RecordingsLike) -> list[Array]:
-        """Return, for each recording, the pattern most similar to the window at each frame.
+        """Find the pattern most similar to the window at each frame.
 
-        Values index ``codebook_``. They are -1 at the last frames, where no pattern fits.
+        Parameters
+        ----------
+        X : recordings
+
+        Returns
+        -------
+        list of ndarray of shape (n_frames,)
+            Indices into ``codebook_``, or -1 at the last frames, where no pattern fits.
         """
         recordings = self._check_input(X)
         ends = np.cumsum([len(frames) for frames in recordings])
         return np.split(self._encoder.votes(recordings, 1, self.n_jobs)[:, 0], ends[:-1])
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Return the names of the columns, such as ``pattern7`` and ``pattern7_part1of2``."""
-        check_is_fitted(self)
-        if input_features is not None and len(input_features) != self.n_features_in_:
-            raise ValueError(
-                "input_features should have length equal to the number of features, "
-                f"{self.n_features_in_}, but it has {len(input_features)} names."
-            )
+        """Name the columns, such as ``pattern7`` and ``pattern7_part1of2``.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Only checked.
+
+        Returns
+        -------
+        ndarray of str
+        """
+        frame_feature_names(self, input_features)
         cells = [""] + [
             f"_part{cell + 1}of{2**level}"
             for level in range(1, self._n_levels)
@@ -244,10 +304,11 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
 
     def _adopt(self, codebook: list[Array], support: Array) -> Self:
         self.codebook_, self.support_ = codebook, support
+        n_votes = self.options_["n_votes"]
         self.n_votes_ = (
             max(1, round(len(codebook) ** 0.5 / 4))
-            if isinstance(self.n_votes, str)
-            else min(int(self.n_votes), len(codebook) * len(self._speeds))
+            if isinstance(n_votes, str)
+            else min(int(n_votes), len(codebook) * len(self._speeds))
         )
         self._derive()
         return self
@@ -313,6 +374,9 @@ def _scale_lam(frames: Array) -> float:
     centre = frames.mean(axis=0)
     blocks = np.array_split(frames, frames.size // 2**16 + 1)
     radii = np.concatenate([np.linalg.norm(block - centre, axis=1) for block in blocks])
+    wild = radii > wild_limit(radii, _WILD_TIMES)
+    if wild.any() and np.ptp(tame := frames[~wild], axis=0).any():
+        return _scale_lam(tame)
     # Where most frames are the mean frame, those that differ from it by more than rounding decide.
     radii = radii[radii > max(1e-9 * radii.max(), 1e-11 * np.linalg.norm(centre))]
     return _LAM_TIMES_RADIUS / float(np.median(radii)) if len(radii) else 1.0

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._core import (
@@ -18,12 +18,14 @@ from skaction._core import (
     check_one_each,
     check_recordings,
     flatten_steps,
+    frame_feature_names,
     is_causal,
     is_scene,
     public,
     run_tasks,
     split_recordings,
     step_through,
+    takes_nan,
 )
 
 
@@ -59,11 +61,21 @@ class PerFrame(CausalTransformer):
 
     @property
     def allow_nan(self) -> bool:
-        return get_tags(self.transformer).input_tags.allow_nan
+        return takes_nan(getattr(self, "transformer_", self.transformer))
 
     @atomic_fit
     def fit(self, X: RecordingsLike, y: Any = None) -> Self:
-        """Fit a clone of the transformer on all frames."""
+        """Fit a clone of the transformer on all frames.
+
+        Parameters
+        ----------
+        X : recordings
+        y : array-like of shape (len(X),), optional
+
+        Returns
+        -------
+        self
+        """
         recordings = self._check_fit_input(X, allow_nan=self.allow_nan)
         if y is not None:
             check_one_each(y, "y", len(recordings))
@@ -72,11 +84,43 @@ class PerFrame(CausalTransformer):
         return self
 
     def step(self, state: None, frames: Array) -> tuple[None, Array]:
-        """Transform a chunk of frames; there is no state."""
+        """Transform a chunk of frames.
+
+        Parameters
+        ----------
+        state : None
+        frames : ndarray with a frame on each index of its first axis
+
+        Returns
+        -------
+        state : None
+        frames : ndarray of shape (n_frames, n_features_out)
+        """
         # A copy, since a transformer with copy=False would write into the caller's recording.
         rows = self.transformer_.transform(frames.reshape(len(frames), -1).copy())
         rows = rows.toarray() if hasattr(rows, "toarray") else rows
         return None, np.asarray(rows, dtype=np.float64).reshape(len(frames), -1)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the features of a transformed frame, as the transformer does.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The names of a frame's features; by default its DataFrame columns, or ``x0`` on.
+
+        Returns
+        -------
+        ndarray of str
+        """
+        names = frame_feature_names(self, input_features)
+        return self.transformer_.get_feature_names_out(names)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.transformer)
+        tags.target_tags.required = inner.target_tags.required
+        tags.input_tags.positive_only = inner.input_tags.positive_only
+        return tags
 
 
 @public("skaction.preprocessing")
@@ -123,16 +167,32 @@ class FrameUnion(CausalTransformer):
         self.n_jobs = n_jobs
 
     @property
+    def _parts(self) -> list[Any]:
+        """The parts as fitted, or else as given."""
+        named = getattr(self, "transformers_", self.transformer_list)
+        return [part for _, part in named if part != "drop"]
+
+    @property
     def causal(self) -> bool:
-        return all(is_causal(part) for _, part in self.transformer_list)
+        return all(map(is_causal, self._parts))
 
     @property
     def allow_nan(self) -> bool:
-        chains = [flatten_steps(part) for _, part in self.transformer_list if part != "drop"]
+        chains = map(flatten_steps, self._parts)
         return all(chain and getattr(chain[0][1], "allow_nan", False) is True for chain in chains)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters, with ``deep`` also the parts and theirs."""
+        """Return the parameters.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Also list the parts, and their parameters.
+
+        Returns
+        -------
+        dict
+        """
         params = super().get_params(deep=False)
         for name, part in self.transformer_list if deep else ():
             inner = {} if isinstance(part, str) else part.get_params()
@@ -140,7 +200,17 @@ class FrameUnion(CausalTransformer):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters; a part's name replaces that part."""
+        """Set parameters.
+
+        Parameters
+        ----------
+        **params
+            A part's name replaces that part.
+
+        Returns
+        -------
+        self
+        """
         self.transformer_list = params.pop("transformer_list", self.transformer_list)
         if any(name in params for name, _ in self.transformer_list):
             self.transformer_list = [
@@ -150,7 +220,17 @@ class FrameUnion(CausalTransformer):
 
     @atomic_fit
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit a clone of each part."""
+        """Fit a clone of each part.
+
+        Parameters
+        ----------
+        X : recordings or scenes
+        y : array-like of shape (len(X),), optional
+
+        Returns
+        -------
+        self
+        """
         names = [name for name, _ in self.transformer_list]
         parts = [(name, part) for name, part in self.transformer_list if part != "drop"]
         if not parts or len(set(names)) < len(names):
@@ -171,7 +251,16 @@ class FrameUnion(CausalTransformer):
         return self
 
     def transform(self, X: Any) -> Array:
-        """Transform with each part, and return the joined recordings as a 1-D object array."""
+        """Transform with each part, and join the results frame by frame.
+
+        Parameters
+        ----------
+        X : recordings or scenes
+
+        Returns
+        -------
+        ndarray of shape (len(X),) and dtype object
+        """
         check_is_fitted(self)
 
         def transform_part(item: tuple[str, Any]) -> list[Array]:
@@ -183,12 +272,53 @@ class FrameUnion(CausalTransformer):
         return as_object_array(self._join(each, f"X[{i}]") for i, each in enumerate(zip(*outputs)))
 
     def step(self, state: Any, frames: Array) -> tuple[Any, Array]:
-        """Run each part on a chunk of frames; the state holds each part's."""
+        """Run each part on a chunk of frames.
+
+        Parameters
+        ----------
+        state : tuple, or None at the start of a recording
+        frames : ndarray with a frame on each index of its first axis
+
+        Returns
+        -------
+        state : tuple
+            Each part's.
+        frames : ndarray of shape (n_frames, n_features_out)
+        """
         chains = [[step for _, step in flatten_steps(part)] for _, part in self.transformers_]
         states, outputs = zip(
             *(step_through(*each, frames) for each in zip(chains, state or [None] * len(chains)))
         )
         return states, self._join(outputs, "the frames")
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the features of a joined frame, each as ``<part>__<feature>``.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The names of a frame's features; by default its DataFrame columns, or ``x0`` on.
+
+        Returns
+        -------
+        ndarray of str
+        """
+        check_is_fitted(self)
+
+        def names(part: Any) -> Array:
+            if part == "passthrough":
+                return frame_feature_names(self, input_features)
+            return part.get_feature_names_out(input_features)
+
+        each = [f"{name}__{own}" for name, part in self.transformers_ for own in names(part)]
+        return np.array(each, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = all(map(takes_nan, self._parts))  # "passthrough" does, too
+        steps = [step for part in self._parts for _, step in flatten_steps(part)]
+        tags.target_tags.required = any(get_tags(step).target_tags.required for step in steps)
+        return tags
 
     def _join(self, outputs: Sequence[Array], what: str) -> Array:
         lengths = {name: len(each) for (name, _), each in zip(self.transformers_, outputs)}

@@ -1,6 +1,7 @@
 """Training any classifier on the beginnings of recordings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -24,7 +25,6 @@ from skaction._core import (
     count_threads,
     cut,
     fit_clone,
-    flatten_steps,
     inner_estimators,
     is_scene,
     list_splits,
@@ -34,6 +34,7 @@ from skaction._core import (
     run_tasks,
     split_recordings,
     stretch,
+    takes_nan,
 )
 
 
@@ -210,9 +211,11 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        first = flatten_steps(self.estimator)[0][1]  # a pipeline's own tags do not tell
-        tags.input_tags.allow_nan = get_tags(first).input_tags.allow_nan
-        tags.non_deterministic = get_tags(self.estimator).non_deterministic
+        inner = get_tags(self.estimator)
+        tags.input_tags.allow_nan = takes_nan(self.estimator)
+        tags.non_deterministic = inner.non_deterministic
+        if inner.classifier_tags is not None:
+            tags.classifier_tags = replace(inner.classifier_tags, multi_label=False)
         return tags
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -70,3 +71,40 @@ def test_delay_counts_to_the_first_right_label_within_the_action():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+TRUTH = [(1, 0, 10), (0, 20, 30), (1, 30, 35)]
+TABLE = pd.DataFrame(TRUTH, columns=["label", "start", "end"], index=[5, 6, 7])
+FORMS = {
+    "generator": lambda: (each for each in TRUTH),
+    "zip": lambda: zip(TABLE.label, TABLE.start, TABLE.end),
+    "rows": lambda: TABLE.itertuples(index=False),
+    "rows with an index": TABLE.itertuples,
+    "table": lambda: TABLE[["end", "label", "start"]].assign(file="a"),
+    "unsigned array": lambda: np.array(TRUTH, np.uint8),
+    "records": lambda: TABLE.to_records(index=False),
+    "set": lambda: set(TRUTH),
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_any_iterable_of_segments_scores_as_their_list(form):
+    assert segment_f1(form(), TRUTH, iou=1) == frame_scores(TRUTH, form()).f1 == 1
+    assert segment_f1(iter([form(), form()]), [TRUTH, []]) == pytest.approx(2 / 3)
+    assert segment_f1(form(), iter([(2, 50, 60)])) == 0
+    assert detection_delay(form(), iter([0] * 3 + [1] * 32)) == 1.5
+
+
+def test_reported_labels_may_come_in_series_and_iterators():
+    labels = pd.Series(["b", "a"], index=[8, 9])
+    assert detection_delay([("a", 0, 2)], labels) == 1
+    assert detection_delay([[("a", 0, 2)]] * 2, (iter(labels) for _ in "12")) == 1
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [("a", 0, 5), {"a": [("a", 0, 5)]}, "abc", None, [("a", 0.5, 2)], [[("a", 0, 2)], TRUTH[0]]],
+)
+def test_what_is_no_list_of_segments_is_refused(bad):
+    with pytest.raises(ValueError, match="y_pred holds"):
+        segment_f1(TRUTH, bad)

@@ -1,3 +1,6 @@
+import pickle
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csc_array
+from sklearn.base import clone
+from sklearn.datasets import make_blobs
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -20,8 +25,21 @@ def histograms(n_classes, seed=0):
     return np.array([rng.multinomial(10, shares[label]) for label in y]) / 10, y
 
 
-@parametrize_with_checks([Chi2SVC(), Chi2SVC(kernel="additive")])
-def test_passes_the_estimator_checks(estimator, check):
+@parametrize_with_checks(
+    [Chi2SVC(), Chi2SVC(kernel="additive")],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "As in SVC, a weight is no repeat."
+        for kind in ("dense", "sparse")
+    },
+)
+def test_passes_the_estimator_checks(estimator, check, monkeypatch):
+    def blobs_from_zero(*args, **kwargs):
+        X, y = make_blobs(*args, **kwargs)
+        return X - X.min(), y
+
+    # These two give negative values even to an estimator whose tags say that it takes none.
+    if "check_class_weight_classifiers" in repr(check) or "decision_proba" in repr(check):
+        monkeypatch.setattr("sklearn.utils.estimator_checks.make_blobs", blobs_from_zero)
     check(estimator)
 
 
@@ -92,3 +110,54 @@ def test_a_kernel_too_large_for_memory_is_refused():
 def test_a_bad_parameter_is_named(name, value):
     with pytest.raises(ValueError, match=name):
         Chi2SVC(**{name: value}).fit(*histograms(2))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 12])
+@pytest.mark.parametrize("options", [{}, {"C": 1e-9}, {"kernel": "additive", "gamma": 1e3}])
+def test_probabilities_are_finite_sum_to_one_and_name_the_prediction(n_classes, options):
+    X, y = histograms(n_classes)
+    queries = np.vstack(
+        [np.random.default_rng(1).dirichlet(np.ones(12), 300), 0 * X[0], 1e9 * X[0]]
+    )
+    model = Chi2SVC(**options).fit(X, y.astype(str))
+    probabilities = model.predict_proba(queries)
+    assert (probabilities >= 0).all()
+    assert_allclose(probabilities.sum(axis=1), 1)
+    assert_array_equal(model.classes_[probabilities.argmax(axis=1)], model.predict(queries))
+
+
+def test_confidence_is_higher_for_right_answers_than_for_wrong_ones():
+    (X, y), (queries, _) = histograms(12), histograms(12, seed=1)
+    probabilities = Chi2SVC().fit(X, y).predict_proba(queries)
+    right, confidence = probabilities.argmax(axis=1) == y, probabilities.max(axis=1)
+    assert confidence[right].mean() > confidence[~right].mean() + 0.1
+
+
+def test_a_model_of_the_first_format_gives_probabilities():
+    path = Path(__file__).parents[1] / "saved/format-1/chi2.pickle"
+    model, _, X, scores = pickle.loads(path.read_bytes())
+    assert_array_equal(model.predict_proba(X).argmax(axis=1), np.argmax(scores, axis=1))
+    assert clone(model).class_weight is None
+
+
+def test_weights_are_those_of_an_svc_and_zero_leaves_a_histogram_out():
+    (X, y), (queries, _) = histograms(3), histograms(3, seed=1)
+    weights, options = np.arange(60) % 4, {"C": 0.3, "class_weight": {0: 5}}
+    kept = np.flatnonzero(weights)
+    model = Chi2SVC(gamma=0.5, **options).fit(X, y, sample_weight=weights)
+    expected = SVC(kernel=lambda A, B: np.exp(-0.5 * naive.chi2(A, B)), **options)
+    expected.fit(X[kept], y[kept], sample_weight=weights[kept])
+    assert_allclose(
+        model.decision_function(queries), expected.decision_function(queries), atol=0.02
+    )
+    assert_array_equal(model.support_, np.sort(kept[expected.support_]))
+
+
+@pytest.mark.parametrize("value", [65535, 1e30])
+def test_a_wild_count_leaves_gamma_and_the_other_answers_alone(value):
+    (X, y), (queries, _) = histograms(3), histograms(3, seed=1)
+    clean = Chi2SVC().fit(np.delete(X, 7, axis=0), np.delete(y, 7))
+    X[7, 3] = value
+    model = Chi2SVC().fit(X, y)
+    assert model.gamma_ == pytest.approx(clean.gamma_)
+    assert np.mean(model.predict(queries) == clean.predict(queries)) > 0.95

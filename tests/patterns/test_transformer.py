@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -18,6 +19,7 @@ from skaction.patterns import _encoding, _mining
 from skaction.preprocessing import RemoveMeanPose
 from tests.patterns import naive
 
+pytestmark = pytest.mark.filterwarnings("ignore:X has recordings shorter")
 SEEDS = st.integers(0, 2**32 - 1)
 WIDTHS = st.sampled_from([1, 3, 15, 16, 17, 40])
 
@@ -317,3 +319,38 @@ def test_defaults_recognise_utd_mhad(data_folder):
     train = utd.groups % 2 == 1
     model = default_model().fit(utd.data[train], utd.target[train])
     assert model.score(utd.data[~train], utd.target[~train]) > 0.88
+
+
+def test_recordings_too_short_to_vote_are_warned_of(gestures, fitted):
+    with pytest.warns(UserWarning, match=r"shorter than every pattern \(3 frames\).*min_length"):
+        fitted.transform([gestures.data[0], gestures.data[0][:2]])
+
+
+def test_parameters_set_after_a_fit_change_nothing(gestures):
+    X = gestures.data[:4]
+    hop = HoPTransformer(max_length=5).fit(X)
+    expected, pruned = hop.transform(X), hop.prune(3).transform(X)
+    hop.set_params(normalize=False, n_votes=1, n_levels=3, lam=9, speeds=(2,), epsilon=0.1)
+    assert_array_equal(hop.transform(X), expected)
+    assert_array_equal(hop.prune(3).transform(X), pruned)
+
+
+@pytest.mark.parametrize("values", [[65535], [1e30], [-1e99, 1e12, 1e3]])
+@pytest.mark.parametrize("first", ["passthrough", RemoveMeanPose()])
+def test_wild_values_ruin_neither_training_nor_a_query(gestures, first, values):
+    X, y = [frames - frames[:, :1] for frames in gestures.data], gestures.target
+    model = make_pipeline(first, HoPTransformer(max_length=8), Chi2SVC())
+    clean = clone(model).fit(X[:32], y[:32])
+    for index, value in [*enumerate(values), *((k, values[0]) for k in range(32, 48))]:
+        X[index][index % 3 * 10, 5, 0] = value
+    model.fit(X[:32], y[:32])
+    assert model[1].lam_ == pytest.approx(clean[1].lam_, rel=0.01)
+    assert model.score(X[32:], y[32:]) == 1
+    assert model[1]._encoder._bank.margin < 1e-3  # or the bound would rule nothing out
+
+
+def test_lam_of_rare_movements_among_stillness_follows_the_units():
+    X = np.zeros((4, 200, 1))
+    X[:, 50] = 1
+    metres, millimetres = (HoPTransformer(max_length=4).fit(X * unit).lam_ for unit in (1, 1000))
+    assert metres == pytest.approx(1000 * millimetres)

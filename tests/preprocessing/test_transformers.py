@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,9 +9,13 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.exceptions import NotFittedError
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 
+from skaction import HoPTransformer
 from skaction._body._skeleton import LAYOUTS
 from skaction.preprocessing import (
     FillGaps,
@@ -187,3 +192,77 @@ def test_recordings_stay_recordings_where_tables_are_asked_for(gestures):
 
 def test_a_still_recording_has_exactly_no_pose_left():
     assert not RemoveMeanPose().fit_transform([np.full((37, 4), 0.1)])[0].any()
+
+
+@pytest.mark.parametrize("at", [0, 9])
+@pytest.mark.parametrize("value", [0, 65535, -1e99])
+def test_a_wild_frame_stays_out_of_the_mean_pose(gestures, at, value):
+    frames = gestures.data[0].copy()
+    frames[at] = value
+    centred = RemoveMeanPose().fit([frames, *gestures.data[1:9]]).transform([frames])[0]
+    others = np.delete(frames, at, axis=0)
+    assert_allclose(np.delete(centred, at, axis=0), others - others.mean(axis=0), atol=1e-12)
+
+
+def test_a_movement_larger_than_any_in_training_is_not_wild(gestures):
+    frames = 1000 * gestures.data[0]
+    centred = RemoveMeanPose().fit(gestures.data[:9]).transform([frames])[0]
+    assert_allclose(centred, frames - frames.mean(axis=0), atol=1e-9)
+
+
+def test_feature_names_pass_through_a_pipeline():
+    X = [pd.DataFrame(np.random.default_rng(k).random((9, 2)), columns=["u", "v"]) for k in (0, 1)]
+    scaled = make_pipeline(RemoveMeanPose(), PerFrame(StandardScaler()))
+    union = FrameUnion(
+        [("a", "passthrough"), ("b", PerFrame(PCA(1))), ("c", "drop"), ("d", scaled)]
+    )
+    steps = make_pipeline(RemoveMeanPose(), union, HoPTransformer()).fit(X)
+    assert steps[:2].get_feature_names_out().tolist() == ["a__u", "a__v", "b__pca0", "d__u", "d__v"]
+    assert len(steps.get_feature_names_out()) == steps.transform(X).shape[1]
+    with pytest.raises(ValueError, match="input_features is 'v', but fit saw 'u'"):
+        steps.get_feature_names_out(["v", "u"])
+
+
+@pytest.mark.parametrize(
+    "transformer",
+    [RemoveMeanPose(), PerFrame(StandardScaler()), FrameUnion([("a", "passthrough")])],
+)
+def test_feature_names_need_a_fit_and_one_name_a_feature(transformer):
+    with pytest.raises(NotFittedError):
+        transformer.get_feature_names_out()
+    for X, width in (np.ones((2, 5, 3, 2)), 6), (np.ones((2, 5)), 1):
+        fitted = clone(transformer).fit(X)
+        assert [n[-2:] for n in fitted.get_feature_names_out()] == [f"x{k}" for k in range(width)]
+        with pytest.raises(ValueError, match="should have length equal"):
+            fitted.get_feature_names_out(["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "transformer",
+    [
+        RemoveMeanPose(),
+        PerFrame(PCA(1)),
+        PerFrame(make_pipeline(SimpleImputer(), PCA(1))),
+        PerFrame(LinearDiscriminantAnalysis()),
+        FrameUnion([("a", "passthrough"), ("b", make_pipeline(FillGaps(), RemoveMeanPose()))]),
+        FrameUnion([("a", "passthrough"), ("b", PerFrame(LinearDiscriminantAnalysis()))]),
+    ],
+)
+def test_tags_tell_whether_nan_is_taken_and_labels_are_needed(transformer):
+    def fits(X, y):
+        try:
+            return len(clone(transformer).fit_transform(X, y)) == 2
+        except (ValueError, TypeError):
+            return False
+
+    X, tags = np.random.default_rng(0).random((2, 6, 2)), get_tags(transformer)
+    assert fits(X, None) != tags.target_tags.required
+    X[0, 2, 1] = np.nan
+    assert fits(X, [0, 1]) == tags.input_tags.allow_nan
+
+
+def test_parts_set_after_a_fit_change_nothing(gestures):
+    union = FrameUnion([("a", RemoveMeanPose())]).fit(gestures.data[:2])
+    assert not union.set_params(a="passthrough").causal
+    per_frame = PerFrame(SimpleImputer()).fit(gestures.data[:2]).set_params(transformer=PCA())
+    assert np.isfinite(per_frame.transform([gestures.data[0] * np.nan])[0]).all()

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import check_estimator
 
 from skaction import GTFClassifier, NearestPrototypeClassifier, PrefixClassifier
@@ -68,3 +70,24 @@ def test_scenes_are_cut_too():
     assert_array_equal(model.predict(data.data), data.target)
     with pytest.raises(ValueError, match="holds scenes"):
         model.set_params(n_frames=8).fit(data.data, data.target)
+
+
+def test_a_search_inside_learns_nothing_from_random_labels():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 10, 3)), rng.permutation(40) % 2
+    search = GridSearchCV(NearestPrototypeClassifier(), {"n_neighbors": [1, 3]})
+    assert PrefixClassifier(search).fit(X, y).estimator_.best_score_ < 0.7
+    assert search.cv is None
+
+
+def test_a_refit_on_scenes_forgets_the_recordings():
+    data = make_scenes(4)
+    model = PrefixClassifier(Spy()).fit([[1, 2], [3, 4]], [0, 1]).fit(data.data, data.target)
+    assert model.set_params(n_frames=3, channels_first=True).predict(data.data)[0] is data.data[0]
+    assert not hasattr(model, "n_features_in_")
+
+
+def test_it_takes_nan_where_its_pipeline_does():
+    nearest = NearestPrototypeClassifier()
+    assert not get_tags(PrefixClassifier(nearest)).input_tags.allow_nan
+    assert get_tags(PrefixClassifier(make_pipeline(FillGaps(), nearest))).input_tags.allow_nan

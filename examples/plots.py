@@ -1,6 +1,6 @@
 """Draw each display of skaction.plotting from generated data.
 
-python examples/plots.py FOLDER      writes five PNG files into FOLDER (default: plots)
+python examples/plots.py FOLDER      writes PNG files and a GIF into FOLDER (default: plots)
 """
 
 import argparse
@@ -17,6 +17,7 @@ from skaction.datasets import make_gestures, make_scenes, make_streams
 from skaction.evaluation import truncate
 from skaction.plotting import (
     AlignmentDisplay,
+    ForecastDisplay,
     GraphMatchDisplay,
     ObservationCurveDisplay,
     PatternDisplay,
@@ -30,7 +31,7 @@ def draw_gestures() -> Iterator[tuple[str, Any]]:
     X, y, names = data.data, data.target, data.target_names
     model = make_pipeline(PoseFeatures(skeleton=data.skeleton), NearestPrototypeClassifier())
 
-    _, ax = plt.subplots(figsize=(6.6, 3.8), layout="constrained")
+    _, ax = plt.subplots(figsize=(5, 3.6), layout="constrained")
     for name, metric in [("Open end (oe_soft_dtw)", "oe_soft_dtw"), ("Closed end (dtw)", "dtw")]:
         model.set_params(nearestprototypeclassifier__metric=metric)
         curve = ObservationCurveDisplay.from_estimator(
@@ -40,6 +41,8 @@ def draw_gestures() -> Iterator[tuple[str, Any]]:
 
     train = data.groups <= 4
     model.set_params(nearestprototypeclassifier__metric="oe_soft_dtw").fit(X[train], y[train])
+    yield "forecast", ForecastDisplay.from_estimator(model, X[~train][2], display_labels=names)
+
     query = truncate(X[~train], 0.6)[0]
     alignment = AlignmentDisplay.from_estimator(model, query, expected=True, display_labels=names)
     yield "alignment", alignment
@@ -75,9 +78,12 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for pictures in (draw_gestures(), draw_scenes()):
         for name, display in pictures:
-            display.figure_.savefig(folder / f"{name}.png", dpi=110)
+            if isinstance(display, ForecastDisplay):
+                display.save(path := folder / f"{name}.gif")
+            else:
+                display.figure_.savefig(path := folder / f"{name}.png", dpi=110)
             plt.close(display.figure_)
-            print(folder / f"{name}.png")
+            print(path)
 
 
 if __name__ == "__main__":

@@ -76,6 +76,10 @@ class AlignmentDisplay(Display):
         ax : matplotlib Axes, optional
         **options
             Those of :func:`~skaction.alignment.align`.
+
+        Returns
+        -------
+        AlignmentDisplay
         """
         require_matplotlib()
         options = {key: value for key, value in options.items() if value is not None}
@@ -108,6 +112,10 @@ class AlignmentDisplay(Display):
         display_labels : sequence or dict, optional
             The classes' names, looked up by label, such as a loader's ``target_names``.
         ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        AlignmentDisplay
         """
         view = FittedModel(estimator)
         model = view.final
@@ -123,7 +131,8 @@ class AlignmentDisplay(Display):
             query,
             model.prototypes_[nearest],
             expected=expected,
-            reference_name=f"Nearest prototype: {name}",
+            reference_name=("Nearest prototype:\n" if len(name) > 10 else "Nearest prototype: ")
+            + name,
             ax=ax,
             gamma=model.gamma_,
             steps=model.steps_,
@@ -139,10 +148,14 @@ class AlignmentDisplay(Display):
         ax : matplotlib Axes, optional
         cmap : str or Colormap, default="Blues_r"
         colorbar : bool, default=True
+
+        Returns
+        -------
+        self
         """
         costs, (cost, _, start, end, path) = np.asarray(self.cost_matrix), self.alignment
         n, m = costs.shape
-        ax = self._use(ax, 6.6, float(np.clip(5.2 * n / m + 1, 3, 6)))
+        ax = self._use(ax, 5, float(np.clip(3.8 * n / m + 0.8, 2.4, 4.6)))
         from matplotlib.colors import LinearSegmentedColormap
         from matplotlib.patheffects import withStroke
         from matplotlib.ticker import MaxNLocator
@@ -153,18 +166,23 @@ class AlignmentDisplay(Display):
             cloud = LinearSegmentedColormap.from_list("cloud", ["#FFC20A00", "#FFC20AFF"])
             # The root lets the unlikely cells show.
             ax.imshow(np.sqrt(self.expected), cmap=cloud, vmin=0, vmax=1, **cells)
-        halo = [withStroke(linewidth=3.5, foreground="white")] if self.expected is None else []
+        halo = [withStroke(linewidth=3.5 if self.expected is None else 2.4, foreground="white")]
         (self.line_,) = ax.plot(
-            *path.T[::-1], color=RED, marker="o", markevery=[0, -1][: len(path)], path_effects=halo
+            *path.T[::-1],
+            color=RED,
+            marker="o",
+            markersize=4,
+            markevery=[0, -1][: len(path)],
+            path_effects=halo,
         )
         title = "No path exists"
         if len(path):
-            title = f"Cost {cost:.3g}, over frames {start}–{end - 1} of the reference's {m}"
+            title = f"Cost {cost:.3g}, over frames {start}–{end - 1} of {m}"
             for first, last in [(0, start), (end, m)]:
                 if last > first:
                     ax.axvspan(first - 0.5, last - 0.5, color="white", alpha=0.4, linewidth=0)
         ax.set(xlim=(-0.5, m - 0.5), ylim=(-0.5, n - 0.5), ylabel="Query (frame)")
-        ax.set_title(title, loc="left", fontsize="medium")
+        ax.set_title(title, loc="left", fontsize="small")
         ax.set_xlabel(f"{self.reference_name} (frame)", **literal(self.reference_name))
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))

@@ -5,8 +5,16 @@ from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
+from skaction._core import Array
+
 # Okabe and Ito's colours, which stay apart under colour blindness.
 BLUE, ORANGE, RED, GREY = "#0072B2", "#E69F00", "#D55E00", "#707070"
+NAVY = "#00304D"
+MARKERS = "os^Dv<>PX*"
+#: A legend is laid out to fit a paper's column, in inches.
+_COLUMN = 3.3
 
 
 def require_matplotlib() -> None:
@@ -32,6 +40,40 @@ class Display:
             _, ax = plt.subplots(figsize=(width, height), layout="constrained")
         self.ax_, self.figure_ = ax, ax.figure
         return ax
+
+
+def add_legend(ax: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
+    """List the names as typed below the axes, where they cover no data at any size."""
+    from matplotlib import rcParams
+    from matplotlib.transforms import offset_copy
+
+    figure, em = ax.figure.canvas.figure, rcParams["font.size"] * 0.833 / 72
+    width = min(_COLUMN, figure.get_figwidth() * ax.get_position(original=True).width + 0.4)
+    n_columns = max(1, int(width / (em * (0.55 * max(map(len, names)) + 4))))
+    place = {"loc": "upper right", "ncols": n_columns, "borderpad": 0}
+    style = {"frameon": False, "fontsize": "small", "columnspacing": 1, "borderaxespad": 0}
+    # matplotlib would leave out a name such as "_old".
+    legend = ax.legend(handles, ["name"] * len(names), **place, **style)
+    for text, name in zip(legend.get_texts(), names):
+        text.set(text=name, **literal(name))
+    drop = 4.6 * em
+    legend.set_bbox_to_anchor((1, 0), offset_copy(ax.transAxes, figure, y=-drop))
+    if figure.get_layout_engine() is None and ax.get_subplotspec():  # nothing else makes room
+        cell = ax.get_subplotspec().get_position(ax.figure)
+        needed = drop * figure.dpi + legend.get_window_extent().height
+        lift = np.clip(needed / ax.figure.bbox.height - 0.1, 0, cell.height / 2)
+        ax.set_position((cell.x0, cell.y0 + lift, cell.width, cell.height - lift))
+        ax.set_in_layout(True)
+
+
+def spaced(weights: Array, gap: float, places: Any = None) -> Array:
+    """Return indices from the heaviest down, without those nearer than ``gap`` to a heavier one."""
+    places = np.arange(len(weights)) if places is None else np.asarray(places)
+    chosen: list[int] = []
+    for index in np.argsort(-weights, kind="stable"):
+        if (np.abs(places[chosen] - places[index]) >= gap).all():
+            chosen.append(index)
+    return np.array(chosen, dtype=np.intp)
 
 
 def literal(*texts: Any) -> dict[str, Any]:

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any, Self
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.metrics import accuracy_score
 
 from skaction._core import TENTHS, check_choice, check_ratios, public
 from skaction.evaluation import observation_curve
-from skaction.plotting._canvas import Display, literal, require_matplotlib
+from skaction.plotting._canvas import MARKERS, Display, add_legend, literal, require_matplotlib
 
-#: Lines that users have named. matplotlib would leave a name such as "_old" out of the legend.
-_NAMED: WeakSet[Any] = WeakSet()
+#: The curves that are drawn, and whether users named them. Each on an axes gets its own marks.
+_CURVES: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()
+_DASHES = ("-", "--", ":", "-.")
 
 
 @public("skaction.plotting")
@@ -79,6 +80,10 @@ class ObservationCurveDisplay(Display):
         ax : matplotlib Axes, optional
         **options
             Its other options: ``groups``, ``cv``, ``params``, ``n_jobs`` and ``verbose``.
+
+        Returns
+        -------
+        ObservationCurveDisplay
         """
         require_matplotlib()
         scores = observation_curve(estimator, X, y, ratios=ratios, score_func=score_func, **options)
@@ -110,6 +115,10 @@ class ObservationCurveDisplay(Display):
             A measure ``f(y_true, y_pred)``; accuracy by default.
         name : str, optional
         ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        ObservationCurveDisplay
         """
         y_true, y_pred = np.ravel(y_true), np.asarray(y_pred)
         groups = np.zeros(len(y_true)) if groups is None else np.ravel(groups)
@@ -128,7 +137,7 @@ class ObservationCurveDisplay(Display):
         return cls(ratios=ratios, scores=scores, name=name, score_name=_named(score_func)).plot(ax)
 
     def plot(self, ax: Any = None, *, spread: str | None = "std", **line_options: Any) -> Self:
-        """Draw the curve. Several can share one ``ax``.
+        """Draw the curve. Several can share one ``ax``, each with its own marker and dashes.
 
         Parameters
         ----------
@@ -138,6 +147,10 @@ class ObservationCurveDisplay(Display):
             reach; all of their range; or none.
         **line_options
             Passed to ``ax.plot``.
+
+        Returns
+        -------
+        self
         """
         check_choice(spread, "spread", ("std", "range", None))
         ratios, scores = check_ratios(self.ratios), np.asarray(self.scores, dtype=float)
@@ -151,12 +164,18 @@ class ObservationCurveDisplay(Display):
         if spread == "std":
             low, high = np.clip(mean + np.outer([-1, 1], scores.std(axis=1)), low, high)
 
-        ax = self._use(ax, 6, 3.8)
+        ax = self._use(ax, 5, 3.6)
         from matplotlib.cbook import normalize_kwargs
         from matplotlib.lines import Line2D
         from matplotlib.ticker import PercentFormatter
 
-        style = {"marker": "o", "markersize": 4, "label": self.name}
+        k = sum(line in _CURVES for line in ax.get_lines())
+        style: dict[str, Any] = {"marker": MARKERS[k % len(MARKERS)], "linestyle": _DASHES[k % 4]}
+        style |= {
+            "markersize": 4,
+            "markerfacecolor": "white" if k % 2 else None,
+            "label": self.name,
+        }
         style |= normalize_kwargs(line_options, Line2D)
         (self.line_,) = ax.plot(ratios, mean, **style)
         self.band_ = None
@@ -168,12 +187,14 @@ class ObservationCurveDisplay(Display):
         ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         if self.score_name == "Accuracy" and not (scores > 1).any():
             ax.set_ylim(0, 1.02)
-            ax.yaxis.set_major_formatter(PercentFormatter(1))
+            ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         ax.grid(alpha=0.25)
         ax.spines[["top", "right"]].set_visible(False)
-        if style["label"] is not None:
-            _NAMED.add(self.line_)
-            _add_legend(ax)
+        _CURVES[self.line_] = style["label"] is not None
+        if _CURVES[self.line_]:  # the axes' other labelled artists follow, as usual
+            named = [line for line in ax.get_lines() if _CURVES.get(line)]
+            named += [each for each in ax.get_legend_handles_labels()[0] if each not in named]
+            add_legend(ax, named, [each.get_label() for each in named])
         return self
 
 
@@ -182,13 +203,3 @@ def _named(score_func: Callable[..., float] | None) -> str:
     name = getattr(score_func or accuracy_score, "__name__", "")
     name = name if name.isidentifier() else "score"
     return name.removesuffix("_score").replace("_", " ").strip().capitalize()
-
-
-def _add_legend(ax: Any) -> None:
-    """List the named curves as typed, and then the axes' other labelled artists as usual."""
-    curves = [line for line in ax.get_lines() if line in _NAMED]
-    others = [each for each in ax.get_legend_handles_labels()[0] if each not in curves]
-    labels = ["curve"] * len(curves) + [each.get_label() for each in others]
-    legend = ax.legend(curves + others, labels, loc="best", frameon=False)
-    for text, curve in zip(legend.get_texts(), curves):
-        text.set(text=curve.get_label(), **literal(curve.get_label()))

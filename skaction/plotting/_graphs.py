@@ -9,7 +9,7 @@ from skaction.graphs import Explanation, GTFClassifier, NextObject
 from skaction.plotting._canvas import BLUE, GREY, ORANGE, Display, literal, name_of
 
 _EDGES_PER_NODE = 3
-_BULGE = 0.26  # of the longest edge, where the graphs stand 1 apart
+_BULGE = 0.15  # of the longest edge, where the graphs stand 1 apart
 
 
 @public("skaction.plotting")
@@ -85,6 +85,10 @@ class GraphMatchDisplay(Display):
             The index of the one to show; by default, the one that gives the prediction.
         display_labels : sequence or dict, optional
         ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        GraphMatchDisplay
         """
         view = FittedModel(estimator)
         model = view.final
@@ -107,7 +111,8 @@ class GraphMatchDisplay(Display):
             for each in scenes
             for entity in each.entities
         )
-        options = {key: getattr(model, key) for key in ("lam", "metric", "synsets", "similarity")}
+        as_fitted = model.get_params() | model.options_
+        options = {key: as_fitted[key] for key in ("lam", "metric", "synsets", "similarity")}
         return cls(
             query=query[0].to_networkx(**options),
             reference=scenes[explanation.reference].to_networkx(**options),
@@ -117,7 +122,16 @@ class GraphMatchDisplay(Display):
         ).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw the query on the left and the reference on the right, a matched pair a row."""
+        """Draw the query on the left and the reference on the right, a matched pair a row.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        self
+        """
         match = self.explanation
         activity = name_of(match.label, self.display_labels)
         self.rows_: list[tuple[Any, Any]] = sorted(
@@ -126,11 +140,11 @@ class GraphMatchDisplay(Display):
         self.rows_ += [(name, None) for name in match.deleted]
         self.rows_ += [(None, name) for name in match.inserted]
 
-        ax = self._use(ax, 8, min(0.8 + 0.46 * len(self.rows_), 40))
+        ax = self._use(ax, 5, min(0.6 + 0.34 * len(self.rows_), 40))
         for row, (ours, theirs) in enumerate(self.rows_):
             if ours is not None and theirs is not None:
                 ax.plot([0, 1], [row, row], color=GREY, linewidth=0.8, linestyle=":", zorder=1)
-                self._write(0.5, row, f"W = {match.weights[ours]:.3f}", "center", "small", GREY)
+                self._write(0.5, row, f"{match.weights[ours]:.3f}", "center", "x-small", GREY)
         self._draw_graph(self.query, 0)
         self._draw_graph(self.reference, 1)
         self._mark_next_objects()
@@ -138,11 +152,11 @@ class GraphMatchDisplay(Display):
         reached = (match.reference_frame + 1) / self.reference.graph["n_frames"]
         heads = [
             ("Scene so far", f"{seen:.1f} s observed"),
-            (activity, f"training scene {match.reference} ({reached:.0%} through)"),
+            (activity, f"training scene {match.reference}, {reached:.0%} through"),
         ]
-        for x, (title, note) in enumerate(heads):
-            self._write(x, -1.35, title, "center", "large")
-            self._write(x, -0.8, note, "center", "small", GREY)
+        for x, align, (title, note) in zip((-_BULGE, 1 + _BULGE), ("left", "right"), heads):
+            self._write(x, -1.4, title, align, "medium")
+            self._write(x, -0.8, note, align, "x-small", GREY)
         ax.set(xlim=(-_BULGE - 0.03, 1 + _BULGE + 0.03), ylim=(len(self.rows_) - 0.4, -1.75))
         ax.set_axis_off()
         return self
@@ -162,7 +176,7 @@ class GraphMatchDisplay(Display):
             half: dict[str, Any] = {"theta1": 90 - 180 * side, "theta2": 270 - 180 * side}
             style: dict[str, Any] = {
                 "color": BLUE,
-                "linewidth": 0.8 + 2 * alike,
+                "linewidth": 0.6 + 1.4 * alike,
                 "alpha": 0.25 + 0.45 * alike,
             }
             self.ax_.add_patch(
@@ -174,14 +188,14 @@ class GraphMatchDisplay(Display):
                 side,
                 row,
                 marker="s" if graph.nodes[name]["kind"] == "joint" else "o",
-                markersize=12,
+                markersize=8,
                 color=BLUE if matched else GREY,
                 markerfacecolor=BLUE if matched else "white",
             )
             label = graph.nodes[name]["label"]
             words = str(name) if label.lower() in str(name).lower() else f"{label} ({name})"
-            x, align = (0.965, "right") if side else (0.035, "left")
-            self._write(x, row, words, align, "medium", None if matched else GREY)
+            x, align = (0.955, "right") if side else (0.045, "left")
+            self._write(x, row, words, align, "small", None if matched else GREY)
 
     def _mark_next_objects(self) -> None:
         rows = {name: row for row, (name, _) in enumerate(self.rows_)}
@@ -189,19 +203,19 @@ class GraphMatchDisplay(Display):
         for turn, item in enumerate(self.next_objects, 1):
             uses.setdefault(rows[item.name], []).append((turn, item))
         for row, own in uses.items():
-            self.ax_.plot(0, row, marker="o", markersize=18, color=ORANGE)
-            self.ax_.text(0, row, own[0][0], ha="center", va="center_baseline", weight="bold")
+            self.ax_.plot(0, row, marker="o", markersize=12, color=ORANGE)
+            self.ax_.text(0, row, own[0][0], ha="center", va="center_baseline", size="small")
             note = ", ".join(
                 f"{'next' if turn == 1 else 'then'} in {item.seconds_until:.1f} s "
                 f"({item.confidence:.0%})"
                 for turn, item in own
             )
-            self.ax_.text(0.035, row + 0.42, note, va="center", size="small", color="#A35F00")
+            self.ax_.text(0.045, row + 0.46, note, va="center", size="x-small", color="#7A4700")
 
     def _write(
         self, x: float, y: float, words: str, align: str, size: str, colour: str | None = None
     ) -> None:
         """Write on a patch of the background, which hides the line behind."""
-        patch = {"facecolor": self.figure_.get_facecolor(), "linewidth": 0, "pad": 2}
+        patch = {"facecolor": self.figure_.get_facecolor(), "linewidth": 0, "pad": 1}
         place = {"ha": align, "va": "center", "bbox": patch}
         self.ax_.text(x, y, words, size=size, color=colour, **place, **literal(words))

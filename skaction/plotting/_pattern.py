@@ -13,10 +13,10 @@ from skaction._core import (
     public,
     split_recordings,
 )
-from skaction._scenes import check_up
 from skaction.alignment import frame_cost_matrix
 from skaction.patterns import HoPTransformer
-from skaction.plotting._canvas import BLUE, GREY, RED, Display, literal
+from skaction.plotting._canvas import Display, literal
+from skaction.plotting._poses import draw_pose, frame_strip, lay_flat
 from skaction.preprocessing import FillGaps
 
 
@@ -24,7 +24,7 @@ from skaction.preprocessing import FillGaps
 class PatternDisplay(Display):
     """A pattern, or any run of frames, as skeletons side by side.
 
-    Left limbs are red and right limbs blue. The pose before each one stands pale behind it.
+    Left limbs are orange and right limbs navy. The pose before each one stands pale behind it.
 
     Parameters
     ----------
@@ -76,7 +76,19 @@ class PatternDisplay(Display):
         title: str | None = None,
         **options: Any,
     ) -> Self:
-        """Draw a recording, or a slice of one. ``options`` are those of :meth:`plot`."""
+        """Draw a recording, or a slice of one.
+
+        Parameters
+        ----------
+        recording, skeleton, up, title
+            As in the constructor.
+        **options
+            Those of :meth:`plot`.
+
+        Returns
+        -------
+        PatternDisplay
+        """
         return cls(frames=recording, skeleton=skeleton, up=up, title=title).plot(**options)
 
     @classmethod
@@ -104,6 +116,10 @@ class PatternDisplay(Display):
             As in the constructor.
         **options
             Those of :meth:`plot`.
+
+        Returns
+        -------
+        PatternDisplay
         """
         view = FittedModel(estimator, until=HoPTransformer)
         steps, hop = view.transformers, view.final
@@ -116,7 +132,7 @@ class PatternDisplay(Display):
         if X is not None:
             i, start = _closest_window(frames, view.transform(X), hop.lam_)
             frames = split_recordings(X)[i][start : start + len(frames)]
-            title += f", as in recording {i} from frame {start}"
+            title += f",\nas in recording {i} from frame {start}"
         elif changed := [type(step).__name__ for _, step in steps if type(step) is not FillGaps]:
             raise ValueError(
                 f"After {changed[0]}, patterns are not joint positions. Pass the raw recordings as "
@@ -134,44 +150,28 @@ class PatternDisplay(Display):
             The most frames to draw. They are evenly spaced, from the first to the last.
         azimuth : float, default=20
             Degrees by which 3-D poses are turned about the vertical.
+
+        Returns
+        -------
+        self
         """
         check_number(n_poses, "n_poses", low=1, integer=True)
         skeleton = Skeleton.named(self.skeleton)
         frames = check_recording(self.frames, name="The recording", allow_nan=True, flat=False)
-        skeleton.count_dims(frames, "The recording")
         count = min(n_poses, len(frames))
         self.shown_ = np.linspace(0, len(frames) - 1, count).round().astype(int)
-        poses = skeleton.positions(frames[self.shown_])
-        if np.isnan(poses).any(axis=2).all():
-            raise ValueError("No joint is seen in the frames to draw. Choose other frames.")
-        up = _guess_up(poses, skeleton) if self.up is None else check_up(self.up, poses.shape[2])
-        poses = _project(poses, up, check_number(azimuth, "azimuth"))
+        poses = lay_flat(frames[self.shown_], skeleton, self.up, azimuth)
         width, height = np.nanmax(poses, axis=(0, 1))
-        pitch = max(1.1 * width, 0.45 * height) or 1.0
-        height = height or pitch
-
-        ax = self._use(ax, 9, float(np.clip(8.8 * height / (pitch * count), 0.8, 3)) + 1)
-        from matplotlib.collections import LineCollection
-
-        tree, head = skeleton.tree(), _head(skeleton)
-        colours = np.array([_colour(name) for name in skeleton.nodes])
-        style: dict[str, Any] = {"linewidth": 2.2, "capstyle": "round"}
+        inches = 5.5 * height / (count * (max(width, 0.4 * height) or 1))
+        ax = self._use(ax, 6, float(np.clip(inches, 0.6, 3)) + 1)
         self.bones_ = []
-        for k, pose in enumerate(poses):
-            shift = (k * pitch - width / 2, 0)
+        for k, shift in enumerate(frame_strip(ax, poses, count)):
             if k:
-                before = list((poses[k - 1] + shift)[tree])
-                ax.add_collection(LineCollection(before, color=GREY, alpha=0.2, **style))
-            bones = LineCollection(list((pose + shift)[tree]), colors=colours[tree[:, 1]], **style)
-            self.bones_.append(ax.add_collection(bones))
-            sizes = np.where(np.arange(len(pose)) == head, 90, 10)
-            ax.scatter(*(pose + shift).T, s=sizes, c=colours, linewidth=0, zorder=3)
-        ax.set(xlim=(-pitch / 2, (count - 0.5) * pitch), ylim=(-0.05 * height, 1.08 * height))
-        ax.set(aspect="equal", xlabel="Frame", yticks=[])
-        ax.set_xticks(pitch * np.arange(count), map(str, self.shown_))
-        ax.spines[["top", "right", "left"]].set_visible(False)
+                draw_pose(ax, poses[k - 1] + shift, skeleton, "#E2E2E2", zorder=1)
+            self.bones_.append(draw_pose(ax, poses[k] + shift, skeleton)[0])
+        ax.set(xlabel="Frame", xticklabels=self.shown_)
         if self.title is not None:
-            ax.set_title(self.title, loc="left", fontsize="medium", **literal(self.title))
+            ax.set_title(self.title, loc="left", fontsize="small", **literal(self.title))
         return self
 
 
@@ -188,34 +188,3 @@ def _closest_window(pattern: Array, recordings: Any, lam: float) -> tuple[int, i
             f"No recording in X has the pattern's {len(pattern)} frames. Pass longer recordings."
         )
     return min(best)[1:]
-
-
-def _head(skeleton: Skeleton) -> int | None:
-    names = [name.lower() for name in skeleton.nodes]
-    return next((names.index(name) for name in ("head", "nose") if name in names), None)
-
-
-def _colour(joint: str) -> str:
-    return RED if "left" in joint.lower() else BLUE if "right" in joint.lower() else "#555555"
-
-
-def _guess_up(poses: Array, skeleton: Skeleton) -> str:
-    """Return the way to the head. It is never x, so that a person who lies down is drawn so."""
-    if (head := _head(skeleton)) is not None:
-        rise = np.nansum(poses[:, head] - poses[:, skeleton.nodes.index(skeleton.root)], axis=0)
-        axis = 1 + np.abs(rise[1:]).argmax()
-        if rise[axis]:
-            return ("+" if rise[axis] > 0 else "-") + "xyz"[axis]
-    return check_up(None, poses.shape[2])
-
-
-def _project(poses: Array, up: str, azimuth: float) -> Array:
-    """Return points on the page, from a corner at 0, with each pose centred sideways."""
-    axis = "xyz".index(up[1])
-    ground = np.delete(poses, axis, axis=2)
-    turn = np.radians(azimuth)
-    across = ground @ [np.cos(turn), np.sin(turn)] if ground.shape[2] == 2 else ground[..., 0]
-    # The median joint is in the trunk, so that a limb that reaches out does not move the rest.
-    across = across - np.ma.median(np.ma.masked_invalid(across), axis=1).filled(0)[:, None]
-    points = np.stack([across, poses[..., axis] * (1 if up[0] == "+" else -1)], axis=2)
-    return points - np.nanmin(points, axis=(0, 1))

@@ -209,3 +209,38 @@ def test_without_matplotlib_the_extra_is_named_before_any_work(monkeypatch):
             ObservationCurveDisplay.from_estimator(None, None, None)
         with pytest.raises(ImportError, match=r"skaction\[plot\]"):
             TimelineDisplay.from_predictions([], [])
+
+
+def test_rejected_candidates_show_their_span_score_and_reason():
+    candidates = [
+        ("a", 0, 20, 0.9, None),
+        ("b", 40, 60, 0.41, "too weak"),
+        ("b", 42, 62, 0.2, "too short"),
+        ("a", 40, 60, 0.3, "too weak"),
+        ("a", 500, 900, 0.1, "too weak"),
+    ]
+    ax = TimelineDisplay.from_predictions(None, [("a", 0, 20)], rejected=candidates, fps=10).ax_
+    assert [text.get_text() for text in ax.texts] == ["0.41", "0.30", "0.10"]
+    legend = [text.get_text() for text in ax.get_legend().get_texts()]
+    assert legend == ["Found", "Rejected: too weak", "Rejected: too short"]
+    assert [line.get_xydata().round().tolist() for line in ax.lines] == [
+        [[5, 1], [5, 0], [70, 0]],
+        [[5, 1]],
+    ]
+    assert ax.lines[0].get_marker() != ax.lines[1].get_marker()
+    assert ax.get_xlim() == (0, 90)
+
+
+@pytest.mark.parametrize("layout", ["constrained", "tight", None])
+def test_in_a_papers_column_curves_differ_without_colour_and_the_legend_covers_nothing(layout):
+    import matplotlib.pyplot as plt
+
+    figure, ax = plt.subplots(figsize=(3.5, 2.6), layout=layout)
+    for name in "Open end (oe_soft_dtw)", "Closed end (dtw)", "Patterns", "Graphs":
+        ObservationCurveDisplay(ratios=[0.1, 1], scores=[0.2, 0.9], name=name).plot(ax)
+    figure.canvas.draw()
+    assert len({line.get_marker() for line in ax.lines}) == 4
+    assert len({line.get_linestyle() for line in ax.lines}) == 4
+    box = ax.get_legend().get_window_extent()
+    assert min(box.x0, box.y0, figure.bbox.x1 - box.x1) >= 0
+    assert box.y1 <= ax.xaxis.label.get_window_extent().y0

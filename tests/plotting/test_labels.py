@@ -3,17 +3,22 @@
 import io
 from xml.etree import ElementTree
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from skaction import NearestPrototypeClassifier
 from skaction.graphs import Explanation
 from skaction.plotting import (
     AlignmentDisplay,
+    ExplanationDisplay,
+    ForecastDisplay,
     GraphMatchDisplay,
     ObservationCurveDisplay,
     PatternDisplay,
     TimelineDisplay,
 )
+from tests.plotting.test_explanations import made_up
 
 # matplotlib's default font lacks の, and another that comes with it has it.
 WORDS = r"_pay $5 or $\frac{ & 10% café прыжок άλμα の"
@@ -45,6 +50,20 @@ def graphs(words):
     return GraphMatchDisplay(query=graph, reference=graph, explanation=match).plot()
 
 
+def explanation(words):
+    table = pd.DataFrame(np.zeros((40, 8)), columns=[*"abcdefg", words])
+    return ExplanationDisplay.from_evidence(made_up(table, None, label=words), table)
+
+
+def animation(words):
+    model = NearestPrototypeClassifier().fit([[0, 1, 2], [5, 5]], [words, "other"])
+    return ForecastDisplay.from_estimator(model, [0, 1])
+
+
+def reasons(words):
+    return TimelineDisplay.from_predictions(None, [], rejected=[("a", 0, 5, 0.5, words)])
+
+
 def written(figure):
     """Return each run of text in the figure's SVG. Mathtext would come in pieces."""
     from matplotlib import rc_context
@@ -58,7 +77,17 @@ def written(figure):
 
 @pytest.mark.filterwarnings("error:Glyph")
 @pytest.mark.parametrize(
-    ("draw", "count"), [(curve, 2), (alignment, 1), (timeline, 2), (pattern, 1), (graphs, 3)]
+    ("draw", "count"),
+    [
+        (curve, 2),
+        (alignment, 1),
+        (timeline, 2),
+        (pattern, 1),
+        (graphs, 3),
+        (explanation, 3),
+        (animation, 1),
+        (reasons, 1),
+    ],
 )
 def test_labels_are_drawn_as_typed_with_a_glyph_for_each_letter(draw, count):
     figure = draw(WORDS).figure_

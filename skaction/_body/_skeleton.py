@@ -168,6 +168,15 @@ class Skeleton(Saved):
             )
         return n_dims
 
+    def check_recordings(self, recordings: Sequence[Array]) -> int:
+        """Return the coordinates per joint of training recordings, in which something is seen."""
+        n_dims = [self.count_dims(frames, f"X[{index}]") for index, frames in enumerate(recordings)]
+        if len(self.nodes) < 2:
+            raise ValueError("The skeleton has no bones. Use skeleton=None for a single point.")
+        if all(np.isnan(frames).all() for frames in recordings):
+            raise ValueError("X holds only NaN. At least one joint must be seen in training.")
+        return n_dims[0]
+
     def positions(self, frames: Array) -> Array:
         """Locate all ``nodes``, the virtual ones included.
 

@@ -24,10 +24,11 @@ from skaction._body import (
     usual_lengths,
 )
 from skaction._core import Array, State, inline, kernel, own_arrays
-from skaction._features._describer import Describer, lay_out
+from skaction._features._describer import Describer, keep_of, lay_out
 from skaction._learn import known_mean, spread_picks
 
 _SAMPLE_RECORDINGS, _SAMPLE_FRAMES, _N_KEY_NODES = 48, 8, 10
+_MOTION_WEIGHT = 4.0
 # A step's summary holds these vectors of each node; the last two are as the camera sees them.
 _POSE, _CHANGE, _MOTION, _TRAVEL, _SEEN_POSE, _SEEN_MOTION = range(6)
 
@@ -57,7 +58,7 @@ class Build(NamedTuple):
 
 
 def learn_body(
-    skeleton: Skeleton, recordings: Sequence[Array], *, mirror: bool, orient: bool
+    skeleton: Skeleton, recordings: Sequence[Array], lag: float, mirror: bool, orient: bool
 ) -> State:
     """Return what :class:`Body` takes, from recordings that may have lost joints."""
     n_joints, nodes = len(skeleton.joints), np.arange(len(skeleton.nodes))
@@ -94,7 +95,8 @@ def learn_body(
         images += [(twins, [side])] * mirror
     unit = float(np.abs(pose).max()) or 1.0
     turns = across * (orient and solid)
-    build = Build(tree, lengths, fixed, SIZE_MEMORY, unit, True, 0.5, 4, 3.0, turns, up, side, 1.0)
+    timing = keep_of(lag), round(lag), _MOTION_WEIGHT
+    build = Build(tree, lengths, fixed, SIZE_MEMORY, unit, True, *timing, turns, up, side, 1.0)
     keys = spread_nodes(pose, skeleton.nodes.index(skeleton.root), _N_KEY_NODES)
     return {
         "skeleton": skeleton,
@@ -127,7 +129,7 @@ class Body(Describer):
     def __init__(self, learnt: State) -> None:
         self.learnt, self._own = learnt, own_arrays(learnt)
         self._tidier, self._build = Tidier(learnt["tidying"]), Build(**own_arrays(learnt["build"]))
-        limbs = learnt["limbs"]
+        self.takes_nan, limbs = learnt["tidying"] is not None, learnt["limbs"]
         self._limbs = np.array([(limb[0], k) for limb in limbs for k in limb[1:]], np.intp)
         self._limbs = self._limbs.reshape(-1, 2)
         (self.n_images, n_nodes), n_dims = learnt["orders"].shape, learnt["signs"].shape[1]
@@ -139,6 +141,9 @@ class Body(Describer):
         for kind in ("", " change"):
             widths |= {f"limb {k}{kind}": (len(limb) - 1) * n_dims for k, limb in enumerate(limbs)}
         self.blocks, self._width = lay_out(widths), sum(widths.values())
+
+    def inputs(self, columns: list[int]) -> Array:
+        return np.concatenate([self.blocks[name][columns] for name in ("pose", "change")])
 
     def tidy(self, state: Any, frames: Array) -> tuple[Any, Array, Array]:
         exchanged, state = state or (None, None)

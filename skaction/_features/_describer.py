@@ -21,6 +21,7 @@ class Describer(ABC):
     blocks: dict[str, Array]
     #: The ways to see a recording: as it is, and then as each of its mirror images.
     n_images = 1
+    takes_nan = False
 
     @abstractmethod
     def tidy(self, state: Any, frames: Array) -> tuple[Any, Array, Array]:
@@ -29,6 +30,10 @@ class Describer(ABC):
     @abstractmethod
     def follow(self, state: Any, frames: Array, cuts: Array, stride: int) -> tuple[Any, Array]:
         """Return the next state, and a summary of every ``stride``-th of some tidy frames."""
+
+    @abstractmethod
+    def inputs(self, columns: list[int]) -> Array:
+        """Return the table's columns for the values and changes of some columns of a flat frame."""
 
     def table(self, summaries: Array, image: int = 0) -> Array:
         """Return the rows for summaries, which may be of several recordings."""
@@ -47,3 +52,8 @@ def lay_out(widths: Mapping[str, int]) -> dict[str, Array]:
     """Return the columns of blocks that lie side by side."""
     ends = np.cumsum(list(widths.values()))
     return {name: np.arange(end - width, end) for (name, width), end in zip(widths.items(), ends)}
+
+
+def keep_of(n_frames: Any) -> Any:
+    """Return the weight of the past that smooths as much as a mean of so many frames does."""
+    return (np.maximum(n_frames, 1.0) - 1) / (np.maximum(n_frames, 1.0) + 1)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skaction._core import Array, State, kernel, own_arrays
-from skaction._features._describer import Describer, lay_out
+from skaction._features._describer import Describer, keep_of, lay_out
 from skaction._learn import Linear, principal_axes, sample_frames
 
 _SAMPLE = 2048
@@ -31,7 +31,14 @@ class Filters(NamedTuple):
     cascade: Array
 
 
-def learn_signals(recordings: Sequence[Array], fine: float, coarse: float, slow: float) -> State:
+def learn_signals(
+    recordings: Sequence[Array],
+    fine: float,
+    coarse: float,
+    slow: float,
+    *,
+    keep_columns: bool = False,
+) -> State:
     """Return what :class:`Signals` takes; the three times are in frames."""
     flat = [frames.reshape(len(frames), -1) for frames in recordings]
     # Of each recording's extremes, so that brief peaks count and a few glitches do not.
@@ -46,10 +53,12 @@ def learn_signals(recordings: Sequence[Array], fine: float, coarse: float, slow:
     # A column that never varies has no unit to go by, and nothing to tell.
     scale = 1 / np.where(spread > 1e-9 * np.abs(sample).max(axis=0), spread, np.inf)
     centre, axes = sample.mean(axis=0), np.empty((0, 0))
-    if len(scale) > MAX_SIGNALS:
+    if len(scale) > MAX_SIGNALS and not keep_columns:
         axes = principal_axes((sample - centre) * scale, MAX_SIGNALS, whiten=0.25)[1]
     times = fine * 2.0 ** np.arange(max(np.log2(slow / fine), 1) + 2)
-    filters = Filters(_keep(fine), _keep(coarse), max(round(coarse), 1), 1.0, _keep(2 * times))
+    filters = Filters(
+        keep_of(fine), keep_of(coarse), max(round(coarse), 1), 1.0, keep_of(2 * times)
+    )
     return {
         "bounds": np.array([[low - k * span, high + k * span] for k in (_WILD, _UTMOST)]),
         "centre": centre,
@@ -57,11 +66,6 @@ def learn_signals(recordings: Sequence[Array], fine: float, coarse: float, slow:
         "axes": axes,
         "filters": filters._asdict(),
     }
-
-
-def _keep(n_frames: Any) -> Any:
-    """Return the weight of the past that smooths as much as a mean of so many frames does."""
-    return (np.maximum(n_frames, 1.0) - 1) / (np.maximum(n_frames, 1.0) + 1)
 
 
 class Signals(Describer):
@@ -74,9 +78,12 @@ class Signals(Describer):
         self._filters = Filters(**own_arrays(learnt["filters"]))
         width = self._axes.width if self._axes else len(own["centre"])
         names = ("value", "change", "size", "level", "heading", "energy", "shift")
-        n_bands = max(len(self._filters.cascade) - 1, 0)
+        self.n_bands = n_bands = max(len(self._filters.cascade) - 1, 0)
         widths = dict.fromkeys(names, width) | dict.fromkeys(("bands", "bends"), n_bands * width)
         self.blocks = lay_out(widths)
+
+    def inputs(self, columns: list[int]) -> Array:
+        return np.concatenate([self.blocks[name][columns] for name in ("value", "change")])
 
     def tidy(self, state: Any, frames: Array) -> tuple[Any, Array, Array]:
         rows = np.array(frames.reshape(len(frames), -1), order="C")

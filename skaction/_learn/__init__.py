@@ -1,7 +1,16 @@
 """Small pieces of learning that several estimators share."""
 
+from skaction._learn._calibration import (
+    N_FOLDS,
+    fit_sharpness,
+    folds_of_groups,
+    folds_of_lookalikes,
+)
+from skaction._learn._commits import choose_threshold, commit_curve, first_or_last
 from skaction._learn._duration import DURATIONS, remaining_frames
 from skaction._learn._gaps import Gaps, drop_wild, fill, holding, infer, learn_gaps, new_solver
+from skaction._learn._intervals import MOST_FORECASTS, PROGRESS, progress_curve
 from skaction._learn._projection import Linear, principal_axes
-from skaction._learn._robust import known_mean, median_of, quantiles
-from skaction._learn._sampling import picks_by_class, sample_frames, spread_picks
+from skaction._learn._ridge import fit_ridge
+from skaction._learn._robust import known_mean, median_of, quantiles, wild_limit
+from skaction._learn._sampling import picks_by_class, sample_frames, spread_picks, spread_shares

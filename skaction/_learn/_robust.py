@@ -32,6 +32,14 @@ def tame(rows: Array) -> Array:
     return np.clip(rows, *fences(rows))
 
 
+def wild_limit(sizes: Array, times: float) -> float:
+    """Return so many times the size that all but a few stay within; the largest never counts.
+
+    Where that is 0 there is no scale to go by, and nothing is wild.
+    """
+    return times * float(np.quantile(sizes, 1 - _TAIL, method="lower")) or np.inf
+
+
 def known_mean(rows: Array, axis: int = 0) -> Array:
     """Return the mean of the values that are not NaN, or 0 without any."""
     return np.nansum(rows, axis=axis) / np.maximum(np.count_nonzero(rows == rows, axis=axis), 1)

@@ -24,6 +24,7 @@ from skaction._core import (
     prefix_lengths,
     public,
     split_recordings,
+    take_params,
 )
 from skaction.evaluation._cluster import map_shared
 
@@ -235,13 +236,9 @@ class _Study:
 
     def fit(self, rows: Array) -> Any:
         """Return a clone that is fitted on some of the recordings."""
-
-        def take(value: Any) -> Any:
-            return np.asarray(value)[rows] if np.shape(value)[:1] == self.y.shape else value
-
-        params = {key: take(value) for key, value in self.params.items()}
-        X, y, groups = self.X[rows], self.y[rows], take(self.groups)
-        return fit_clone(self.estimator, X, y, groups=groups, params=params)
+        params = take_params(self.params, len(self.y), rows)
+        groups = None if self.groups is None else np.asarray(self.groups)[rows]
+        return fit_clone(self.estimator, self.X[rows], self.y[rows], groups=groups, params=params)
 
     def attempt(self, work: Callable[[Array], Any], rows: Array) -> Any:
         """Return ``work(rows)``. If it names a bad recording, let it find that among all."""

@@ -158,10 +158,7 @@ class PoseFeatures(CausalTransformer):
         self._tidying, self._size_memory = None, SIZE_MEMORY
         self.skeleton_, self.bone_lengths_ = skeleton, None
         if skeleton is not None:
-            for index, frames in enumerate(recordings):
-                self.n_dims_ = skeleton.count_dims(frames, f"X[{index}]")
-            if len(skeleton.nodes) < 2:
-                raise ValueError("The skeleton has no bones. Use skeleton=None for a single point.")
+            self.n_dims_ = skeleton.check_recordings(recordings)
             flat = [frames.reshape(len(frames), -1) for frames in recordings]
             sample = sample_frames(flat, _LENGTH_SAMPLE)
             if self.mend:

@@ -1,12 +1,13 @@
 """The classifier that learns from the costs to all its prototypes."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
-from threadpoolctl import threadpool_limits
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from skaction._body import Skeleton
 from skaction._core import (
@@ -23,22 +24,47 @@ from skaction._core import (
     check_memory,
     check_number,
     check_one_each,
+    check_weights,
     count_frames,
     count_threads,
+    make_forecast,
+    one_blas_thread,
+    prefix_lengths,
     public,
     run_tasks,
     stop_flag,
 )
-from skaction._engine import Bank, Results, make_rule
-from skaction._learn import picks_by_class, remaining_frames
-from skaction.prototypes._commit import commit_curve
-from skaction.prototypes._heads import N_FOLDS, fit_head, fit_sharpness, folds_of_lookalikes
+from skaction._features import make_describer
+from skaction._learn import (
+    MOST_FORECASTS,
+    N_FOLDS,
+    PROGRESS,
+    Linear,
+    commit_curve,
+    picks_by_class,
+    progress_curve,
+    remaining_frames,
+    spread_picks,
+)
+from skaction.prototypes._heads import Heads, Training, fit_heads, nearest
+from skaction.prototypes._migrations import kernel_with_recipe
+from skaction.prototypes._recipes import plan_kernel
+from skaction.prototypes._similarity import Mirror, PrefixKernel, Tidy
+from skaction.prototypes._terms import Aligned, Term
+from skaction.prototypes._training import (
+    at_other_tempos,
+    choose_folds,
+    choose_mix,
+    find_mirrored,
+    find_twins,
+    make_kernel,
+)
 
-from skaction.prototypes._similarity import PrefixKernel
-
-
-_N_HEADS, _EARLY_STEPS = 20, 10
-_CHUNK_QUERIES, _CHUNK_CUTS, _CHUNK_STEPS = 16, 512, 4096
+#: Each head's length is this many times the last one's, unless that needs more heads than this.
+_HEAD_GROWTH, _MOST_HEADS = 1.3, 14
+_EARLY_STEPS = 7
+_COPY_WEIGHT = 0.5
+_CHUNK_QUERIES, _CHUNK_CUTS, _CHUNK_STEPS = 32, 512, 4096
 
 
 @public("skaction")
@@ -105,12 +131,15 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
     [0, 1, 2]
     """
 
+    __metadata_request__fit: ClassVar = {"groups": True}
+    _fixed = ("views", "mirror", "orient", "n_steps")
     _saved = (
         "classes_", "skeleton_", "mean_lengths_", "stride_", "head_lengths_", "prototypes_",
-        "prototype_labels_", "sided_classes_", "coef_", "intercept_", "commit_curve_", "_options",
-        "_learnt",
+        "prototype_labels_", "prototype_indices_", "sided_classes_", "paced_classes_", "coef_",
+        "intercept_", "votes_", "commit_curve_", "progress_curve_", "_recipe",
     )  # fmt: skip
-    _derived = ("_kernel",)
+    _derived = ("_kernel", "_mirror", "_codes", "_heads")
+    _migrations: ClassVar = {1: kernel_with_recipe}
 
     def __init__(
         self,
@@ -120,8 +149,9 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         mirror: bool = True,
         orient: bool = True,
         n_landmarks: int = 512,
-        n_steps: int = 24,
+        n_steps: int | str = "auto",
         alpha: float = 0.003,
+        class_weight: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -132,34 +162,133 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         self.n_landmarks = n_landmarks
         self.n_steps = n_steps
         self.alpha = alpha
+        self.class_weight = class_weight
         self.n_jobs = n_jobs
         self.verbose = verbose
 
     @atomic_fit
-    def fit(self, X: RecordingsLike, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: RecordingsLike, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Learn from whole recordings and their labels.
 
-        Calibration holds out whole ``groups``, such as subjects, where they are given, and
-        otherwise clusters of similar recordings.
+        Parameters
+        ----------
+        X : recordings
+            With a skeleton, they may have lost joints.
+        y : array-like of shape (len(X),)
+        groups : array-like of shape (len(X),), optional
+            The subjects, whom calibration holds out whole. Without them, it holds out clusters of
+            similar recordings.
+        sample_weight : array-like of shape (len(X),), optional
+            A recording of weight 0 is left out, unless its whole class is.
+
+        Returns
+        -------
+        self
         """
         self._check_parameters()
-        recordings = self._check_fit_input(X, flat=False)
+        self.skeleton_ = None if self.skeleton is None else Skeleton.named(self.skeleton)
+        recordings = self._check_fit_input(X, allow_nan=self.skeleton is not None, flat=False)
         self.classes_, codes = check_labels(y, len(recordings))
+        weights = check_weights(sample_weight, self.class_weight, self.classes_, codes)
         if groups is not None:
             check_one_each(groups, "groups", len(recordings))
-        self.skeleton_ = None if self.skeleton is None else Skeleton.named(self.skeleton)
         if self.skeleton_ is not None:
-            for index, frames in enumerate(recordings):
-                self.skeleton_.count_dims(frames, f"X[{index}]")
+            self.skeleton_.check_recordings(recordings)
+        self._check_longest(recordings)
+        # A class's mean weight shifts its logits. The regression takes the weights within it.
+        priors = np.bincount(codes, weights) / np.maximum(np.bincount(codes, weights > 0), 1)
+        weights = np.divide(weights, priors[codes], np.ones(len(codes)), where=priors[codes] > 0)
+        kept = np.flatnonzero(weights)
+        groups = None if groups is None else np.asarray(groups)[kept]
+        # The work is shared out in tasks, so that the result does not depend on n_jobs.
+        with one_blas_thread():
+            self._fit([recordings[i] for i in kept], codes[kept], weights[kept], groups)
+        self.prototype_indices_ = kept[self.prototype_indices_]
+        self.intercept_ = self.intercept_ + np.log(priors / priors.max() + 1e-30)
+        return self
+
+    def predict(self, X: RecordingsLike) -> Array:
+        """Name the action in each recording.
+
+        Parameters
+        ----------
+        X : partial or whole recordings
+
+        Returns
+        -------
+        ndarray of shape (len(X),)
+        """
+        codes = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[codes]
+
+    def predict_proba(self, X: RecordingsLike) -> Array:
+        """Give calibrated probabilities, whose argmax is ``predict``.
+
+        Parameters
+        ----------
+        X : partial or whole recordings
+
+        Returns
+        -------
+        ndarray of shape (len(X), n_classes)
+        """
+        queries = self._check_queries(X)
+        return softmax(self._logits(queries, count_frames(queries)[None])[0], axis=1)
+
+    def predict_prefixes(
+        self, X: RecordingsLike, lengths: Array, *, method: str = "predict"
+    ) -> Array:
+        """Answer for several prefixes of each recording; one pass serves all but short ones.
+
+        Parameters
+        ----------
+        X : recordings
+        lengths : array-like of shape (n_prefixes, len(X))
+        method : {"predict", "predict_proba"}, default="predict"
+
+        Returns
+        -------
+        ndarray
+            At [k, i], what ``method`` gives for the first ``lengths[k, i]`` frames of ``X[i]``.
+        """
+        check_choice(method, "method", ("predict", "predict_proba"))
+        queries = self._check_queries(X)
+        probabilities = softmax(self._logits(queries, check_lengths(lengths, queries)), axis=2)
+        return self.classes_[probabilities.argmax(axis=2)] if method == "predict" else probabilities
+
+    def forecast(self, X: RecordingsLike) -> Forecast:
+        """Say which action each recording is, and how much of it is left.
+
+        Parameters
+        ----------
+        X : partial recordings
+
+        Returns
+        -------
+        Forecast
+        """
+        queries = self._check_queries(X)
+        observed = count_frames(queries)[None]
+        probabilities = softmax(self._logits(queries, observed)[0], axis=1)
+        remaining = self._remaining(
+            self._tidy(queries), observed.T, probabilities.argmax(axis=1)[:, None]
+        )
+        return make_forecast(self.classes_, probabilities, queries, remaining[:, 0])
+
+    def _fit(self, recordings: list[Array], codes: Array, weights: Array, groups: Any) -> None:
         lengths = count_frames(recordings)
         self.mean_lengths_ = np.bincount(codes, lengths) / np.bincount(codes)
-        self.stride_ = max(1, round(np.median(lengths) / self.n_steps))
+        describer, self.stride_, plans = plan_kernel(
+            recordings, codes, self.skeleton_, self.options_
+        )
         steps = -(-lengths // self.stride_)
-        grid = np.geomspace(1, np.quantile(steps, 0.95), _N_HEADS).round()
-        grid = np.unique(np.append(grid, steps.max())).astype(np.intp)
+        usual = np.quantile(steps, 0.95)
+        n_heads = min(int(np.log(usual) / np.log(_HEAD_GROWTH)) + 1, _MOST_HEADS)
+        grid = np.unique(np.append(np.geomspace(1, usual, n_heads).round(), steps.max())).astype(
+            np.intp
+        )
         self.head_lengths_ = (grid - 1) * self.stride_ + 1
-
-        landmarks = picks_by_class(codes, self.n_landmarks)
+        self.prototype_indices_ = landmarks = picks_by_class(codes, self.n_landmarks)
         # For each head: the kernel's rows, held-out scores and coefficients. Then one head's sums.
         n_columns = len(landmarks) + 4 * len(self.classes_)
         check_memory(
@@ -168,187 +297,214 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
             f"{len(self.classes_):,} classes",
             "Lower n_landmarks, or fit on fewer recordings.",
         )
-        self._check_longest(recordings)
         self.prototypes_ = as_object_array(
             recordings[i].reshape(lengths[i], -1).copy() for i in landmarks
         )
-        self.prototype_labels_ = self.classes_[codes[landmarks]]
-        self._options: dict[str, Any] = {
-            "groups": self.views,
-            "mirror": self.mirror,
-            "orient": self.orient,
+        self._codes, self.prototype_labels_ = codes[landmarks], self.classes_[codes[landmarks]]
+
+        tidy = [Tidy.of(describer, frames).since_start() for frames in recordings]
+        some = [tidy[i] for i in landmarks]
+        mix = choose_mix(describer, self.stride_, plans, tidy, codes, groups, self.alpha)
+        self._kernel = make_kernel(describer, self.stride_, grid, plans, some, mix)
+        self._mirror = find_mirrored(self._kernel, some, self._codes)
+        self.sided_classes_ = np.unique(self.prototype_labels_[~self._mirror.landmarks])
+        self._recipe = {
+            "describer": describer.learnt,
+            "terms": [term._asdict() for term in self._kernel.terms],
+            "mirror": self._mirror._asdict(),
+            "early_steps": _EARLY_STEPS,
         }
-        self._learnt: dict[str, Any] | None = None
-        # The work is shared out in tasks, so that the result does not depend on n_jobs.
-        with threadpool_limits(1, "blas"):
-            self._derive()
-            self._learnt = self._kernel.learnt
-            self._fit_heads(recordings, codes, landmarks, groups)
-        self.sided_classes_ = np.unique(self.prototype_labels_[~self._learnt["mirrored"]])
-        return self
+        self._fit_heads(tidy, codes, weights, groups)
 
-    def predict(self, X: RecordingsLike) -> Array:
-        """Return the label of each partial or whole recording."""
-        codes = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[codes]
+    def _fit_heads(self, tidy: list[Tidy], codes: Array, weights: Array, groups: Any) -> None:
+        landmarks, n = self.prototype_indices_, len(tidy)
+        originals, copies = at_other_tempos(tidy, codes)
+        cuts, heads = self._kernel.training_cuts(tidy + copies)
+        rows = self._reduce(tidy + copies, cuts, heads, lambda rows, _: rows)
+        own = np.full(n, -1)
+        own[landmarks] = np.arange(len(landmarks))
+        whole = rows[originals, -1], rows[n:, -1]
+        paced = find_twins(*whole, own[originals], codes[originals], self._codes)
+        self.paced_classes_ = self.classes_[paced]
+        folds = choose_folds(rows[:n], codes, landmarks, groups)
+        each = np.append(np.arange(n), originals)
+        weights = np.append(weights, _COPY_WEIGHT * (weights * ~paced[codes])[originals])
+        training = Training(codes[each], weights, folds[each], landmarks)
+        fitted = fit_heads(
+            rows, training, cuts[:n], self.alpha, n_jobs=self.n_jobs, verbose=self.verbose
+        )
+        self.coef_, self.intercept_, self.votes_ = fitted[:3]
+        self._derive_heads()
+        self._calibrate(fitted, tidy, training, folds if groups is None else groups)
 
-    def predict_proba(self, X: RecordingsLike) -> Array:
-        """Return calibrated probabilities; their argmax is ``predict``."""
-        queries = self._check_queries(X)
-        return self._probabilities(queries, count_frames(queries)[None])[0]
-
-    def predict_prefixes(
-        self, X: RecordingsLike, lengths: Array, *, method: str = "predict"
-    ) -> Array:
-        """Return, at [k, i], what ``method`` gives for the first ``lengths[k, i]`` of ``X[i]``.
-
-        ``method`` is ``"predict"`` or ``"predict_proba"``. One pass serves all but short prefixes.
-        """
-        check_choice(method, "method", ("predict", "predict_proba"))
-        queries = self._check_queries(X)
-        probabilities = self._probabilities(queries, check_lengths(lengths, queries))
-        return self.classes_[probabilities.argmax(axis=2)] if method == "predict" else probabilities
-
-    def forecast(self, X: RecordingsLike) -> Forecast:
-        """Return each partial recording's label, confidence, progress and remaining frames."""
-        queries = self._check_queries(X)
-        observed = count_frames(queries)
-        probabilities = self._probabilities(queries, observed[None])[0]
-        codes, remaining = probabilities.argmax(axis=1), np.empty(len(queries))
-        for code in np.unique(codes):
-            chosen = np.flatnonzero(codes == code)
-            remaining[chosen] = self._remaining([queries[i] for i in chosen], code)
-        progress = observed / (observed + remaining)
-        return Forecast(self.classes_[codes], probabilities.max(axis=1), progress, remaining)
-
-    def _fit_heads(
-        self, recordings: list[Array], codes: Array, landmarks: Array, groups: Any
+    def _calibrate(
+        self, fitted: Heads, tidy: list[Tidy], training: Training, groups: Array
     ) -> None:
-        cuts = self._kernel.training_cuts(recordings)
-        heads = np.broadcast_to(np.arange(cuts.shape[1]), cuts.shape)
-        rows = np.concatenate(self._reduce(recordings, cuts, heads, lambda rows, _: rows))
-        if groups is not None and len(np.unique(groups)) > 1:
-            folds = np.unique(groups, return_inverse=True)[1] % N_FOLDS
-        else:
-            folds = folds_of_lookalikes(rows, codes, landmarks)
-        targets = (codes[:, None] == np.arange(len(self.classes_))).astype(np.float64)
-        fitted = run_tasks(
-            lambda head: fit_head(rows[:, head], targets, landmarks, folds, self.alpha),
-            range(cuts.shape[1]),
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
-            description="Fitting heads",
-        )
-        coef, intercept, held_out = map(np.array, zip(*fitted))
-        # A recording whose whole class is in its fold says nothing about confidence.
-        counts = np.zeros((len(self.classes_), N_FOLDS))
-        np.add.at(counts, (codes[landmarks], folds[landmarks]), 1)
-        known = counts[codes, folds] < counts.sum(axis=1)[codes]
-        scores, cuts = held_out.swapaxes(0, 1)[known], cuts[known]
-        sharpness = fit_sharpness(scores, codes[known], cuts)[:, None]
-        self.coef_, self.intercept_ = sharpness[..., None] * coef, sharpness * intercept
+        """Learn from the held-out answers when to commit, and how far off a forecast can be."""
+        tested, logits = fitted.tested, fitted.held_out
+        lengths = count_frames(tidy[i].frames for i in tested)
         self.commit_curve_ = commit_curve(
-            softmax(sharpness * scores, axis=2).swapaxes(0, 1),
-            codes[known],
-            np.minimum(self.head_lengths_[:, None], count_frames(recordings)[known]),
+            softmax(logits, axis=2).max(axis=2).T,
+            logits.argmax(axis=2).T == training.codes[tested],
+            np.minimum(self.head_lengths_[:, None], lengths),
+            groups[tested],
         )
+        self.progress_curve_ = np.empty((len(PROGRESS), 0))
+        if len(some := spread_picks(len(tested), MOST_FORECASTS)):
+            sample, folds = [tidy[i] for i in tested[some]], training.folds
+            observed = prefix_lengths([each.frames for each in sample], PROGRESS).T
+            heads = self._kernel.heads(self._kernel.steps(observed))
+            barred = folds[tested[some], None] == folds[training.landmarks]
+            codes = logits[some[:, None], heads].argmax(axis=2)
+            remaining = self._remaining(sample, observed, codes, barred)
+            self.progress_curve_ = progress_curve(observed.T, remaining.T, lengths[some])
 
-    def _probabilities(self, queries: list[Array], lengths: Array) -> Array:
-        """Return (n_prefixes, n_queries, n_classes) probabilities."""
-        out = np.empty((*lengths.shape, len(self.classes_)))
+    def _logits(self, queries: list[Array], lengths: Array) -> Array:
+        """Return (n_prefixes, n_queries, n_classes) logits."""
+        tidy = self._tidy(queries)
+        firsts = np.array([each.starts(own) for each, own in zip(tidy, lengths.T)]).T
         # Early on, the newest frames say the most. So a short prefix drops its first frames until
-        # its last frame is a step, and is run on its own. The others share one pass.
-        dropped = (lengths - 1) % self.stride_ * (self._kernel.steps(lengths) <= _EARLY_STEPS)
-        alone = dropped > 0
-        if alone.any():
-            keys = np.column_stack([alone.nonzero()[1], dropped[alone], lengths[alone]])
-            keys, inverse = np.unique(keys, axis=0, return_inverse=True)
-            prefixes = [queries[i][first:stop] for i, first, stop in keys]
-            out[alone] = self._one_pass(prefixes, count_frames(prefixes)[None])[0, inverse.ravel()]
-        if len(rest := np.flatnonzero(~alone.all(axis=0))):
-            shared = self._one_pass(
-                [queries[i] for i in rest], np.where(alone, 1, lengths)[:, rest]
+        # its last frame is a step. The prefixes of a query that start alike share one pass.
+        early = self._kernel.steps(lengths - firsts) <= self._recipe["early_steps"]
+        firsts += (lengths - firsts - 1) % self.stride_ * early
+        steps = self._kernel.steps(lengths - firsts).ravel()
+        keys = (firsts * len(tidy) + np.arange(len(tidy))).ravel()
+        order = np.lexsort((steps, keys))
+        _, starts, counts = np.unique(keys[order], return_index=True, return_counts=True)
+        out = np.empty((lengths.size, len(self.classes_)))
+        for count in np.unique(counts):
+            own = order[starts[counts == count, None] + np.arange(count)]
+            passes = [divmod(key, len(tidy)) for key in keys[own[:, 0]].tolist()]
+            heads = self._kernel.heads(steps[own])
+            out[own] = self._reduce(
+                [tidy[i].since(first) for first, i in passes], steps[own], heads, self._score
             )
-            out[~alone] = shared[~alone[:, rest]]
-        return out
+        return out.reshape(*lengths.shape, -1)
 
-    def _one_pass(self, queries: list[Array], lengths: Array) -> Array:
-        order = lengths.argsort(axis=0)
-        cuts = self._kernel.steps(np.take_along_axis(lengths, order, axis=0).T)
-        heads = self._kernel.heads(cuts)
-
-        def score(rows: Array, chunk: slice) -> Array:
-            logits = self.intercept_[heads[chunk]]
-            for head in np.unique(heads[chunk]):
-                chosen = heads[chunk] == head
-                logits[chosen] += product(rows[chosen].astype(np.float64), self.coef_[head])
-            return softmax(logits, axis=2)
-
-        ordered = np.concatenate(self._reduce(queries, cuts, heads, score))
-        return ordered[np.arange(len(queries)), order.argsort(axis=0)]
+    def _score(self, rows: Array, heads: Array) -> Array:
+        logits = self.intercept_[heads] + self.votes_[heads, None] * nearest(rows, self._codes)
+        for head in np.unique(heads):
+            logits[heads == head] += self._heads[head](rows[heads == head])
+        return logits
 
     def _reduce(
         self,
-        queries: list[Array],
+        queries: list[Tidy],
         cuts: Array,
         heads: Array,
-        summarise: Callable[[Array, slice], Array],
-    ) -> list[Array]:
-        """Return ``summarise(kernel rows, chunk)`` for each chunk of the queries."""
-        share = -(-len(queries) // count_threads(self.n_jobs))
-        most = min(_CHUNK_QUERIES, _CHUNK_CUTS // cuts.shape[1], _CHUNK_STEPS // cuts.max())
-        size = max(1, min(most, share))
+        summarise: Callable[[Array, Array], Array],
+    ) -> Array:
+        """Return ``summarise(kernel rows, heads)``, worked out for a few queries at a time."""
         stop = stop_flag()
-        return run_tasks(
-            lambda c: summarise(self._kernel(queries[c], cuts[c], heads[c], stop), c),
-            [slice(first, first + size) for first in range(0, len(queries), size)],
+
+        def work(some: Array) -> Array:
+            rows = self._kernel(
+                [queries[i] for i in some], cuts[some], heads[some], self._mirror, stop
+            )
+            return summarise(rows, heads[some])
+
+        return self._in_chunks(work, cuts, stop)
+
+    def _in_chunks(self, work: Callable[[Array], Array], cuts: Array, stop: Array) -> Array:
+        """Return ``work(indices)`` for all queries. Those of like length go together."""
+        order = cuts[:, -1].argsort(kind="stable")
+        share = -(-len(cuts) // count_threads(self.n_jobs))
+        size = max(1, min(_CHUNK_QUERIES, _CHUNK_CUTS // cuts.shape[1], share))
+        chunks = [
+            part
+            for chunk in np.split(order, range(size, len(order), size))
+            for part in np.array_split(
+                chunk, min(len(chunk), -(-cuts[chunk, -1].sum() // _CHUNK_STEPS))
+            )
+        ]
+        done = run_tasks(
+            work,
+            chunks,
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             description="Comparing",
-            stop=stop,
+            stop=stop if cuts.max() > _CHUNK_STEPS // 4 else None,
         )
+        out = np.empty((len(cuts), *done[0].shape[1:]), done[0].dtype)
+        for chunk in reversed(chunks):
+            out[chunk] = done.pop()
+        return out
 
-    def _remaining(self, queries: list[Array], code: int) -> Array:
-        """Return the frames left in queries of one class, from where their poses match its own."""
-        members = np.flatnonzero(self.prototype_labels_ == self.classes_[code])
-        poses = [self._kernel.poses[i].astype(np.float64) for i in members]
-        observed, lengths = count_frames(queries), count_frames(self.prototypes_[members])
+    def _remaining(
+        self, queries: list[Tidy], observed: Array, codes: Array, barred: Array | None = None
+    ) -> Array:
+        """Return the frames left after each prefix, from where it matches landmarks of its class.
 
-        def summarise(results: Results, chunk: slice) -> Array:
-            costs = results.cost[0] / self._kernel.learnt["medians"][0, -1]
-            spans = results.start[0], np.minimum(results.end[0] * self.stride_, lengths)
-            return remaining_frames(
-                observed[chunk], costs, spans, lengths, self.mean_lengths_[code]
+        ``observed`` and ``codes`` are (n_queries, n_prefixes).
+        """
+        kernel, lengths, stop = self._kernel, count_frames(self.prototypes_), stop_flag()
+        term, aligned, cuts = kernel.terms[0], kernel.comparers[0], kernel.steps(observed)
+        assert isinstance(aligned, Aligned)
+        # Each class's landmarks come first in its row.
+        members = np.argsort(self._codes != np.arange(len(self.classes_))[:, None], kind="stable")
+        members = members[:, : np.bincount(self._codes).max()]
+
+        def work(some: Array) -> Array:
+            (rows,) = kernel.rows([queries[i] for i in some], cuts[some])
+            match = aligned.bank.sweep(*aligned.queries(rows), stop, spans=True)
+            own = members[codes[some]]
+            costs, ends = (
+                np.take_along_axis(each, own, axis=2) for each in (match.cost, match.end)
             )
+            costs = costs.astype(np.float64) / term.scales[-1]
+            if barred is not None:
+                costs += 1e3 * barred[some[:, None, None], own]
+            costs[self._codes[own] != codes[some, :, None]] = np.inf
+            ends = np.minimum(ends * term.every * self.stride_, lengths[own])
+            costs, ends, own = (each.reshape(-1, own.shape[2]) for each in (costs, ends, own))
+            means = self.mean_lengths_[codes[some].ravel()]
+            left = remaining_frames(
+                observed[some].ravel(), costs, (0 * ends, ends), lengths[own], means
+            )
+            return left.reshape(len(some), -1)
 
-        queries = [self._kernel.pose(frames).astype(np.float64) for frames in queries]
-        references = Bank(poses, make_rule("oe_dtw", 0))
-        return np.concatenate(references.reduce(queries, None, summarise, spans=True))
+        return self._in_chunks(work, cuts, stop)
+
+    def _tidy(self, recordings: Sequence[Array]) -> list[Tidy]:
+        return [Tidy.of(self._kernel.describer, frames) for frames in recordings]
 
     def _derive(self) -> None:
-        landmarks = list(self.prototypes_)
-        views = Views(landmarks, self.stride_, self.skeleton_, **self._options)
+        describer = make_describer(self._recipe["describer"])
+        landmarks = [Tidy.of(describer, frames).since_start() for frames in self.prototypes_]
         grid = (self.head_lengths_ - 1) // self.stride_ + 1
-        codes = np.searchsorted(self.classes_, self.prototype_labels_)
-        self._kernel = PrefixKernel(views, landmarks, codes, grid, self._learnt)
+        terms = [Term(**term) for term in self._recipe["terms"]]
+        self._kernel = PrefixKernel(describer, self.stride_, grid, terms, landmarks)
+        self._mirror = Mirror(**self._recipe["mirror"])
+        self._codes = np.searchsorted(self.classes_, self.prototype_labels_)
+        self._derive_heads()
+
+    def _derive_heads(self) -> None:
+        self._heads = [Linear(coef, dtype=np.float64) for coef in self.coef_]
 
     def _check_queries(self, X: RecordingsLike) -> list[Array]:
-        queries = self._check_input(X, flat=False)
+        check_is_fitted(self)
+        queries = self._check_input(X, allow_nan=self._kernel.describer.takes_nan, flat=False)
         self._check_longest(queries)
         return queries
 
     def _check_longest(self, recordings: list[Array]) -> None:
         index = max(range(len(recordings)), key=lambda i: len(recordings[i]))
         check_memory(
-            recordings[index].nbytes * (10 + 40 / self.stride_),
+            recordings[index].nbytes * (10 + 40 / getattr(self, "stride_", np.inf)),
             f"Describing the {len(recordings[index]):,} frames of X[{index}]",
             "Cut it into single actions, or use skaction.streaming.spot.",
         )
 
     def _check_parameters(self) -> None:
         check_number(self.n_landmarks, "n_landmarks", low=1, integer=True)
-        check_number(self.n_steps, "n_steps", low=1, integer=True)
+        if not (isinstance(self.n_steps, str) and check_choice(self.n_steps, "n_steps", ["auto"])):
+            check_number(self.n_steps, "n_steps", low=1, integer=True)
         check_number(self.alpha, "alpha", low=0, above=True)
         check_flag(self.mirror, "mirror")
         check_flag(self.orient, "orient")
         count_threads(self.n_jobs)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.skeleton is not None
+        return tags

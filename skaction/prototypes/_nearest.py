@@ -13,7 +13,6 @@ from skaction._core import (
     Forecast,
     RecordingEstimator,
     RecordingsLike,
-    State,
     as_object_array,
     atomic_fit,
     check_choice,
@@ -39,15 +38,11 @@ from skaction._engine import (
     typical_cost,
 )
 from skaction._learn import DURATIONS, remaining_frames, spread_picks
+from skaction.prototypes._migrations import nearest_with_options
 from skaction.prototypes._selection import MAX_CANDIDATES, barycenters, choose_medoids
 
 # A class whose cost is higher by this share of the typical frame cost is e times less likely.
 _TEMPERATURE = 0.035
-
-
-def _name_options(state: State) -> None:
-    if old := state.pop("_options", None):
-        state["options_"] = {"metric": old["metric"], "band": old["band"], **old["frames"]}
 
 
 @public("skaction")
@@ -110,7 +105,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         "classes_", "prototypes_", "prototype_labels_", "mean_lengths_", "scale_", "gamma_",
         "steps_", "min_length_",
     )  # fmt: skip
-    _migrations: ClassVar = {1: _name_options}
+    _migrations: ClassVar = {1: nearest_with_options}
     _derived = ("_bank", "_codes", "_by_class")
 
     def __init__(

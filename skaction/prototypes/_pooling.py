@@ -4,8 +4,6 @@ Recordings lie end to end in ``rows``, from ``offsets``. ``cuts`` is (n_recordin
 row ascending. A result has a row for each cut, with the same bits however the work is batched.
 """
 
-from functools import cache
-
 import numpy as np
 
 from skaction._core import Array, aligned_empty, fma, kernel, lanes, load, store
@@ -16,6 +14,7 @@ _FAR = 100.0
 # log(a) is the integral of (a - 1) / (t·a + 1 - t) over t from 0 to 1. Gauss's rule sums it, for
 # matrices divided by _MIDDLE so that their eigenvalues lie about 1.
 _MIDDLE = 0.6
+_NODES, _WEIGHTS = (np.polynomial.legendre.leggauss(12) + np.array([[1], [0]])) / 2
 
 
 @kernel
@@ -46,30 +45,26 @@ def running_statistics(rows: Array, offsets: Array, cuts: Array) -> Array:
     return out.reshape(*cuts.shape, 4 * width)
 
 
-def running_log_moments(rows: Array, offsets: Array, cuts: Array, n_nodes: int) -> Array:
+def running_log_moments(rows: Array, offsets: Array, cuts: Array) -> Array:
     """Return the upper half of the matrix logarithm of the second moments.
 
     A column of ones is added, so that the moments hold the mean as well as the covariance. The
-    logarithm is a sum of ``n_nodes`` inverses, of which a vector works out several at once: that
+    logarithm is a sum of inverses, of which a vector works out several at once: that
     is some ten times as fast as finding eigenvectors.
     """
     size, width = rows.shape[1] + 1, lanes(np.float64)
     moments = aligned_empty((-(-cuts.size // width), size * (size + 1) // 2, width), np.float64)
     moments[-1] = 0.0
     _sum_moments(rows, offsets, cuts, moments)
-    logs = _logarithms(moments, aligned_empty((size + 2, size, width), np.float64), *_rule(n_nodes))
+    logs = _logarithms(
+        moments, aligned_empty((size + 2, size, width), np.float64), _NODES, _WEIGHTS
+    )
     return (
         logs.swapaxes(1, 2)
         .astype(np.float32, order="C")
         .reshape(-1, logs.shape[1])[: cuts.size]
         .reshape(*cuts.shape, -1)
     )
-
-
-@cache
-def _rule(n_nodes: int) -> tuple[Array, Array]:
-    nodes, weights = np.polynomial.legendre.leggauss(n_nodes)
-    return (nodes + 1) / 2, weights / 2
 
 
 @kernel

@@ -1,10 +1,13 @@
 """The kernel between prefixes of a recording and a fixed set of landmark recordings."""
 
+import operator
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from skaction._body import FALSE_START
 from skaction._core import Array, stop_flag
 from skaction._features import Describer
 from skaction.prototypes._terms import Rows, Term, make_comparer
@@ -16,9 +19,32 @@ class Tidy(NamedTuple):
     frames: Array
     cuts: Array
 
-    def between(self, start: int, stop: int) -> "Tidy":
-        """Return some of the frames."""
-        return Tidy(self.frames[start:stop], self.cuts[start:stop])
+    @classmethod
+    def of(cls, describer: Describer, frames: Array) -> Self:
+        """Tidy a whole recording."""
+        return cls(*describer.tidy(None, frames)[1:])
+
+    def starts(self, lengths: Any) -> Any:
+        """Return the first frame that counts in each prefix: that of its last false start."""
+        false = np.append(0, np.flatnonzero(self.cuts == FALSE_START))
+        return false[false.searchsorted(lengths) - 1]
+
+    def since(self, first: int) -> Self:
+        """Return the frames from one on."""
+        return type(self)(self.frames[first:], self.cuts[first:]) if first else self
+
+    def since_start(self) -> Self:
+        """Return the frames that count in the whole."""
+        return self.since(self.starts(len(self.frames))) if self.cuts[1:].any() else self
+
+
+class Mirror(NamedTuple):
+    """How mirror images count."""
+
+    #: Whether they do, for each landmark.
+    landmarks: Array
+    #: Whether the most similar image stands for all, or else their mean.
+    greatest: bool = False
 
 
 class PrefixKernel:
@@ -67,53 +93,33 @@ class PrefixKernel:
         ]
         return np.concatenate(summaries), n_steps.cumsum() - n_steps
 
-    def costs(self, queries: Sequence[Tidy], cuts: Array, heads: Array, image: int = 0) -> Array:
-        """Return each term's costs, (n_terms, n_queries, n_cuts, n_landmarks)."""
+    def rows(self, queries: Sequence[Tidy], cuts: Array, n_images: int = 1) -> list[Rows]:
+        """Return the queries' tables, as they are and then as their mirror images."""
         summaries, offsets = self.summarise(queries, cuts[:, -1])
-        rows = Rows(self.describer.table(summaries, image), offsets, cuts)
+        return [Rows(self.describer.table(summaries, k), offsets, cuts) for k in range(n_images)]
+
+    def costs(self, queries: Sequence[Tidy], cuts: Array, heads: Array) -> Array:
+        """Return each term's costs, (n_terms, n_queries, n_cuts, n_landmarks)."""
+        (rows,) = self.rows(queries, cuts)
         return np.array([compare(rows, heads, stop_flag()) for compare in self.comparers])
 
+    def total(self, rows: Rows, heads: Array, stop: Array, *, mirrors: bool) -> Any:
+        """Return the summed similarities of the terms that take mirror images, or of the others."""
+        each = (
+            term.similarity(compare(rows, heads, stop), heads)
+            for term, compare in zip(self.terms, self.comparers)
+            if term.mirrors == mirrors
+        )
+        return reduce(operator.iadd, each, 0)
+
     def __call__(
-        self,
-        queries: Sequence[Tidy],
-        cuts: Array,
-        heads: Array,
-        mirrored: Array,
-        lead: float,
-        stop: Array,
+        self, queries: Sequence[Tidy], cuts: Array, heads: Array, mirror: Mirror, stop: Array
     ) -> Array:
-        """Return (n_queries, n_cuts, n_landmarks) similarities.
-
-        The landmarks that are ``mirrored`` also count their similarity to a mirror image, if that
-        is greater. Only one image is tried: the best by the first term, which is cheap, and only
-        where it beats the recording itself by the factor ``lead``.
-        """
-        summaries, offsets = self.summarise(queries, cuts[:, -1])
-        n_images = self.describer.n_images if mirrored.any() else 1
-        images = [Rows(self.describer.table(summaries, k), offsets, cuts) for k in range(n_images)]
-        firsts = [self._sum([0], rows, heads, stop) for rows in images]
-        rest = [k for k, term in enumerate(self.terms) if k and term.mirrors]
-        if n_images > 1:
-            best = [lead * firsts[0].max(axis=2), *((k * mirrored).max(axis=2) for k in firsts[1:])]
-            chosen = np.argmax(best, axis=0)
-        total = self._sum(rest, images[0], heads, stop, firsts[0])
-        for image in range(1, n_images):
-            some = np.flatnonzero((chosen == image).any(axis=1))
-            if len(some):
-                wanted = chosen[some] == image
-                needed = np.minimum(cuts[some], (cuts[some] * wanted).max(axis=1, keepdims=True))
-                rows = Rows(images[image].table, offsets[some], needed, wanted)
-                own = self._sum(rest, rows, heads[some], stop, firsts[image][some])
-                total[some] = np.maximum(total[some], own * (wanted[..., None] & mirrored))
-        plain = [k for k, term in enumerate(self.terms) if k and not term.mirrors]
-        return self._sum(plain, images[0], heads, stop, total)
-
-    def _sum(
-        self, terms: list[int], rows: Rows, heads: Array, stop: Array, total: Array | None = None
-    ) -> Array:
-        """Add some terms' similarities to ``total``, in place."""
-        for k in terms:
-            similarity = self.terms[k].similarity(self.comparers[k](rows, heads, stop), heads)
-            total = similarity if total is None else np.add(total, similarity, out=total)
-        assert total is not None
-        return total
+        """Return (n_queries, n_cuts, n_landmarks) similarities."""
+        images = self.rows(queries, cuts, self.describer.n_images if mirror.landmarks.any() else 1)
+        each = [self.total(rows, heads, stop, mirrors=True) for rows in images]
+        total = each[0]
+        if len(each) > 1:
+            joined = reduce(np.maximum, each) if mirror.greatest else sum(each) / len(each)
+            total = np.where(mirror.landmarks, joined, total)
+        return total + self.total(images[0], heads, stop, mirrors=False)

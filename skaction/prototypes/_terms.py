@@ -44,8 +44,6 @@ class Rows(NamedTuple):
     table: Array
     offsets: Array
     cuts: Array
-    #: The cuts that anyone will read, or ``None`` for all.
-    wanted: Array | None = None
 
     def take(self, project: Linear, counts: Array, every: int = 1) -> tuple[Array, Array]:
         """Return so many of every so many steps of each recording, projected, and their offsets."""
@@ -100,9 +98,8 @@ class _Pooled:
         self._count = len(landmarks.cuts)
 
     def __call__(self, rows: Rows, heads: Array, stop: Array) -> Array:
-        pooled, costs = self._pool(rows), np.zeros((*heads.shape, self._count), np.float32)
-        heads = heads if rows.wanted is None else np.where(rows.wanted, heads, -1)
-        for head in np.unique(heads[heads >= 0]):
+        pooled, costs = self._pool(rows), np.empty((*heads.shape, self._count), np.float32)
+        for head in np.unique(heads):
             (centre, scale, points), own = self._by_head[head], heads == head
             costs[own] = points.distances(
                 (pooled[own] - centre) * scale, squared=self._kind == MOMENTS
@@ -113,4 +110,4 @@ class _Pooled:
         steps, cuts = rows.take(self._project, rows.cuts[:, -1]), np.ascontiguousarray(rows.cuts)
         if self._kind == STATISTICS:
             return running_statistics(*steps, cuts)
-        return running_log_moments(*steps, cuts, 12)
+        return running_log_moments(*steps, cuts)

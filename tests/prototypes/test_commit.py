@@ -4,10 +4,10 @@ from numpy.testing import assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 from skaction import NearestPrototypeClassifier, PrototypeKernelClassifier
+from skaction._learn._commits import commit_curve
 from skaction.datasets import load_utd_mhad, make_gestures
 from skaction.preprocessing import FillGaps, RemoveMeanPose
 from skaction.prototypes import decide
-from skaction.prototypes._commit import commit_curve
 
 
 @pytest.fixture(scope="module")

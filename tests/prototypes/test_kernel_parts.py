@@ -9,12 +9,13 @@ from sklearn.linear_model import Ridge
 from skaction import PrototypeKernelClassifier
 from skaction._body._anatomy import find_limbs, swap_sides
 from skaction._core._parallel import stop_flag
+from skaction._learn._calibration import fit_sharpness, folds_of_lookalikes
 from skaction.alignment import pairwise_costs
 from skaction.datasets import load_utkinect, make_gestures
 from skaction.evaluation import predict_early
 from skaction.preprocessing import Skeleton
-from skaction.prototypes._heads import fit_head, fit_sharpness, folds_of_lookalikes
-from skaction.prototypes._pooling import product, running_log_moments, running_statistics
+from skaction.prototypes._heads import fit_head
+from skaction.prototypes._pooling import running_log_moments, running_statistics
 
 
 @given(st.integers(0, 99), st.integers(1, 5), st.lists(st.integers(1, 12), min_size=1, max_size=4))

@@ -38,7 +38,9 @@ def changes(skeleton: Skeleton, metre: float = 1.0) -> dict[str, Change]:
         return lambda x: mapped(x, Rotation.from_euler(axis, degrees, degrees=True).as_matrix())
 
     def lost_aside(x: np.ndarray, lost: Any) -> np.ndarray:
-        return np.where(np.asarray(lost)[..., None], np.nan, x + 0.8 * metre * np.eye(x.shape[2])[0])
+        return np.where(
+            np.asarray(lost)[..., None], np.nan, x + 0.8 * metre * np.eye(x.shape[2])[0]
+        )
 
     def runs(x: np.ndarray) -> np.ndarray:
         lost = np.empty(x.shape[:2], bool)

@@ -3,6 +3,7 @@
 from skaction._body._anatomy import find_axes, find_limbs, spread_nodes, swap_sides, usual_lengths
 from skaction._body._confidence import MIN_CONFIDENCE, mask_lost
 from skaction._body._geometry import (
+    CUT,
     FALSE_START,
     FOLLOWS,
     SIZE_MEMORY,

@@ -20,10 +20,14 @@ _N_JOINTS, _N_POSES = 16, 96
 _ANGLES = np.radians([0, -10, 10, -20, 20, -30, 30, -42, 42])
 #: Up to a portrait image against a landscape one, in fractions of their sides.
 _STRETCHES = (16 / 9) ** (np.array([1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6, -6]) / 3)
-# Frames 0, 1, 2, 4 and 8 are tried, and then every so many, of which so many count.
-_EVERY, _MEMORY = 16, 8
-# The log of the factor by which a correction must lower the misfit: against none, and the last.
-_LEAST_GAIN, _LEAST_LEAD = 0.7, 0.25
+# Frames 0, 1 and 6 are tried, and then every so many, of which so many count.
+_EARLY, _EVERY, _MEMORY = (1, 6), 16, 8
+# A gain is the logarithm of the factor by which a correction lowers the misfit. It must be at least
+# this, and this many times what is rare in training; and lead the correction in use by this.
+_LEAST_GAIN, _BEYOND_RARE, _RARE, _LEAST_LEAD = 0.6, 1.4, 0.97, 0.25
+_N_TRIED = 128
+# What is counted: frames and tries since the last cut, the correction in use, and all frames.
+_AGE, _TRIES, _IN_USE, _FRAMES, N_COUNTS = range(5)
 
 
 class Camera(NamedTuple):
@@ -38,6 +42,7 @@ class Camera(NamedTuple):
     #: (n_poses, n_joints * n_dims), each of length 1; and a new pose's usual misfit to them.
     poses: Array
     usual: float
+    least_gain: float
     #: (n_corrections, n_dims, n_dims); the first changes nothing.
     corrections: Array
 
@@ -54,9 +59,13 @@ def learn_camera(skeleton: Skeleton, frames: Array) -> dict[str, Any] | None:
     joints = np.union1d(spread_nodes(mean[:n_joints], 0, _N_JOINTS), lefts)
     joints = np.union1d(joints, twins[joints])
     across = np.isin(joints, twins[lefts]) - 1.0 * np.isin(joints, lefts)
-    camera = Camera(joints, across, up, side, np.empty((0, 0)), 0.0, _corrections(n_dims, up, side))
+    camera = Camera(joints, across, up, side, np.empty((0, 0)), 0.0, 0.0, _corrections(n_dims, up, side))
     mirrored = frames[:, twins[:n_joints]] * np.where(np.arange(n_dims) == side, -1, 1)
-    shapes = _shapes(camera, np.concatenate([frames, mirrored if len(lefts) else frames]))
+    both = np.concatenate([frames, mirrored if len(lefts) else frames])
+    shapes = np.empty((len(both), len(joints) + 1, n_dims))
+    for frame, shape in zip(both, shapes):
+        _shape(camera, frame, 0, shape)
+    shapes = shapes[:, :-1].reshape(len(both), -1)
     # Half of the poses are spread over time, and half over the poses that those fit worst.
     chosen = spread_picks(len(shapes), _N_POSES // 2).tolist()
     misfit = 1 - (shapes @ shapes[chosen].T).max(axis=1)
@@ -64,7 +73,11 @@ def learn_camera(skeleton: Skeleton, frames: Array) -> dict[str, Any] | None:
         chosen.append(np.argsort(misfit)[-1 - len(misfit) // 50])
         misfit = np.minimum(misfit, 1 - shapes @ shapes[chosen[-1]])
     usual = max(float(np.median(misfit)), 0.001)
-    return camera._replace(poses=shapes[chosen], usual=usual)._asdict()
+    camera = camera._replace(poses=shapes[chosen], usual=usual)
+    packed = pack_poses(camera)
+    gains = [_gains(packed, frames[t]).max() for t in spread_picks(len(frames), _N_TRIED)]
+    least = max(_LEAST_GAIN, _BEYOND_RARE * float(np.quantile(gains, _RARE)))
+    return camera._replace(least_gain=least)._asdict()
 
 
 def _corrections(n_dims: int, up: int, side: int) -> Array:
@@ -83,6 +96,7 @@ def _corrections(n_dims: int, up: int, side: int) -> Array:
     else:
         pairs = product(_ANGLES[:7], _ANGLES)
         turned = [rotation(roll, side) @ rotation(pitch, 3 - up - side) for roll, pitch in pairs]
+        turned += [np.diag(np.where(np.arange(3) == side, factor, 1)) for factor in _STRETCHES[4:]]
     return np.array(turned + [stretch(factor) for factor in _STRETCHES])
 
 
@@ -97,83 +111,82 @@ def pack_poses(camera: Camera) -> Camera:
 def correct(camera: Camera, joints: Array, cuts: Array, gains: Array, counts: Array) -> None:
     """Correct frames in place, and mark a cut where the correction changes.
 
-    ``gains`` holds each correction's evidence. ``counts`` holds the frames since the last cut, the
-    tries among them, and the correction in use. Both are changed in place.
+    ``gains`` holds each correction's mean gain, and ``counts`` what ``_AGE`` and its kin name. Both
+    are changed in place.
     """
-    shape, moved = np.empty((len(camera.joints), joints.shape[2])), np.empty(joints.shape[2])
+    n_dims, point = joints.shape[2], np.empty(joints.shape[2])
     for t in range(len(joints)):
         if cuts[t] != FOLLOWS:
-            counts[:2] = 0
-        age, used = counts[0], counts[2]
-        counts[0] += 1
-        if age % _EVERY == 0 or (age < _EVERY and age & (age - 1) == 0):
-            counts[1] += 1
-            plain = _misfit(camera, joints[t], 0, shape)
+            counts[_AGE] = counts[_TRIES] = 0
+        age = counts[_AGE]
+        counts[_AGE] += 1
+        if age % _EVERY == 0 or age in _EARLY:
+            counts[_TRIES] += 1
+            best, now = 0, _gains(camera, joints[t])
+            gains[0] = camera.least_gain
             for c in range(1, len(gains)):
-                # A frame that fits as it is can gain too little to be worth the search.
-                fits = plain < 2 * camera.usual
-                gain = 0.0 if fits else np.log(plain / _misfit(camera, joints[t], c, shape))
-                gains[c] += (gain - gains[c]) / min(counts[1], _MEMORY)
-            gains[0] = _LEAST_GAIN
-            if gains.max() > gains[used] + _LEAST_LEAD * (age > 0):
-                counts[2] = used = gains.argmax()
-                cuts[t] = max(cuts[t], FALSE_START if age < 3 and counts[3] < 3 else CUT)
-        counts[3] += 1
-        for j in range(joints.shape[1] if used else 0):
-            _apply(camera.corrections[used], joints[t, j], moved)
-            joints[t, j] = moved
+                gains[c] += (now[c] - gains[c]) / min(counts[_TRIES], _MEMORY)
+                best = c if gains[c] > gains[best] else best
+            if gains[best] > gains[counts[_IN_USE]] + _LEAST_LEAD * (age > 0):
+                counts[_IN_USE] = best
+                cuts[t] = max(cuts[t], FALSE_START if counts[_FRAMES] < 2 else CUT)
+        counts[_FRAMES] += 1
+        matrix = camera.corrections[counts[_IN_USE]]
+        for j in range(joints.shape[1] if counts[_IN_USE] else 0):
+            for i in range(n_dims):
+                point[i], joints[t, j, i] = joints[t, j, i], 0.0
+            for i in range(n_dims):
+                for k in range(n_dims):
+                    joints[t, j, i] += matrix[i, k] * point[k]
 
 
 @kernel
-def _apply(matrix: Array, vector: Array, out: Array) -> None:
-    for i in range(len(out)):
-        out[i] = 0.0
-        for k in range(len(out)):
-            out[i] += matrix[i, k] * vector[k]
-
-
-@kernel
-def _misfit(camera: Camera, frame: Array, correction: int, shape: Array) -> float:
-    """Return how far a corrected frame is from the nearest training pose, plus what is usual."""
-    _shape(camera, frame, correction, shape)
-    flat, poses = shape.reshape(-1), camera.poses
-    best = filled(load(poses, (0, 0)), -1.0)
-    for block in range(len(poses)):
-        likeness = filled(best, 0.0)
-        for k in range(len(flat)):
-            likeness = fma(load(poses, (block, k)), flat[k], likeness)
-        best = maximum(likeness, best)
-    most = -1.0
-    for each in range(poses.shape[2]):
-        most = max(most, lane(best, each))
-    return 1 - most + camera.usual
+def _gains(camera: Camera, frame: Array) -> Array:
+    """Return each correction's gain, or 0 if the frame fits too well to gain enough."""
+    gains, plain, poses = np.zeros(len(camera.corrections)), 0.0, camera.poses
+    shape = np.empty((len(camera.joints) + 1, frame.shape[1]))
+    flat = shape.reshape(-1)
+    for c in range(len(gains)):
+        _shape(camera, frame, c, shape)
+        best, most = filled(load(poses, (0, 0)), -1.0), -1.0
+        for block in range(0, len(poses), 2):  # two at a time hide the latency of their sums
+            one = other = filled(best, 0.0)
+            for k in range(poses.shape[1]):
+                one = fma(load(poses, (block, k)), flat[k], one)
+                other = fma(load(poses, (block + 1, k)), flat[k], other)
+            best = maximum(maximum(one, other), best)
+        for each in range(poses.shape[2]):
+            most = max(most, lane(best, each))
+        misfit = 1 - most + camera.usual
+        if c == 0:
+            plain = misfit
+            if plain < 1.4 * camera.usual * np.exp(camera.least_gain):
+                break
+        gains[c] = np.log(plain / misfit)
+    return gains
 
 
 @kernel
 def _shape(camera: Camera, frame: Array, correction: int, out: Array) -> None:
-    """Write the compared joints corrected, centred, facing forward in 3-D, and of length 1."""
-    matrix, n_dims = camera.corrections[correction], out.shape[1]
-    across, squares = np.zeros(n_dims), 1e-300
+    """Write the compared joints corrected, centred, facing forward in 3-D, and of length 1.
+
+    The last row of ``out`` is room for the line from left to right.
+    """
+    matrix, n, n_dims, squares = camera.corrections[correction], len(out) - 1, out.shape[1], 1e-300
     for i in range(n_dims):
-        centre = 0.0
-        for k, j in enumerate(camera.joints):
+        total = across = 0.0
+        for k in range(n):
             value = 0.0
             for axis in range(n_dims):
-                value += matrix[i, axis] * frame[j, axis]
-            out[k, i] = value
-            centre += value / len(out)
-            across[i] += camera.across[k] * value
-        for k in range(len(out)):
-            out[k, i] -= centre
+                value += matrix[i, axis] * frame[camera.joints[k], axis]
+            out[k, i], total, across = value, total + value, across + camera.across[k] * value
+        out[n, i] = across
+        for k in range(n):
+            out[k, i] -= total * (1 / n)
             squares += out[k, i] ** 2
     if n_dims == 3:
-        facing(out, across, camera.up, camera.side)
-    out /= np.sqrt(squares)
-
-
-@kernel
-def _shapes(camera: Camera, frames: Array) -> Array:
-    out = np.empty((len(frames), len(camera.joints), frames.shape[2]))
-    for t in range(len(frames)):
-        _shape(camera, frames[t], 0, out[t])
-    return out.reshape(len(out), -1)
+        facing(out[:n], out[n], camera.up, camera.side)
+    scale = 1 / np.sqrt(squares)
+    for k in range(n):
+        for i in range(n_dims):
+            out[k, i] *= scale

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skaction._body._anatomy import find_links
-from skaction._body._camera import Camera, correct, learn_camera, pack_poses
+from skaction._body._camera import N_COUNTS, Camera, correct, learn_camera, pack_poses
 from skaction._body._geometry import bone_lengths
 from skaction._body._mending import Mender, learn_mending
 from skaction._body._skeleton import Skeleton
@@ -72,7 +72,7 @@ class Tidier:
         if self._camera:
             evidence = [np.array(each) for each in evidence] or [
                 np.zeros(len(self._camera.corrections)),
-                np.zeros(4, np.intp),
+                np.zeros(N_COUNTS, np.intp),
             ]
             correct(self._camera, joints, cuts, *evidence)
         return (memory, *evidence), joints, cuts

@@ -21,10 +21,10 @@ from skaction._learn._sampling import sample_frames
 MAX_INFERRED = 512
 _SAMPLE, _ROUNDS = 1024, 3
 # Changes are measured over a few frames, since those between two are mostly the tracker's jitter.
-_LAG, _PULL = 3, 0.5
-_SHRINKAGE = 0.01
+_LAG, _PULL = 5, 0.4
+_SHRINKAGE = 0.002
 # The variance that is added for a move of the whole body, over that of a usual joint.
-_FREE_POSE, _FREE_STEP = 1e4, 1.0
+_FREE_POSE, _FREE_STEP = 1e4, 0.03
 # A value is wild this many times further out than in training, and than the frame's median value.
 _BEYOND_TRAINING, _BEYOND_MEDIAN = 3.0, 12.0
 

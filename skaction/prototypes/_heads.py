@@ -9,6 +9,8 @@ from skaction._learn import N_FOLDS, fit_ridge, fit_sharpness
 
 #: Ridge regression undersells a class of few recordings. Up to this many, its scores are raised.
 _PLENTY = 16
+#: A tempo is unusual beyond this share of held-out recordings on either side, and this logarithm.
+_ODD_TEMPO, _LEAST_ODD = 0.05, 0.08
 
 
 class Training(NamedTuple):
@@ -19,6 +21,8 @@ class Training(NamedTuple):
     folds: Array
     #: The row of each column.
     landmarks: Array
+    #: The logarithm of the factor by which each row's recording was slowed down.
+    slowing: Array
 
 
 class Heads(NamedTuple):
@@ -27,6 +31,9 @@ class Heads(NamedTuple):
     coef: Array
     intercept: Array
     votes: Array
+    #: ``rows @ tempo_coef`` grows as a query is slower, and is usually within ``usual_tempo``.
+    tempo_coef: Array
+    usual_tempo: Array
     #: The recordings that could be held out, their logits then, and the log loss of those.
     tested: Array
     held_out: Array
@@ -42,11 +49,12 @@ def nearest(rows: Array, landmark_codes: Array) -> Array:
 
 def fit_heads(rows: Array, training: Training, cuts: Array, alpha: float, **run: Any) -> Heads:
     """Fit and calibrate a head on each ``rows[:, head]``, which are after ``cuts[:, head]`` steps."""
-    codes, weights, folds, landmarks = training
+    codes, weights, folds, landmarks, slowing = training
     n, n_classes = len(cuts), codes.max() + 1
     counts = np.bincount(codes[:n], minlength=n_classes)
     plenty = np.clip(counts, 1, _PLENTY)
     targets = (codes[:, None] == np.arange(n_classes)) * np.sqrt(plenty.max() / plenty)
+    targets = np.column_stack([targets, slowing])
 
     def fit(head: int) -> tuple[Array, ...]:
         others = rows[:n, head] * (folds[:n, None] != folds[landmarks])
@@ -60,7 +68,14 @@ def fit_heads(rows: Array, training: Training, cuts: Array, alpha: float, **run:
     np.add.at(in_fold, (codes[landmarks], folds[landmarks]), 1)
     tested = np.flatnonzero((in_fold < in_fold.sum(axis=1, keepdims=True))[codes[:n], folds[:n]])
     scores, hints = (each[:, tested].swapaxes(0, 1) for each in (scores, hints))
+    usual = np.full((len(coef), 2), [-np.inf, np.inf])
+    if len(tested):
+        usual = np.quantile(scores[..., -1], [_ODD_TEMPO, 1 - _ODD_TEMPO], axis=0).T
+        usual = np.column_stack(
+            [np.minimum(usual[:, 0], -_LEAST_ODD), np.maximum(usual[:, 1], _LEAST_ODD)]
+        )
+    tempo, scores = (coef[..., -1], usual - intercept[:, -1:]), scores[..., :-1]
     factors, vote, loss = fit_sharpness(scores, codes[tested], cuts[tested], hints)
     logits = factors[:, None] * (scores + vote * hints)
-    coef, intercept = factors[:, None, None] * coef, factors[:, None] * intercept
-    return Heads(coef, intercept, vote * factors, tested, logits, loss)
+    coef, intercept = factors[:, None, None] * coef[..., :-1], factors[:, None] * intercept[:, :-1]
+    return Heads(coef, intercept, vote * factors, *tempo, tested, logits, loss)

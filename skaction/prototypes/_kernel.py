@@ -63,7 +63,7 @@ from skaction.prototypes._training import (
 #: Each head's length is this many times the last one's, unless that needs more heads than this.
 _HEAD_GROWTH, _MOST_HEADS = 1.3, 14
 _EARLY_STEPS = 7
-_COPY_WEIGHT = 0.5
+_COPY_WEIGHT, _RETIMING = 0.5, 1.75
 _CHUNK_QUERIES, _CHUNK_CUTS, _CHUNK_STEPS = 32, 512, 4096
 
 
@@ -313,12 +313,13 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
             "terms": [term._asdict() for term in self._kernel.terms],
             "mirror": self._mirror._asdict(),
             "early_steps": _EARLY_STEPS,
+            "retiming": _RETIMING,
         }
         self._fit_heads(tidy, codes, weights, groups)
 
     def _fit_heads(self, tidy: list[Tidy], codes: Array, weights: Array, groups: Any) -> None:
         landmarks, n = self.prototype_indices_, len(tidy)
-        originals, copies = at_other_tempos(tidy, codes)
+        originals, slowing, copies = at_other_tempos(tidy, codes)
         cuts, heads = self._kernel.training_cuts(tidy + copies)
         rows = self._reduce(tidy + copies, cuts, heads, lambda rows, _: rows)
         own = np.full(n, -1)
@@ -329,11 +330,14 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         folds = choose_folds(rows[:n], codes, landmarks, groups)
         each = np.append(np.arange(n), originals)
         weights = np.append(weights, _COPY_WEIGHT * (weights * ~paced[codes])[originals])
-        training = Training(codes[each], weights, folds[each], landmarks)
+        training = Training(
+            codes[each], weights, folds[each], landmarks, np.append(np.zeros(n), slowing)
+        )
         fitted = fit_heads(
             rows, training, cuts[:n], self.alpha, n_jobs=self.n_jobs, verbose=self.verbose
         )
         self.coef_, self.intercept_, self.votes_ = fitted[:3]
+        self._recipe |= {"tempo_coef": fitted.tempo_coef, "usual_tempo": fitted.usual_tempo}
         self._derive_heads()
         self._calibrate(fitted, tidy, training, folds if groups is None else groups)
 
@@ -362,6 +366,24 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
     def _logits(self, queries: list[Array], lengths: Array) -> Array:
         """Return (n_prefixes, n_queries, n_classes) logits."""
         tidy = self._tidy(queries)
+        scores = self._scores(tidy, lengths)
+        # A prefix of unusual tempo is tried again nearer the usual one, and the surer answer counts.
+        logits, odd = scores[..., :-1], np.nonzero(scores[..., -1])
+        factors = self._recipe["retiming"] ** -scores[..., -1][odd]
+        if len(factors):
+            again = [
+                tidy[i].until(n).since_start().slowed(f)
+                for i, n, f in zip(odd[1], lengths[odd], factors)
+            ]
+            other = self._scores(again, count_frames(each.frames for each in again)[None])[
+                0, :, :-1
+            ]
+            surer = softmax(other, axis=1).max(axis=1) > softmax(logits[odd], axis=1).max(axis=1)
+            logits[odd] = np.where(surer[:, None], other, logits[odd])
+        return logits
+
+    def _scores(self, tidy: list[Tidy], lengths: Array) -> Array:
+        """Return each prefix's logits, followed by 1 if it is unusually slow or -1 if fast."""
         firsts = np.array([each.starts(own) for each, own in zip(tidy, lengths.T)]).T
         # Early on, the newest frames say the most. So a short prefix drops its first frames until
         # its last frame is a step. The prefixes of a query that start alike share one pass.
@@ -371,7 +393,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         keys = (firsts * len(tidy) + np.arange(len(tidy))).ravel()
         order = np.lexsort((steps, keys))
         _, starts, counts = np.unique(keys[order], return_index=True, return_counts=True)
-        out = np.empty((lengths.size, len(self.classes_)))
+        out = np.empty((lengths.size, len(self.classes_) + 1))
         for count in np.unique(counts):
             own = order[starts[counts == count, None] + np.arange(count)]
             passes = [divmod(key, len(tidy)) for key in keys[own[:, 0]].tolist()]
@@ -382,10 +404,15 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         return out.reshape(*lengths.shape, -1)
 
     def _score(self, rows: Array, heads: Array) -> Array:
-        logits = self.intercept_[heads] + self.votes_[heads, None] * nearest(rows, self._codes)
+        scores = np.empty((*heads.shape, len(self.classes_) + 1))
         for head in np.unique(heads):
-            logits[heads == head] += self._heads[head](rows[heads == head])
-        return logits
+            scores[heads == head] = self._heads[head](rows[heads == head])
+        scores[..., :-1] += self.intercept_[heads] + self.votes_[heads, None] * nearest(
+            rows, self._codes
+        )
+        tempo, usual = scores[..., -1], self._recipe["usual_tempo"][heads]
+        scores[..., -1] = 1.0 * (tempo > usual[..., 1]) - (tempo < usual[..., 0])
+        return scores
 
     def _reduce(
         self,
@@ -479,7 +506,10 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         self._derive_heads()
 
     def _derive_heads(self) -> None:
-        self._heads = [Linear(coef, dtype=np.float64) for coef in self.coef_]
+        self._heads = [
+            Linear(coef, dtype=np.float64)
+            for coef in np.dstack([self.coef_, self._recipe["tempo_coef"]])
+        ]
 
     def _check_queries(self, X: RecordingsLike) -> list[Array]:
         check_is_fitted(self)

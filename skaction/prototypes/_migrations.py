@@ -63,9 +63,15 @@ def kernel_with_recipe(state: State) -> None:
         )
     ]
     mirror = {"landmarks": old["mirrored"], "greatest": True}
+    shape = state["coef_"].shape
+    tempo = {
+        "tempo_coef": np.zeros(shape[:2]),
+        "usual_tempo": np.zeros((shape[0], 2)),
+        "retiming": 1.0,
+    }
     curve = state["commit_curve_"]
     state.update(
-        _recipe={"describer": learnt, "terms": terms, "mirror": mirror, "early_steps": 10},
+        _recipe={"describer": learnt, "terms": terms, "mirror": mirror, "early_steps": 10, **tempo},
         options_={"views": options["groups"], "n_steps": state["n_steps"]}
         | {name: options[name] for name in ("mirror", "orient")},
         votes_=np.zeros(len(state["coef_"])),

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from skaction._body import FALSE_START
-from skaction._core import Array, stop_flag
+from skaction._body import CUT, FALSE_START
+from skaction._core import Array, stop_flag, stretch
 from skaction._features import Describer
 from skaction.prototypes._terms import Rows, Term, make_comparer
 
@@ -32,6 +32,17 @@ class Tidy(NamedTuple):
     def since(self, first: int) -> Self:
         """Return the frames from one on."""
         return type(self)(self.frames[first:], self.cuts[first:]) if first else self
+
+    def until(self, stop: int) -> Self:
+        """Return the frames before one."""
+        return type(self)(self.frames[:stop], self.cuts[:stop])
+
+    def slowed(self, factor: float) -> Self:
+        """Return the frames stretched to so many times their number."""
+        frames, cuts = self
+        moved = np.zeros(count := max(round(factor * len(frames)), 1), cuts.dtype)
+        moved[np.minimum(-(-np.flatnonzero(cuts) * count // len(frames)), count - 1)] = CUT
+        return type(self)(stretch(frames, count), moved)
 
     def since_start(self) -> Self:
         """Return the frames that count in the whole."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skaction._core import Array, stop_flag, stretch
+from skaction._core import Array, stop_flag
 from skaction._features import Describer
 from skaction._learn import (
     folds_of_groups,
@@ -81,7 +81,7 @@ def choose_mix(
     terms = np.exp(-costs / _scales(kernel, costs)[:, None, :, None].astype(np.float32))
     mixes = np.tensordot((weights / weights.sum(axis=0)).T, terms, 1)
     folds = choose_folds(mixes[0], codes, each, None if groups is None else groups[picks])
-    training = Training(codes, np.ones(len(codes)), folds, each)
+    training = Training(codes, np.ones(len(codes)), folds, each, np.zeros(len(codes)))
     losses = [fit_heads(rows, training, cuts, alpha).loss for rows in mixes]
     best = int(np.argmin(losses))
     return best if losses[best] < losses[0] * (1 - _BETTER_SHARE) - _BETTER else 0
@@ -135,15 +135,10 @@ def find_twins(
     return (twins | twins.T).any(axis=1)
 
 
-def at_other_tempos(recordings: Sequence[Tidy], codes: Array) -> tuple[Array, list[Tidy]]:
-    """Return the indices of some recordings, and a copy of each that is faster or slower."""
+def at_other_tempos(recordings: Sequence[Tidy], codes: Array) -> tuple[Array, Array, list[Tidy]]:
+    """Return the indices of some recordings, the logarithm of a factor, and each slowed by it."""
     picks = picks_by_class(codes, _MOST_COPIES)
     picks = picks[codes[picks].argsort(kind="stable")]
     powers = 2 * spread_shares(len(picks) + 1)[1:] - 1
-    copies = []
-    for (frames, cuts), power in zip((recordings[i] for i in picks), powers):
-        count = max(round(len(frames) * _TEMPO ** (np.sign(power) * np.sqrt(abs(power)))), 1)
-        moved = np.zeros(count, cuts.dtype)
-        moved[np.minimum(-(-np.flatnonzero(cuts) * count // len(frames)), count - 1)] = 1
-        copies.append(Tidy(stretch(frames, count), moved))
-    return picks, copies
+    factors = _TEMPO ** (np.sign(powers) * np.sqrt(np.abs(powers)))
+    return picks, np.log(factors), [recordings[i].slowed(f) for i, f in zip(picks, factors)]

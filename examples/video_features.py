@@ -19,6 +19,7 @@ from transformers import AutoModel, ImageProcessingMixin
 
 from skaction import NearestPrototypeClassifier
 from skaction.evaluation import observation_curve
+from skaction.io import read_frames
 
 RATIOS = 0.2, 0.4, 0.6, 1.0
 SUFFIXES = ".mp4", ".avi", ".mov", ".mkv", ".webm"
@@ -33,22 +34,16 @@ SWINGS = {
 Clip = tuple[str, str, Iterable[np.ndarray]]
 
 
-def read_frames(path: Path, size: int) -> Iterator[np.ndarray]:
-    video = cv2.VideoCapture(str(path))
-    if not video.grab():
-        raise SystemExit(f"{path} has no frame that OpenCV can read. Convert it or remove it.")
-    while True:
-        frame = cv2.resize(video.retrieve()[1], (size, size), interpolation=cv2.INTER_AREA)
-        yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
-        if not video.grab():
-            return
+def read_squares(path: Path, size: int) -> Iterator[np.ndarray]:
+    for image, _ in read_frames(path):
+        yield cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA)
 
 
 def read_clips(folder: Path, size: int) -> list[Clip]:
     paths = [path for path in sorted(folder.glob("*/*")) if path.suffix.lower() in SUFFIXES]
     if not paths:
         raise SystemExit(f"{folder} holds no videos named <label>/<subject>_<anything>.mp4.")
-    return [(path.parent.name, path.stem.split("_")[0], read_frames(path, size)) for path in paths]
+    return [(path.parent.name, path.stem.split("_")[0], read_squares(path, size)) for path in paths]
 
 
 def draw_clips(size: int) -> Iterator[Clip]:

@@ -10,13 +10,12 @@ import json
 import shutil
 import tempfile
 import time
-import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import c3d
+import ezc3d
 import numpy as np
 import pandas as pd
 from scipy.io import loadmat, savemat
@@ -49,17 +48,15 @@ def save_coco(path: Path, frames: np.ndarray) -> None:
 
 
 def save_c3d(path: Path, frames: np.ndarray) -> None:
-    writer = c3d.Writer(point_rate=30)
-    for frame in np.pad(frames, [(0, 0), (0, 0), (0, 2)]).astype(np.float32):
-        writer.add_frames([(frame, np.zeros((0, 0)))])
-    writer.set_point_labels(list(JOINTS))
-    with path.open("wb") as file:
-        writer.write(file)
+    content = ezc3d.c3d()
+    content["parameters"]["POINT"]["RATE"]["value"] = [30]
+    content["parameters"]["POINT"]["LABELS"]["value"] = JOINTS
+    content["data"]["points"] = frames.T
+    content.write(str(path))
 
 
 def read_c3d(path: Path) -> np.ndarray:
-    with path.open("rb") as file:
-        return np.array([points for _, points, _ in c3d.Reader(file).read_frames()])
+    return ezc3d.c3d(str(path))["data"]["points"]
 
 
 def read_coco(path: Path) -> np.ndarray:
@@ -78,7 +75,7 @@ FORMATS: dict[str, tuple[str, Callable[..., Any], dict[str, Callable[..., Any]]]
     ),
     "csv-long": ("csv", save_long, {"pandas.read_csv": pd.read_csv}),
     "coco": ("json", save_coco, {"json.loads": read_coco}),
-    "c3d": ("c3d", save_c3d, {"c3d.Reader": read_c3d}),
+    "c3d": ("c3d", save_c3d, {"ezc3d.c3d": read_c3d}),
 }
 
 
@@ -115,6 +112,5 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS)
     arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", "No analog data")
     for name in arguments.formats:
         time_format(name, arguments.files, arguments.frames, arguments.repeats)

@@ -14,7 +14,7 @@ def mask_lost(points: Array, scores: Array | None, min_confidence: float, *, ori
     if origin:
         lost |= ~points.any(axis=-1)
     if scores is not None:
-        lost |= ~(scores >= min_confidence) | (scores == 0)
+        lost |= (scores < min_confidence) | (scores == 0)  # an empty score is no low one
     masked = np.array(points, dtype=np.float64, order="C")
     masked[lost] = np.nan
     return masked

@@ -14,6 +14,7 @@ from skaction.io._recording import Options, Recording
 
 _RATE = re.compile(r"(.*\.)?(fps|fs|(frame|sampl(e|ing))?_?rate)", re.IGNORECASE)
 _TIMES = re.compile(r"(.*\.)?(t|time(_?stamp)?s?)", re.IGNORECASE)
+_CLOCK = re.compile(f"{_RATE.pattern}|{_TIMES.pattern}", re.IGNORECASE)
 _JOINT_WIDTHS = (2, 3, 4)
 
 
@@ -21,20 +22,14 @@ def read_npy(path: str, options: Options) -> Recording:
     """Read an array saved by ``numpy.save``."""
     with open(path, "rb") as file:
         array = read_array(file, allow_pickle=False)
-    return Recording(_frames(array, options), skeleton=options.skeleton)
+    return Recording(_frames(array, options))
 
 
 def read_npz(path: str, options: Options) -> Recording:
     """Read the arrays saved by ``numpy.savez``."""
     with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        names = [
-            name
-            for name in archive.files
-            if options.variable not in archive.files
-            or name == options.variable
-            or _RATE.fullmatch(name)
-            or _TIMES.fullmatch(name)
-        ]
+        wanted = [n for n in archive.files if n == options.variable or _CLOCK.fullmatch(n)]
+        names = wanted if options.variable in wanted else archive.files
         return _from_variables({name: archive[name] for name in names}, options, matlab=False)
 
 
@@ -62,14 +57,11 @@ def _fields(content: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 def _from_variables(variables: dict[str, Array], options: Options, *, matlab: bool) -> Recording:
     numeric = {name: array for name, array in variables.items() if array.dtype.kind in "biuf"}
-    rates = [
-        float(a.item()) for name, a in numeric.items() if a.size == 1 and _RATE.fullmatch(name)
-    ]
+    rates = [float(a.item()) for n, a in numeric.items() if a.size == 1 and _RATE.fullmatch(n)]
     clocks = [name for name in numeric if _TIMES.fullmatch(name) and numeric[name].size > 1]
-    if options.variable is None:
-        arrays = [name for name in numeric if numeric[name].size > 1 and name not in clocks]
-        candidates = [name for name in arrays if numeric[name].squeeze().ndim > 1] or arrays
-    else:
+    arrays = [name for name in numeric if numeric[name].size > 1 and name not in clocks]
+    candidates = [name for name in arrays if numeric[name].squeeze().ndim > 1] or arrays
+    if options.variable is not None:
         candidates = [name for name in numeric if name == options.variable]
     if len(candidates) != 1:
         held = ", ".join(f"{name} {array.shape}" for name, array in variables.items()) or "nothing"
@@ -84,7 +76,7 @@ def _from_variables(variables: dict[str, Array], options: Options, *, matlab: bo
         if ticks := ticks_per_second(stamps):
             times = stamps / ticks
             fps = fps or estimate_rate(times)
-    return Recording(data, times, fps, options.skeleton)
+    return Recording(data, times, fps)
 
 
 def _frames(array: Array, options: Options, *, time_last: bool = False) -> Array:
@@ -96,21 +88,16 @@ def _frames(array: Array, options: Options, *, time_last: bool = False) -> Array
         )
     axis = options.time_axis
     if axis is None and array.ndim == 3 and array.shape[2] not in _JOINT_WIDTHS:
-        axis = _find_time_axis(array.shape, options, time_last)
+        long = [axis for axis, size in enumerate(array.shape) if size not in _JOINT_WIDTHS]
+        if len(long) < 3 and array.shape[2] > 1:
+            n_joints = options.skeleton and len(options.skeleton.joints)
+            long = [axis for axis in long if array.shape[axis] != n_joints]
+            if len(long) != 1 and not (time_last and long == [0, 2]):
+                raise ValueError(f"its shape is {array.shape}. Say which axis is time: time_axis=.")
+            axis = long[-1]
     if axis is not None:
         array = np.moveaxis(array, axis, 0)
         if array.ndim == 3 and array.shape[1] in _JOINT_WIDTHS and array.shape[2] > 4:
             array = array.swapaxes(1, 2)
     data = np.ascontiguousarray(array, dtype=np.float64)
     return shape_frames(data[:, None] if data.ndim == 1 else data, options)
-
-
-def _find_time_axis(shape: tuple[int, ...], options: Options, time_last: bool) -> int | None:
-    long = [axis for axis, size in enumerate(shape) if size not in _JOINT_WIDTHS]
-    if len(long) == 3 or shape[2] == 1:
-        return None
-    if options.skeleton is not None:
-        long = [axis for axis in long if shape[axis] != len(options.skeleton.joints)]
-    if len(long) == 1 or (time_last and long == [0, 2]):
-        return long[-1]
-    raise ValueError(f"its array has shape {shape}. Say which axis is time with time_axis=.")

@@ -1,23 +1,37 @@
 """Times, frame numbers and frame rates."""
 
+import re
+from functools import lru_cache
+
 import numpy as np
 
 from skaction._core import Array, check_memory
+from skaction.io._recording import Recording
+from skaction.io._table import Table
 
-#: Ticks in a second.
-UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+#: The names of the units of time, and their ticks in a second.
+UNITS = {
+    "s|secs?|seconds?": 1.0,
+    "ms|msec|millis|milliseconds?": 1e3,
+    "us|usec|microseconds?": 1e6,
+    "ns|nanoseconds?": 1e9,
+}
 #: Times without a unit are taken in the one that gives a camera's rate. Only one can.
 _SLOWEST, _FASTEST = 5, 250
 
 
+@lru_cache(maxsize=64)
+def named_ticks(name: str) -> float | None:
+    """Return the ticks in a second of a column such as ``Time (ms)``, if its name says."""
+    start, name = r"(^|[\W_]|time|stamp(?!s$)|start|end|elapsed)", name.casefold().replace("μ", "u")
+    return next((t for u, t in UNITS.items() if re.search(rf"{start}({u})([\W_]|$)", name)), None)
+
+
 def ticks_per_second(times: Array) -> float | None:
     """Return the scale of rising times that name no unit, or ``None`` if they count frames."""
-    steps = times[1:] - times[:-1]
-    step = _median(steps) if len(steps) else 0
-    if step < 1:
-        return 1.0
-    if step == 1:
-        return None
+    step = _median(times[1:] - times[:-1]) if len(times) > 1 else 0
+    if step <= 1:
+        return 1.0 if step < 1 else None
     for ticks in UNITS.values():
         if _SLOWEST <= ticks / step <= _FASTEST:
             return ticks
@@ -27,40 +41,46 @@ def ticks_per_second(times: Array) -> float | None:
     )
 
 
+def spelt_seconds(table: Table, column: int) -> Array | None:
+    """Return the seconds of ``[hh:]mm:ss.fff``, or of ISO dates since the first; else ``None``."""
+    if column not in table.text or ":" not in table.text[column][0]:
+        return None
+    import pandas as pd
+
+    cells = pd.Series(table.text[column]).str.replace(",", ".")
+    if "-" in cells[0]:
+        dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
+        return (dates - dates.min()).dt.total_seconds().to_numpy()
+    parts = cells.str.extract(r"^(?:(\d+):)?(\d+):(\d+\.?\d*)$").astype(float)
+    return parts.fillna({0: 0}).to_numpy() @ [3600, 60, 1]
+
+
 def estimate_rate(seconds: Array) -> float | None:
     """Return the frame rate of rising times, which may be rounded, jitter or skip frames."""
     if len(seconds) < 2:
         return None
     steps = seconds[1:] - seconds[:-1]
-    span = float(seconds[-1] - seconds[0])
     # The mean of the usual steps: one of them alone is only as fine as the clock.
     usual = steps[steps < 1.6 * _median(steps)]
     rate = len(usual) / float(usual.sum())
-    whole = round(rate)
-    drift = abs(whole - rate) * span
-    return float(whole) if drift < 0.25 and abs(whole - rate) < 0.01 * rate else round(rate, 6)
+    off = abs(round(rate) - rate)
+    whole = off * float(seconds[-1] - seconds[0]) < 0.25 and off < 0.01 * rate
+    return round(rate, 0 if whole else 6)
 
 
-def is_even(seconds: Array, fps: float) -> bool:
-    """Tell whether no step between frames is off by more than half a frame."""
-    return len(seconds) < 2 or bool(np.abs((seconds[1:] - seconds[:-1]) * fps - 1).max() <= 0.5)
-
-
-def fill_skipped(data: Array, numbers: Array) -> tuple[Array, Array]:
-    """Insert lost frames where rising frame numbers skip; a constant stride is no skip."""
-    if numbers[-1] - numbers[0] == len(data) - 1:
-        return data, numbers
+def fill_skipped(recording: Recording) -> Recording:
+    """Without times, insert lost frames where frame numbers skip; a constant stride is no skip."""
+    data, numbers = recording.data, recording.numbers
+    if numbers is None or recording.times is not None or numbers[-1] - numbers[0] == len(data) - 1:
+        return recording
     offsets = (numbers - numbers[0]).astype(np.int64)
     stride = max(int(np.gcd.reduce(offsets)), 1)
     n_frames = int(offsets[-1]) // stride + 1
-    check_memory(
-        float(n_frames) * data[0].nbytes,
-        f"A recording of the frames {numbers[0]:.0f} to {numbers[-1]:.0f}",
-        "Check the frame numbers.",
-    )
+    what = f"A recording of the frames {numbers[0]:.0f} to {numbers[-1]:.0f}"
+    check_memory(float(n_frames) * data[0].nbytes, what, "Check the frame numbers.")
     filled = np.full((n_frames, *data.shape[1:]), np.nan)
     filled[offsets // stride] = data
-    return filled, numbers[0] + stride * np.arange(n_frames)
+    return recording._replace(data=filled, numbers=numbers[0] + stride * np.arange(n_frames))
 
 
 def _median(values: Array) -> float:

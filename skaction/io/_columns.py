@@ -2,57 +2,60 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from skaction._core import Array
-from skaction.io._clock import UNITS, ticks_per_second
-from skaction.io._table import Table
+from skaction.io._clock import UNITS
 
 CONFIDENCE = "visibility|vis|confidence|conf|score|likelihood|prob|presence|trackingstate|state"
-_ID = "(_?(id|idx|index|no|nr|num|number|count|name))?"
-_UNIT = (
-    "(?P<unit>s|secs?|seconds?|ms|msec|millis|milliseconds?|us|usec|microseconds?|ns|nanoseconds?)"
-)
+ID = "(_?(id|idx|index|no|nr|num|number|count|name))?"
+UNIT = f"({'|'.join(UNITS)})"
 _TIME = r"((frame|video|elapsed|unix|relative|pos)_?)?(time(_?stamps?)?|date_?time|elapsed)|t|ts"
-#: Of several columns with one role, the one that matches the earliest pattern takes it.
+#: The names for each role, best first.
 _ROLES = {
-    "frame": [f"frames?{_ID}", f"(sample|image|img){_ID}"],
-    "time": [f"({_TIME})(_?(in_)?{_UNIT})?", f"(?!s$)(pos_)?{_UNIT}"],
-    "joint": [f"(joint|landmark|keypoint|marker|body_?part|lm|kp)s?{_ID}"],
-    "person": [f"(person|track){_ID}|(body|skeleton|pose|hand)_?(id|idx|index)|handedness"],
-    "id": ["id|name"],
-    "other": [
-        f"(label|class|action|activity|gesture|target|subject|participant|trial|take){_ID}",
-        f"(file|video|clip|row|sub_?frame){_ID}|idx|unnamed_0|coords|fps|date",
-    ],
+    "frame": f"frames?{ID} (sample|image|img){ID}",
+    "time": f"({_TIME})(_?(in_)?{UNIT})? (?!s$)(pos_)?{UNIT} "
+    r"(?!.*[xyz]$).*(time_?stamp|elapsed|time_?since|(sensor|device|system|log\w*|up)_?time).*",
+    "joint": f"(joint|landmark|keypoint|marker|body_?part|lm|kp)s?{ID}",
+    "person": f"(person|track){ID}|(body|skeleton|pose|hand)_?(id|idx|index)|handedness",
+    "id": "id|name",
+    "other": f"(label|class|action|activity|gesture|target|subject|participant|trial|take){ID} "
+    f"(file|video|clip|row|sub_?frame){ID}|idx|unnamed_0|coords|fps|date|time_?code|epoch|utc",
 }
-_AXIS = f"(?P<axis>{CONFIDENCE}|[xyzvc])"
+_AXIS = f"(?P<axis>{CONFIDENCE}|[xyzwvc])"
 _STYLES = [  # nose_x, x_nose and landmark_x_0
     re.compile(f"(?P<joint>.*?)_?{_AXIS}(?P<number>)"),
     re.compile(f"{_AXIS}_?(?P<joint>.*)(?P<number>)"),
     re.compile(f"(?P<joint>.*?)_?{_AXIS}(?P<number>_?[0-9]+)"),
 ]
+#: The x of a vector that is no position, and for which 0, 0, 0 is a true value.
+_NO_POSITION = re.compile(
+    "accel|gyro|magnet|(?<!of_)gravity|veloc|angle|angular|rotat|euler|orient|force|torque|omega"
+    r"|(^|_)(acc|gyr|mag|vel|rot|ang|moment)\d*(_|x$)|^(g_?|gf|[amw])\d?x\d?$"
+)
 
 
 class Header(NamedTuple):
     """A header's meaning, as column indices."""
 
     roles: dict[str, int]
-    #: The time column's ticks in a second, where its name says.
-    ticks: float | None
     joints: tuple[str, ...]
     #: (n_joints, n_dims), or ``None`` without joints or where some lack an axis.
     coordinates: Array | None
     #: (n_joints,), -1 for a joint without one; ``None`` if no joint has one.
     confidence: Array | None
+    #: Whether the joints are a sensor's vectors instead.
+    sensor: bool
     #: Every column without a role, and those of them that belong to no joint.
-    features: Array
+    features: list[int]
     spare: list[int]
-    #: The name of a coordinate that a joint lacks.
-    absent: str | None
+    #: The names of the coordinates that joints lack.
+    absent: list[str]
 
 
 def plain_name(name: str) -> str:
@@ -62,89 +65,53 @@ def plain_name(name: str) -> str:
 
 def without_unit(name: str) -> str:
     """Return ``Nose X (mm)`` as ``nose_x``."""
-    name = plain_name(re.sub(r"(?<=.)[(\[][^()\[\]xyzXYZ0-9]*(p[xX]|pixels?)?[)\]]$", "", name))
-    return re.sub(r"(?<=[xyz])_(px|mm|cm|m)$", "", name)
+    unit = r"(?<=.)[(\[]([^()\[\]xyzXYZ0-9]*(p[xX]|pixels?)?|[^()\[\]]*/s\^?2)[)\]]$"
+    return re.sub(r"(?<=[xyz])_(px|mm|cm|m)$", "", plain_name(re.sub(unit, "", name)))
+
+
+def find_roles(names: tuple[str, ...], roles: Mapping[str, str]) -> dict[str, list[int]]:
+    """Return the columns, best first, that match one of a role's patterns. Spaces part those."""
+    forms = [(i, form(name)) for i, name in enumerate(names) for form in (plain_name, without_unit)]
+    found: dict[str, list[int]] = defaultdict(list)
+    for role, patterns in roles.items():
+        for pattern, (column, form) in product(patterns.split(), forms):
+            if re.fullmatch(pattern, form) and column not in found[role]:
+                found[role].append(column)
+    return dict(found)
 
 
 @lru_cache(maxsize=64)
-def read_header(names: tuple[str, ...]) -> Header:
-    """Find the clock, the joints and the features among a table's names."""
-    plain = [without_unit(name) for name in names]
+def read_header(names: tuple[str, ...], markers: bool = False) -> Header:
+    """Find the clock, the joints and the features among names, or among those of ``markers``."""
     full = [plain_name(name) for name in names]
-    for name in full:
-        if name and full.count(name) > 1:
-            raise ValueError(f"two columns are named {name!r}. Rename one with columns=.")
-    roles: dict[str, int] = {}
-    ticks = None
-    taken = {0} if plain[0] == "index" else set()  # elsewhere it is a finger
-    for role, patterns in _ROLES.items():
-        for pattern in patterns:
-            for column in range(len(names)):
-                match = re.fullmatch(pattern, full[column]) or re.fullmatch(pattern, plain[column])
-                if match:
-                    taken.add(column)
-                    if roles.setdefault(role, column) == column and role == "time":
-                        ticks = _ticks(match["unit"])
-    free = {column: name for column, name in enumerate(plain) if column not in taken}
-    joints = max((_group(free, style) for style in _STYLES), key=lambda found: len(_whole(found)))
-    whole = _whole(joints)
-    axes = "xyz" if any("z" in columns for columns in whole.values()) else "xy"
-    absent = [
-        f"{joint}_{axis}"
-        for joint, columns in joints.items()
-        for axis in axes
-        if axis not in columns and (joint in whole or free[min(columns.values())][-2:] == "_x")
-    ]
-    confidence = [
-        next((columns[key] for key in [*CONFIDENCE.split("|"), "v", "c"] if key in columns), -1)
-        for columns in whole.values()
-    ]
-    used = {column for columns in whole.values() for column in columns.values()}
+    for name in (name for name in full if name and full.count(name) > 1):
+        raise ValueError(f"two columns are named {name!r}. Rename one with columns=.")
+    roles = find_roles(names, _ROLES)
+    taken = {column for columns in roles.values() for column in columns}
+    taken |= {0} if full[0] == "index" else set()  # elsewhere it is a finger
+    free = {column: without_unit(name) for column, name in enumerate(names) if column not in taken}
+    groups = max((_group(free, style) for style in _STYLES), key=lambda found: len(_whole(found)))
+    vectors = {joint: axes for joint, axes in _whole(groups).items() if not {"z", "w"} <= {*axes}}
+    others = {j for j, a in vectors.items() if _score(a) < 0 and _NO_POSITION.search(free[a["x"]])}
+    positions = {joint: axes for joint, axes in vectors.items() if markers or joint not in others}
+    joints = positions or vectors
+    wanted = "xyz" if any("z" in axes for axes in joints.values()) else "xy"
+    lone = [j for j, a in groups.items() if "y" not in a and free[min(a.values())].endswith("_x")]
+    absent = [f"{j}_{axis}" for j in [*joints, *lone] for axis in wanted if axis not in groups[j]]
+    confidence = [*map(_score, joints.values())]
+    used = {column for axes in joints.values() for axis, column in axes.items() if axis != "w"}
     return Header(
-        roles,
-        ticks,
-        tuple(whole),
-        np.array([[c[axis] for axis in axes] for c in whole.values()])
-        if whole and not absent
-        else None,
+        {role: columns[0] for role, columns in roles.items()},
+        tuple(joints),
+        None
+        if absent or not joints
+        else np.array([[j[a] for a in wanted] for j in joints.values()]),
         np.array(confidence) if max(confidence, default=-1) >= 0 else None,
-        np.array(list(free), dtype=np.intp),
+        not positions,
+        list(free),
         [column for column in free if column not in used],
-        absent[0] if absent else None,
+        absent,
     )
-
-
-def read_clock(table: Table, header: Header) -> tuple[Array | None, Array | None]:
-    """Return each row's frame number and time in seconds, where the table has them."""
-    frames = seconds = None
-    if (column := header.roles.get("frame")) is not None:
-        if column in table.text:  # image files, such as frame_0012.jpg
-            digits = [
-                re.fullmatch(r"\D+(\d+)(\.\w+)?|(\d+)\.[a-z]+", c) for c in table.text[column]
-            ]
-            if all(digits):
-                frames = np.array([float(found[1] or found[3]) for found in digits if found])
-        frames = table.values(column) if frames is None else frames
-        _require(frames % 1 == 0, table, column, "frame number")
-    if (column := header.roles.get("time")) is not None:
-        seconds, ticks = _dates(table, column), 1.0
-        if seconds is None:
-            seconds = table.values(column)
-        _require(np.isfinite(seconds), table, column, "time")
-        if column not in table.text:
-            rising = seconds if (seconds[1:] > seconds[:-1]).all() else np.unique(seconds)
-            if (scale := header.ticks or ticks_per_second(rising)) is None:
-                return seconds.round() if frames is None else frames, None
-            ticks = scale
-        seconds = seconds / ticks
-    return frames, seconds
-
-
-def _ticks(unit: str | None) -> float | None:
-    if unit is None:
-        return None
-    short = re.sub("^micro", "u", unit)[0]
-    return UNITS["s" if short == "s" else f"{short}s"]
 
 
 def _group(names: dict[int, str], style: re.Pattern[str]) -> dict[str, dict[str, int]]:
@@ -159,24 +126,5 @@ def _whole(joints: dict[str, dict[str, int]]) -> dict[str, dict[str, int]]:
     return {joint: axes for joint, axes in joints.items() if "x" in axes and "y" in axes}
 
 
-def _dates(table: Table, column: int) -> Array | None:
-    """Return seconds since the first row for ISO dates or ``hh:mm:ss.fff``, else ``None``."""
-    if column not in table.text or ":" not in table.text[column][0]:
-        return None
-    import pandas as pd
-
-    cells = pd.Series(table.text[column]).str.replace(",", ".")
-    if "-" in cells[0]:
-        stamps = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
-    else:
-        stamps = pd.to_timedelta(cells, errors="coerce")
-    return (stamps - stamps.min()).dt.total_seconds().to_numpy()
-
-
-def _require(valid: Array, table: Table, column: int, what: str) -> None:
-    if not valid.all():
-        row = int(np.argmin(valid))
-        raise ValueError(
-            f"{table.place(row, column)} holds {str(table.labels(column)[row])!r}, which is no "
-            f"{what}. Correct it, or remove the row."
-        )
+def _score(axes: dict[str, int]) -> int:
+    return next((axes[key] for key in [*CONFIDENCE.split("|"), "v", "c"] if key in axes), -1)

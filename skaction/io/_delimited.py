@@ -1,73 +1,64 @@
-"""Delimited text, as people and spreadsheets save it."""
+"""Delimited text, as people, spreadsheets and capture programs save it."""
 
 import csv
 import re
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
+from collections import defaultdict
+from functools import lru_cache, partial
+from itertools import count
 
 import numpy as np
 
-from skaction._core import Array
+from skaction.io._exports import EXPORTS, OPENING, describe
 from skaction.io._recording import Options, read_text
-from skaction.io._table import NUMBER, Table, cell_kind
+from skaction.io._table import Table, cell_kind
 
 _ONLY_NUMBERS = re.compile(r"(?![0-9]+-)-?[0-9][-+.0-9eE,;|\t ]*")
 _UNIT = re.compile(r"[(\[].*[)\]]|[mcuµn]?[ms]|sec(ond)?s?|px|pixels?|deg|rad|[-#%]|", re.I)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _DECIMAL_COMMA = re.compile(r",(?<=[0-9],)(?=[0-9])")
 _SEPARATORS = ' \t,;|"'
+_Names = tuple[str, ...]
 
 
-def read_table(path: str, options: Options) -> Table:
+def read_table(path: str, options: Options, *, as_text: bool = False) -> Table:
     """Read a table, whatever its separator and decimal mark, and whatever stands above it."""
-    lines = read_text(path, options).split("\n")
+    text = read_text(path, options)
+    lines = text.split("\n")
     while lines and not lines[-1].strip(_SEPARATORS):
         lines.pop()
     if not lines:
         raise ValueError("it is empty.")
-    separator = _find_separator("".join(lines[-2:]))
-    start = _first_row(lines, separator)
-    names = _header(tuple(lines[:start]), separator)
-    if names is None and _numbers_the_columns(lines[start : start + 2], separator):
-        names = tuple("" if cell.isdigit() else cell for cell in _split(lines[start], separator))
-        names = (names[0] or "index", *names[1:]) if lines[start][0] == separator else names
-        start += 1
-    body: list[str] = lines[start:]
-    numbers: Sequence[int] = range(start + 1, len(lines) + 1)
+    separator, facts = _find_separator("".join(lines[-2:])), None
+    if (opening := OPENING.match(text)) and (program := opening.lastgroup):
+        top, export = text.count("\n", 0, opening.start(program)), EXPORTS[program]
+        below = range(top + export.n_preamble, len(lines))
+        start = next((i for i in below if re.match(r'[" ]*\d', lines[i])), len(lines) - 1)
+        above = [_split(line, separator) for line in lines[top:start] if line.strip(_SEPARATORS)]
+        kept, facts = describe(export, above)
+        sections = (i for i in below if i > start and lines[i].lstrip('"')[:1].isalpha())
+        names, lines = ("",) * len(kept), lines[: next(sections, None)]
+    else:
+        names, start = _find_header(lines, separator)
+    body, numbers = lines[start:], np.arange(start, len(lines)) + 1
     if not all(map(str.strip, body)):
-        blank = " " if separator == "\t" else None
-        numbers = [number for number in numbers if lines[number - 1].strip(blank)]
+        numbers = numbers[[bool(line.strip(" " if separator == "\t" else None)) for line in body]]
         body = [lines[number - 1] for number in numbers]
 
-    table = _parse_plain(body, separator) or _parse_cells(body, numbers, separator, names)
-    table.lines = numbers
-    if names is not None and len(names) > len(table.names):
-        raise _ragged(numbers[0], len(table.names), len(names))
-    n_named = len(names or ())
-    while len(table.names) > n_named and _ends_empty(table):  # a separator after each row
-        table.names, table.numbers = table.names[:-1], table.numbers[:, :-1]
-    if names is not None:
-        if len(names) < len(table.names):
-            raise _ragged(numbers[0], len(table.names), len(names))
-        table.names = names
-    elif separator == "," and start and all(re.fullmatch(r"-?\d+,\d+", line) for line in body):
-        raise ValueError(
-            f"{table.place(0)} is {body[0]!r}: two numbers, or one with a decimal comma. Name "
-            "both columns, or save it with decimal points."
-        )
-    return table.rename(options.columns)
+    table = Table(names, np.empty(0), {}, numbers, separator=separator, facts=facts)
+    if as_text or not _parse_plain(table, body):
+        _parse_cells(table, body)
+        table = table if as_text else table.parse()
+    if start and not names and all(re.fullmatch(r"-?\d+,\d+", line) for line in body):
+        raise ValueError(f"{body[0]!r} may hold a decimal comma. Use points, or name both columns.")
+    table.names = names or ("",) * table.numbers.shape[1]
+    return (table.rename(kept) if facts else table).rename(options.columns)
 
 
 def _find_separator(sample: str) -> str | None:
     """Return the separator, ``None`` for spaces. Commas beside another are decimal marks."""
-    if '"' in sample:
-        sample = re.sub(r'"[^"]*"', "", sample)
+    sample = re.sub(r'"[^"]*"', "", sample)
     commas = sample.count(",")
-    for separator in "\t;|":
-        if separator in sample and 3 * sample.count(separator) >= commas:
-            return separator
-    return "," if commas else None
+    others = (mark for mark in "\t;|" if mark in sample and 3 * sample.count(mark) >= commas)
+    return next(others, "," if commas else None)
 
 
 def _split(line: str, separator: str | None) -> list[str]:
@@ -82,30 +73,49 @@ def _count(line: str, separator: str | None) -> tuple[int, int]:
     """Return how many of a line's cells are numbers, and how many are text."""
     if _ONLY_NUMBERS.fullmatch(line):
         return 1, 0
-    kinds = [cell_kind(cell) for cell in _split(line, separator)]
-    return kinds.count("number"), kinds.count("text")
+    cells = _split(line, separator)
+    kinds = [*map(cell_kind, cells)]
+    spans = 2 * (sum(bool(re.fullmatch(r"\d+:[\d:.,]+", cell)) for cell in cells) > 1)  # 1:05, 1:09
+    return kinds.count("number") + spans, kinds.count("text") - spans
 
 
-def _first_row(lines: list[str], separator: str | None) -> int:
-    """Return the first line that is mostly numbers, is like the last, or follows a full header."""
-    names = 0
-    for index, line in enumerate(lines):
-        numbers, texts = _count(line, separator)
-        if numbers > texts or (numbers > 1 and texts <= _count(lines[-1], separator)[1]):
-            return index
-        if not numbers + texts and line.strip(_SEPARATORS):  # a lost frame, spelt out
-            return index
-        if numbers and names >= max(len(_split(lines[-1], separator)) - 1, 2):
-            return index
-        names = 0 if numbers else texts or names
-    raise ValueError(f"it has no rows of numbers. It starts with {lines[0][:60]!r}.")
+def _find_header(lines: list[str], separator: str | None) -> tuple[_Names, int]:
+    """Return the names, and the first row: mostly numbers, like the last, or below a header."""
+    n_names, last = 0, lines[-1]
+    for start in range(len(lines)):
+        numbers, texts = _count(line := lines[start], separator)
+        if (
+            numbers > texts
+            or (numbers > 1 and texts <= _count(last, separator)[1])
+            or (not numbers + texts and line.strip(_SEPARATORS))  # a lost frame, spelt out
+            or (numbers and n_names >= max(len(_split(last, separator)) - 1, 2))
+        ):
+            break
+        n_names = 0 if numbers else texts if texts > 1 else n_names
+    else:
+        raise ValueError(f"it has no rows of numbers. It starts with {lines[0][:60]!r}.")
+    if header := _read_names(tuple(lines[:start]), separator, max(n_names, 2)):
+        return header
+    # pandas' default header, 0, 1, 2..., looks like data.
+    fraction = r"\.\d" if separator == "," else r"[.,]\d"
+    if "." not in line and re.search(fraction, "".join(lines[start + 1 : start + 2])):
+        cells = _split(line, separator)
+        digits = [cell for cell in cells if cell_kind(cell) == "number"]
+        if len(digits) > 1 and digits == [*map(str, range(len(digits)))]:
+            return tuple("" if c.isdigit() else c or "index" for c in cells), start + 1
+    return (), start
 
 
 @lru_cache(maxsize=64)
-def _header(above: tuple[str, ...], separator: str | None) -> tuple[str, ...] | None:
-    """Return the names in the lines above the first row, joined with their units or groups."""
-    rows = [_split(line.removeprefix("#"), separator) for line in above if line.strip(_SEPARATORS)]
-    if not rows or (separator is not None and sum(map(bool, rows[-1])) < 2):
+def _read_names(above: _Names, separator: str | None, width: int) -> tuple[_Names, int] | None:
+    """Return the names above the first row, joined with their units or groups, and their end."""
+    rows = [_split(line.removeprefix("#"), separator) for line in above]
+    while rows and sum(map(bool, rows[-1])) < (2 if separator else 1):
+        if any(rows[-1]) and len(rows[-1]) < width:
+            return None
+        rows.pop()  # a row of the table with only its first cell, or an empty one
+    end = next((i for i in range(len(rows), len(above)) if above[i].strip(_SEPARATORS)), len(above))
+    if not (rows := [row for row in rows if any(row)]):
         return None
     names = rows.pop()
     units = [""] * len(names)
@@ -117,115 +127,65 @@ def _header(above: tuple[str, ...], separator: str | None) -> tuple[str, ...] | 
         for column, name in enumerate(names):
             group = groups[column] or group if column < len(groups) else group
             names[column] = f"{group} {name}".strip() if given.count(name.casefold()) > 1 else name
-    while names and not names[-1]:
+    while not names[-1]:
         names.pop()
     names = [f"{n} ({u.strip('()[]')})" if n and u else n for n, u in zip(names, units)]
-    return (names[0] or "index", *names[1:])
+    return (names[0] or "index", *names[1:]), end
 
 
-def _numbers_the_columns(lines: list[str], separator: str | None) -> bool:
-    """Tell pandas' default header, 0, 1, 2..., from a row of data."""
-    fraction = r"\.\d" if separator == "," else r"[.,]\d"
-    if len(lines) < 2 or "." in lines[0] or not re.search(fraction, lines[1]):
-        return False
-    cells = [cell for cell in _split(lines[0], separator) if cell_kind(cell) == "number"]
-    return len(cells) > 1 and cells == [str(number) for number in range(len(cells))]
-
-
-def _parse_plain(body: list[str], separator: str | None) -> Table | None:
-    """Parse in C a table that holds no surprises; return ``None`` for any other."""
+def _parse_plain(table: Table, body: list[str]) -> bool:
+    """Parse in C a table that holds no surprises. pandas takes four times as long on a clip."""
+    separator = table.separator
+    kinds = map(cell_kind, _split(body[0], separator)) if _count(body[0], separator)[1] else ()
+    # A column of text is read as a number for each of its words.
+    words: dict[int, dict[str, int]]
+    words = {c: defaultdict(count().__next__) for c, kind in enumerate(kinds) if kind == "text"}
     if separator == ";" and "," in (text := "\n".join(body)):
         if "." in text:
-            return None
-        has_words = _count(body[0], separator)[1]
-        body = (_DECIMAL_COMMA.sub(".", text) if has_words else text.replace(",", ".")).split("\n")
+            return False
+        body = (_DECIMAL_COMMA.sub(".", text) if words else text.replace(",", ".")).split("\n")
+    load = partial(np.loadtxt, delimiter=separator, comments=None, quotechar='"', ndmin=2)
+    load = partial(load, converters={c: found.__getitem__ for c, found in words.items()} or None)
     try:
-        if _count(body[0], separator)[1]:
-            kinds = [cell_kind(cell) for cell in _split(body[0], separator)]
-            fields = [(str(i), object if kind == "text" else float) for i, kind in enumerate(kinds)]
-            rows = _load(body, separator, dtype=fields, ndmin=1)
-            table = Table(("",) * len(kinds), np.full((len(rows), len(kinds)), np.nan))
-            for column, kind in enumerate(kinds):
-                if kind == "text":
-                    cells = rows[str(column)].tolist()
-                    table.text[column] = np.array(["" if c == "nan" else c.strip() for c in cells])
-                else:
-                    table.numbers[:, column] = rows[str(column)]
-            return table
-        numbers = _load(body, separator, ndmin=2)
+        try:
+            numbers = load(body)
+        except ValueError:
+            numbers = load([_spell_nan(line, separator or " ") for line in body])
     except ValueError:
-        return None
-    return Table(("",) * numbers.shape[1], numbers)
+        return False
+    width = len(table.names) or numbers.shape[1]
+    while not table.names and width > 1 and np.isnan(numbers[:, width - 1]).all():
+        width -= 1  # a separator after each row
+    if numbers.shape[1] < width or not np.isnan(numbers[:, width:]).all():
+        return False
+    for column, found in words.items():
+        spelt = np.array(["" if word == "nan" else word.strip() for word in found])
+        table.text[column], numbers[:, column] = spelt[numbers[:, column].astype(int)], np.nan
+    table.numbers = numbers[:, :width]
+    return True
 
 
-def _load(body: list[str], separator: str | None, **options: Any) -> Array:
-    options.update(delimiter=separator, comments=None, quotechar='"')
-    try:
-        return np.loadtxt(body, **options)
-    except ValueError:
-        return np.loadtxt(_spell_nan(body, separator), **options)
-
-
-def _spell_nan(body: list[str], separator: str | None) -> list[str]:
-    """Write ``nan`` into the empty cells of lines that have no quotes."""
-    if separator is None:
-        return body
+def _spell_nan(line: str, separator: str) -> str:
+    """Write ``nan`` into the empty cells of a line that has no quotes."""
     empty, filled = separator * 2, f"{separator}nan{separator}"
-    return [
-        f"{separator}{line}{separator}".replace(empty, filled).replace(empty, filled)[1:-1]
-        if '"' not in line and (empty in line or separator in (line[0], line[-1]))
-        else line
-        for line in body
-    ]
+    if '"' in line or separator == " ":
+        return line
+    return f"{separator}{line}{separator}".replace(empty, filled).replace(empty, filled)[1:-1]
 
 
-def _parse_cells(
-    body: list[str], numbers: Sequence[int], separator: str | None, names: Sequence[str] | None
-) -> Table:
-    """Parse any table cell by cell, or say what is wrong with it."""
-    rows = [_split(line, separator) for line in body]
-    width = len(names) if names else len(rows[0])
-    for number, row in zip(numbers, rows):
-        if any(row[width:]) or (any(row) and len(row) < width):
-            raise _ragged(number, len(row), width)
-        row[:] = (row + [""] * width)[:width]
-    table = Table(("",) * width, np.full((len(rows), width), np.nan))
-    decimal = _decimal_mark(rows, numbers, separator)
-    for column, cells in enumerate(zip(*rows)):
-        table.fill(column, cells, decimal)
-    return table
-
-
-def _decimal_mark(rows: list[list[str]], numbers: Sequence[int], separator: str | None) -> str:
-    def having(mark: str) -> list[tuple[int, str]]:
-        cells = ((number, cell) for number, row in zip(numbers, rows) for cell in row)
-        return [(n, cell) for n, cell in cells if mark in cell and NUMBER.fullmatch(cell)]
-
-    if not (commas := having(",")):
-        return "."
-    line, cell = commas[0]
-    if points := having("."):
-        raise ValueError(
-            f"line {line} has {cell!r} and line {points[0][0]} has {points[0][1]!r}, so the "
-            "decimal mark is unclear. Save it with one mark and no thousands separator."
-        )
-    if separator != ";" and all(_THOUSANDS.fullmatch(cell) for _, cell in commas):
-        raise ValueError(
-            f"line {line} has {cell!r}, whose comma may mark decimals or thousands. Save it "
-            "with decimal points and no thousands separator."
-        )
-    return ","
-
-
-def _ends_empty(table: Table) -> bool:
-    last = table.numbers[:, -1]
-    empty = bool(np.isnan(last[0]) and np.isnan(last).all())
-    return empty and len(table.names) - 1 not in table.text
-
-
-def _ragged(line: int, found: int, expected: int) -> ValueError:
-    cause = "The file may be cut short" if found < expected else "Check its separators"
-    return ValueError(
-        f"line {line} has {found} cells, but the lines above have {expected}. {cause}; a lost "
-        "value is an empty cell."
-    )
+def _parse_cells(table: Table, body: list[str]) -> None:
+    """Take any table as text, or say which of its rows is ragged."""
+    rows = [_split(line, table.separator) for line in body]
+    width = len(table.names) or max(len(rows[0]) - (not any(row[-1] for row in rows)), 1)
+    for index, row in enumerate(rows):
+        short = width - len(row)
+        lost = table.facts and len(row) % 3 == 2  # after frame and time, last markers are left off
+        if any(row[width:]) or (any(row) and short > 0 and not lost):
+            raise ValueError(
+                f"{table.place(index)} has {len(row)} cells, but the lines above have {width}. "
+                f"{'The file may be cut short' if short > 0 else 'Check its separators'}; a lost "
+                "value is an empty cell."
+            )
+        row += [""] * short
+    table.numbers = np.full((len(rows), width), np.nan)
+    table.text = dict(zip(range(width), map(np.array, zip(*rows))))

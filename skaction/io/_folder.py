@@ -13,27 +13,30 @@ from sklearn.utils import Bunch
 from tqdm.auto import tqdm
 
 from skaction._body import name_key
-from skaction._core import Array, as_object_array, check_choice, check_number
-from skaction.io._clock import is_even
+from skaction._core import Array, as_object_array, check_choice, check_number, run_tasks, stop_flag
 from skaction.io._joints import natural_key
+from skaction.io._mediapipe import find_model
 from skaction.io._pattern import Match, PathPattern
-from skaction.io._read import check_options, read_path
-from skaction.io._recording import Recording
+from skaction.io._read import read_path
+from skaction.io._recording import Options, Path, Recording, naming
+from skaction.io._video import VIDEOS
 from skaction.preprocessing import resample
 
 #: Rates this close are one rate: 29.97 and 30, or a webcam's from day to day.
 _SAME_RATE = 0.02
 _MANY_FILES = 1000
+_ALIKE = "Give every file the same joints or features, in one unit."
 _OPENPOSE_FRAME = re.compile(r"_[0-9]{12}_keypoints\.json$")
 
 
 def load_folder(
-    path: str | os.PathLike[str],
+    path: Path,
     pattern: str,
     fps: float | None = None,
     *,
     from_fps: float | None = None,
     on_error: str = "raise",
+    n_jobs: int | None = None,
     verbose: int | None = None,
     **options: Any,
 ) -> Bunch:
@@ -42,7 +45,6 @@ def load_folder(
     Parameters
     ----------
     path : path
-        The folder.
     pattern : str
         The path of a recording below it, in any letter case, such as
         ``"{label}/{subject}_*.csv"``. ``*`` is any text in a name, and ``**/`` any folders.
@@ -55,6 +57,8 @@ def load_folder(
         The rate of the files that state none.
     on_error : {"raise", "skip"}, default="raise"
         Whether unreadable files are all named in one error, or skipped with a warning.
+    n_jobs : int, optional
+        Files read at once. By default it is one, or all cores for videos through MediaPipe.
     verbose : int, optional
         Whether to show progress. By default it shows from 1,000 files on, or after two seconds.
     **options
@@ -64,9 +68,9 @@ def load_folder(
     -------
     Bunch
         ``data``, ``target`` (indices into ``target_names``), ``groups`` (subjects, as integers if
-        all are digits), ``filenames``, ``skeleton``, ``names`` and ``fps``, each ``None`` where
-        unknown. ``fields`` has the text of every field of the pattern. ``skipped`` lists each file
-        that was not loaded; a warning names those that could be recordings.
+        all are digits), ``filenames``, ``people``, ``skeleton``, ``names`` and ``fps``, each
+        ``None`` where unknown. ``fields`` has the text of every field of the pattern. ``skipped``
+        lists each file that was not loaded; a warning names those that could be recordings.
 
     Examples
     --------
@@ -80,7 +84,7 @@ def load_folder(
     >>> clips.target_names[clips.target].tolist(), clips.groups.tolist()
     (['bow', 'wave', 'wave'], [2, 1, 2])
     """
-    checked = check_options(**options)
+    checked = Options(**options, verbose=None if verbose else verbose)
     check_choice(on_error, "on_error", ("raise", "skip"))
     for name, rate in {"fps": fps, "from_fps": from_fps}.items():
         if rate is not None:
@@ -88,18 +92,28 @@ def load_folder(
     described = PathPattern(os.fspath(pattern))
     matches, skipped = _find(os.path.expanduser(path), described)
 
-    loaded, recordings, faults = [], [], []
-    delay = 2 if verbose is None and len(matches) < _MANY_FILES else 0
-    with tqdm(matches, "Loading", unit="file", delay=delay, disable=verbose == 0) as progress:
-        for match in progress:
-            try:
-                recordings.append(read_path(match.path, checked, folder=match.folder))
-                loaded.append(match)
-            except (ValueError, OSError) as error:
-                faults.append(str(error))
-                skipped.append(match.path)
+    if any(match.path.rpartition(".")[2].lower() in VIDEOS for match in matches):
+        checked.model = find_model(checked.model)
+        n_jobs = -1 if n_jobs is None and not callable(checked.model) else n_jobs
+    checked.stop = None if n_jobs in (None, 1) else stop_flag()
+    delay, faults = 2 if verbose is None and len(matches) < _MANY_FILES else 0, {}
+
+    def read(match: Match) -> dict[str | None, Recording]:
+        try:
+            return read_path(match.path, checked, folder=match.folder)
+        except (ValueError, OSError) as error:
+            faults[match.path] = str(error)
+            return {}
+        finally:
+            bar.update()
+
+    with tqdm(None, "Loading", len(matches), unit="file", delay=delay, disable=verbose == 0) as bar:
+        results = run_tasks(read, matches, n_jobs=n_jobs, stop=checked.stop)
+    loaded = [match for match, people in zip(matches, results) for _ in people]
+    recordings = [recording for people in results for recording in people.values()]
     if faults:
-        report = f"{len(faults)} of {len(matches)} files cannot be read:{_some(faults)}"
+        listed = _some(sorted(faults.values()))
+        report = f"{len(faults)} of {len(matches)} files cannot be read:{listed}"
         if on_error == "raise" or not loaded:
             raise ValueError(f"{report}\nMend them, or pass on_error='skip'.")
         warnings.warn(f"{report}\nThey are skipped.", stacklevel=2)
@@ -108,20 +122,22 @@ def load_folder(
     model = _conform(recordings, filenames)
     data, fps = _at_one_rate(recordings, filenames, fps, from_fps)
     fields = {name: [match.fields[name] for match in loaded] for name in described.fields}
-    target, target_names = _encode(fields["label"]) if "label" in fields else (None, None)
+    labels = sorted(dict.fromkeys(fields.get("label", ())), key=natural_key)
+    codes = {label: code for code, label in enumerate(labels)}
     subjects = fields.get("subject")
     numbered = subjects is not None and all(map(str.isdecimal, subjects))
     return Bunch(
         data=as_object_array(data),
-        target=target,
+        target=np.array([*map(codes.get, fields["label"])]) if labels else None,
         groups=subjects and np.array([*map(int, subjects)] if numbered else subjects),
-        target_names=target_names,
+        target_names=np.array(labels) if labels else None,
         skeleton=model.skeleton,
         fps=fps,
         filenames=np.array(filenames),
+        people=None if checked.person is None else np.array([w for p in results for w in p]),
         names=model.names,
         fields={name: np.array(values) for name, values in fields.items()},
-        skipped=sorted(skipped),
+        skipped=sorted([*skipped, *faults]),
     )
 
 
@@ -131,34 +147,19 @@ def _find(root: str, pattern: PathPattern) -> tuple[list[Match], list[str]]:
     matches, others, hidden = pattern.find(root)
     if not matches:
         held = _some([os.path.relpath(other, root) for other in others]) or " nothing."
-        raise FileNotFoundError(
-            f"No file below {root} matches {pattern.pattern!r}. It holds:{held}"
-        )
+        raise FileNotFoundError(f"No file in {root} matches {pattern.pattern!r}. It holds:{held}")
     if _OPENPOSE_FRAME.search(matches[0].path):
-        raise ValueError(
-            f"{matches[0].path} is a single frame of OpenPose. End the pattern at the folder that "
-            "holds a video's frames."
-        )
+        raise ValueError(f"{matches[0].path} is a single frame of OpenPose. Match its folder.")
     media = ("video", "image", "audio")
-    if strays := [
-        name for name in others if not str(mimetypes.guess_type(name)[0]).startswith(media)
-    ]:
-        warnings.warn(
-            f"{len(strays)} files do not match {pattern.pattern!r} and are skipped:{_some(strays)}",
-            stacklevel=3,
-        )
+    if strays := [n for n in others if not str(mimetypes.guess_type(n)[0]).startswith(media)]:
+        report = f"{len(strays)} files do not match {pattern.pattern!r} and are skipped:"
+        warnings.warn(report + _some(strays), stacklevel=3)
     return matches, others + hidden
 
 
 def _some(items: list[str], limit: int = 10) -> str:
     more = [f"and {len(items) - limit} more"] if len(items) > limit else []
     return "".join(f"\n  {item}" for item in items[:limit] + more)
-
-
-def _encode(labels: list[str]) -> tuple[Array, Array]:
-    names = sorted(dict.fromkeys(labels), key=natural_key)
-    index = {name: position for position, name in enumerate(names)}
-    return np.array([index[label] for label in labels]), np.array(names)
 
 
 def _conform(recordings: list[Recording], filenames: list[str]) -> Recording:
@@ -176,23 +177,14 @@ def _conform(recordings: list[Recording], filenames: list[str]) -> Recording:
         if recording.names and names and recording.names != names:
             found = [name_key(name) for name in recording.names]
             if odd := Counter(wanted) - Counter(found) or Counter(found) - Counter(wanted):
-                raise ValueError(
-                    f"Only one of {filename} and {example} has {list(odd)[:5]}. Give every file "
-                    "the same joints or features."
-                )
+                raise ValueError(f"Only one of {filename} and {example} has {[*odd][:5]}. {_ALIKE}")
             data = data[:, np.argsort(found, kind="stable")[np.argsort(np.argsort(wanted))]]
         if data.ndim == 2 and data.shape[1] == np.prod(shape):
             data = data.reshape(len(data), *shape)
-        if data.shape[1:] != shape:
-            raise ValueError(
-                f"{filename} has frames of shape {data.shape[1:]}, but {example} has {shape}. "
-                "Give every file the same joints or features."
-            )
+        if (own := data.shape[1:]) != shape:
+            raise ValueError(f"{filename} has frames of shape {own}, {example} {shape}. {_ALIKE}")
         if unit and recording.unit not in (None, unit):
-            raise ValueError(
-                f"{filename} is in {recording.unit}, but {example} is in {unit}. Export them in "
-                "one unit."
-            )
+            raise ValueError(f"{filename} is in {recording.unit}, {example} in {unit}. {_ALIKE}")
         recordings[index] = recording._replace(data=data)
     return model
 
@@ -205,11 +197,8 @@ def _at_one_rate(
     known = {name: rate for name, rate in rates.items() if rate is not None}
     if not known:
         return [recording.data for recording in recordings], fps and float(fps)
-    if len(known) < len(rates):
-        raise ValueError(
-            f"{next(name for name in rates if name not in known)} states no frame rate, but "
-            f"{next(iter(known))} does. Give the rate of such files with from_fps=."
-        )
+    for name in (name for name in rates if name not in known):
+        raise ValueError(f"{name} states no frame rate, but {min(known)} does. Pass from_fps=.")
     asked = fps is not None
     if fps is None:
         slow, fast = min(known, key=known.__getitem__), max(known, key=known.__getitem__)
@@ -222,11 +211,10 @@ def _at_one_rate(
     data = []
     for recording, filename in zip(recordings, filenames):
         frames, times, rate = recording.data, recording.times, known.get(filename, fps)
-        if (asked and rate != fps) or (times is not None and not is_even(times, rate)):
+        uneven = times is not None and (np.abs((times[1:] - times[:-1]) * rate - 1) > 0.5).any()
+        if uneven or (asked and rate != fps):
             clock = np.arange(len(frames)) / rate if times is None else times
-            try:
+            with naming(filename, f"{fps:g} frames a second"):
                 frames = resample(frames, times=clock, fps=fps)
-            except (ValueError, MemoryError) as error:
-                raise type(error)(f"{filename}: {error}") from error
         data.append(frames)
     return data, float(fps)

@@ -7,10 +7,20 @@ import numpy as np
 
 from skaction._body import LAYOUTS, Skeleton, mask_lost, name_key
 from skaction._core import Array
-from skaction.io._recording import Options
+from skaction.io._recording import Options, Recording
 
 _NUMBERED = re.compile(r"(\D*)(\d+)")
 _HAND_JOINTS = len(LAYOUTS["mediapipe_hand"].joints)
+_COCO, _BODY_25 = LAYOUTS["coco"], LAYOUTS["openpose_25"]
+_BODY_25B = Skeleton(
+    (*_COCO.joints, "neck", "head_top", *_BODY_25.joints[19:]),
+    (*_BODY_25.bones, ("neck", "head_top")),
+    "pelvis",
+    virtual={"pelvis": _COCO.virtual["pelvis"]},
+    dims=(2,),
+)
+_COUNTED = (_COCO, _BODY_25, LAYOUTS["openpose_18"], LAYOUTS["mediapipe"])
+_BY_COUNT = {(len(layout.joints), n_dims): layout for layout in _COUNTED for n_dims in layout.dims}
 
 
 def natural_key(name: str) -> list[str | int]:
@@ -46,14 +56,37 @@ def arrange(
             )
         return list(range(len(names))), names, None
     order = sorted(range(len(names)), key=lambda index: natural_key(names[index]))
-    guess = wanted or _numbered_layout(str(stems.pop()), len(names))
+    # Only MediaPipe has 33 joints; other counts are shared by several layouts.
+    hand = len(names) == _HAND_JOINTS and re.search("landmark|lm|hand", str(stems.pop()))
+    usual = "mediapipe_hand" if hand else "mediapipe" if len(names) == 33 else ""
+    guess = wanted or LAYOUTS.get(usual)
     return order, guess.joints if guess else tuple(names[index] for index in order), guess
+
+
+def in_layout(recording: Recording, options: Options) -> Recording:
+    """Put named joints in the order of their layout."""
+    order, names, layout = arrange(recording.names, recording.data.shape[2], options.skeleton)
+    return recording._replace(data=recording.data.take(order, axis=1), skeleton=layout, names=names)
+
+
+def by_count(recording: Recording, options: Options) -> Recording:
+    """Give unnamed joints the layout that pose estimators mean by so many."""
+    points = recording.data
+    layout = _BY_COUNT.get(points.shape[1:])
+    if layout is _BODY_25:  # in the wrong one of the two, the bones are too long
+        sample = points[:: len(points) // 30 + 1]
+        ends = (each.positions(sample)[:, each.tree()] for each in (_BODY_25, _BODY_25B))
+        bones = (np.linalg.norm(np.diff(pairs, axis=2), axis=-1) for pairs in ends)
+        usual, other = (np.nansum(found) / max((found >= 0).sum(), 1) for found in bones)
+        layout = _BODY_25B if 0 < other < 0.8 * usual else layout
+    layout = options.skeleton or layout
+    return recording._replace(skeleton=layout, names=layout.joints) if layout else recording
 
 
 def mark_lost(points: Array, scores: Array | None, options: Options) -> Array:
     """Return (n, n_joints, n_dims) points with NaN for the joints that were not found."""
     suspect = not np.abs(points).min() > 0
-    if not suspect and (scores is None or scores.min() > options.min_confidence):
+    if not suspect and (scores is None or scores.min() > options.least_confidence):
         return np.ascontiguousarray(points)
     if scores is not None:
         # MediaPipe leaves the visibility of hands and faces at 0.
@@ -61,7 +94,7 @@ def mark_lost(points: Array, scores: Array | None, options: Options) -> Array:
         if unscored.sum() >= _HAND_JOINTS:
             scores = np.where(unscored, np.inf, scores)
     origin = suspect and options.zero_is_lost
-    marked = mask_lost(points, scores, options.min_confidence, origin=origin)
+    marked = mask_lost(points, scores, options.least_confidence, origin=origin)
     if origin and (points < 0).any():
         # One joint that stays at zero, with others on its negative side, is the frames' centre.
         (still,) = np.nonzero(~(np.abs(points) > 0).any(axis=(0, 2)) & (points == 0).any((0, 2)))
@@ -80,10 +113,7 @@ def shape_frames(data: Array, options: Options) -> Array:
         if data.shape[1:] == (n_joints, max(skeleton.dims) + 1):
             data, scores = data[..., :-1], data[..., -1]
             if (scores < 0).any():
-                raise ValueError(
-                    f"its joints have {data.shape[2] + 1} values, and the last is no confidence, "
-                    f"as {skeleton!r} needs. Pass another skeleton."
-                )
+                raise ValueError(f"a joint's last value is no confidence, as {skeleton!r} needs.")
     return mark_lost(data, scores, options) if data.ndim == 3 and data.shape[2] > 1 else data
 
 
@@ -91,12 +121,3 @@ def _find(joint: str, position: dict[str, int]) -> int:
     key = name_key(joint)
     short = re.sub(r"^(l)eft|^(r)ight", r"\1\2", key).replace("pelvis", "midhip")  # OpenPose's
     return position.get(key, position.get(short, -1))
-
-
-def _numbered_layout(stem: str, n_joints: int) -> Skeleton | None:
-    """Only MediaPipe has 33 joints; other counts are shared by several layouts."""
-    if n_joints == len(LAYOUTS["mediapipe"].joints):
-        return LAYOUTS["mediapipe"]
-    if n_joints == _HAND_JOINTS and re.search("landmark|lm|hand", stem):
-        return LAYOUTS["mediapipe_hand"]
-    return None

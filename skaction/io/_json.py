@@ -1,157 +1,144 @@
-"""The JSON of OpenPose, and COCO keypoints."""
+"""Keypoints in JSON, as OpenPose, COCO, AlphaPose, mmpose and Ultralytics write them."""
 
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_tree
 
-from skaction._body import LAYOUTS, Skeleton
-from skaction.io._clock import fill_skipped
-from skaction.io._joints import arrange, mark_lost, natural_key
-from skaction.io._people import follow
+from skaction._body import Skeleton
+from skaction.io._joints import by_count, in_layout, mark_lost, natural_key
 from skaction.io._recording import Options, Recording, read_text
 
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]+)\D*")
-_OPENPOSE = {18: LAYOUTS["openpose_18"], 25: LAYOUTS["openpose_25"]}
-#: A frame, the person's id or ``None``, and x, y, confidence for each joint.
-_Detection = tuple[int, Any, Sequence[float]]
+_FRAME_KEYS = ("image_id", "frame_id", "frame")
+_KEYPOINT_KEYS = ("keypoints", "pose_keypoints_2d", "pose_keypoints")
+#: The people in each frame, by its number.
+_Frames = dict[int, list[dict[str, Any]]]
 
 
 def read_json(path: str, options: Options) -> Recording:
-    """Read COCO annotations or results, or a single frame of OpenPose."""
+    """Read the results for a video or for one image, or COCO's annotations."""
     content = json.loads(read_text(path, options))
-    if isinstance(content, dict) and "people" in content:
-        return _assemble(_people(content, 0), 1, _OPENPOSE, options)
-    if isinstance(content, list):
-        content = {"annotations": content}
-    found = content.get("annotations") if isinstance(content, dict) else None
-    if not found or not any(isinstance(item, dict) and "keypoints" in item for item in found):
-        raise ValueError("it has neither OpenPose's 'people' nor COCO's 'keypoints'.")
-    return _read_coco(content, options)
+    names: list[str] = []
+    edges: Any = None
+    if isinstance(content, dict):
+        meta = content.get("meta_info") or {}
+        names, edges = [*meta.get("keypoint_id2name", {}).values()], meta.get("skeleton_links")
+        used = {item.get("category_id") for item in content.get("annotations", ())} | {None}
+        for kind in reversed(content.get("categories", ())):
+            if kind.get("id") in used and kind.get("keypoints"):
+                names, edges = kind["keypoints"], np.subtract(kind.get("skeleton") or [], 1)
+    recording = _assemble(_frames(content), options)
+    if not names:
+        return by_count(recording, options)
+    if len(names) != recording.data.shape[1]:
+        raise ValueError(f"it names {len(names)} keypoints, but has {recording.data.shape[1]}.")
+    recording = in_layout(recording._replace(names=tuple(names)), options)
+    return recording._replace(skeleton=recording.skeleton or _tree(names, edges, recording))
 
 
-def read_openpose_folder(path: str, options: Options) -> Recording:
-    """Read the files that ``--write_json`` saves, one a frame."""
+def read_json_folder(path: str, options: Options) -> Recording:
+    """Read a file a frame, as OpenPose's ``--write_json`` saves them."""
     names = [n for n in os.listdir(path) if n.lower().endswith(".json") and not n.startswith(".")]
     if not names:
         raise ValueError("it has no JSON files. Use load_folder for a folder of recordings.")
-    numbered = _number(names)
-    detections = []
-    for frame, (_, name) in enumerate(numbered):
+    frames = {}
+    for number, name in _number(names):
         try:
-            detections += _people(json.loads(read_text(os.path.join(path, name), options)), frame)
+            (frames[number],) = _frames(json.loads(read_text(f"{path}/{name}", options))).values()
         except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(f"{name} is cut short, or is not OpenPose's: {error!r}") from error
-    recording = _assemble(detections, len(names), _OPENPOSE, options)
-    numbers = np.array([number for number, _ in numbered])
-    return recording._replace(data=fill_skipped(recording.data, numbers)[0])
+            raise ValueError(f"{name} is cut short, or is not one frame: {error!r}.") from error
+    return by_count(_assemble(frames, options), options)
 
 
-def _number(names: Sequence[str]) -> list[tuple[int, str]]:
+def _frames(content: Any) -> _Frames:
+    items, images = content, None
+    if isinstance(content, dict):
+        key = next(filter(content.__contains__, ("people", "annotations", "instance_info")), None)
+        items, images = content.get(key), content.get("images")
+    if not isinstance(items, list) or not all(isinstance(item, dict | list) for item in items):
+        raise ValueError("it holds no keypoints of OpenPose, COCO, mmpose or Ultralytics.")
+    if items and isinstance(items[0], list):
+        return dict(enumerate(items))
+    key = next((key for key in _FRAME_KEYS if items and key in items[0]), None)
+    if key is None:
+        ids = [item["track_id"] for item in items if item.get("track_id", -1) != -1]
+        if len(set(ids)) < len(ids):
+            raise ValueError("it joins several frames. Keep each in a list or a file of its own.")
+        return {0: items}
+    people: dict[Any, list[dict[str, Any]]] = {image["id"]: [] for image in images or ()}
+    for item in items:
+        people.setdefault(item[key], []).extend(item.get("instances", (item,)))
+    if not images:  # results name only the images in which somebody was found
+        named = {str(image).removesuffix(".0"): found for image, found in people.items()}
+        return {number: named[name] for number, name in _number(named)}
+    if len(people) > len({image["id"] for image in images}):
+        raise ValueError(f"an annotation is of image {[*people][-1]!r}, which it does not list.")
+    if len({image.get("video_id", image.get("vid_id")) for image in images}) > 1:
+        raise ValueError("its images come from several videos. Keep each video apart.")
+    order = ("frame_id", "file_name", "id")
+    images = sorted(images, key=lambda image: [natural_key(str(image.get(k))) for k in order])
+    return dict(enumerate(people[image["id"]] for image in images))
+
+
+def _number(names: Iterable[str]) -> list[tuple[int, str]]:
     """Sort the names of one video's frames by their numbers."""
     matches = {name: _LAST_NUMBER.fullmatch(name) for name in names}
     videos = {match and match[1]: name for name, match in matches.items()}
     numbered = {int(match[2]): name for name, match in matches.items() if match}
-    if len(videos) > 1 or len(numbered) < len(names):
-        raise ValueError(
-            f"{sorted(videos.values())[:3]} are not the numbered frames of one video. Keep each "
-            "video apart."
-        )
+    if len(videos) > 1 or len(numbered) < len(matches):
+        odd = sorted(videos.values())[:3]
+        raise ValueError(f"{odd} are not the numbered frames of one video. Keep each video apart.")
     return sorted(numbered.items())
 
 
-def _people(content: dict[str, Any], frame: int) -> list[_Detection]:
-    return [
-        (
-            frame,
-            np.ravel(person.get("person_id", -1))[0],
-            person["pose_keypoints" if "pose_keypoints" in person else "pose_keypoints_2d"],
-        )
-        for person in content["people"]
+def _keypoints(person: dict[str, Any]) -> Any:
+    """Return each joint's coordinates and confidence, flat or as rows; empty for nobody."""
+    found = next(filter(None, map(person.get, _KEYPOINT_KEYS)), ())
+    if isinstance(found, dict):
+        return np.c_[found["x"], found["y"], found.get("visible", np.ones(len(found["x"])))]
+    if found and isinstance(found[0], list):
+        return np.c_[found, np.ravel(person["keypoint_scores"])]
+    return found
+
+
+def _assemble(frames: _Frames, options: Options) -> Recording:
+    found = [
+        (frame, person.get("track_id", person.get("idx", person.get("person_id"))), values)
+        for frame, people in enumerate(frames.values())
+        for person in people
+        if len(values := _keypoints(person))
     ]
+    if not found:
+        raise ValueError("nobody is found in any frame: it holds no keypoints.")
+    indices, people, keypoints = zip(*found)
+    if len({*map(len, keypoints)}) > 1 or (np.ndim(keypoints[0]) == 1 and len(keypoints[0]) % 3):
+        raise ValueError("its people do not all have x, y and a confidence for the same joints.")
+    values = np.array(keypoints, dtype=np.float64)
+    values = values.reshape(len(found), -1, 3) if values.ndim == 2 else values
+    points = mark_lost(values[..., :-1], values[..., -1], options)
+    # Without a tracker, ids are absent, -1, or the same for everybody.
+    ids = [person[0] if isinstance(person, list) else person for person in people]
+    tracked = all(isinstance(person, int | str) and person != -1 for person in ids)
+    tracked = tracked and len({*zip(indices, ids)}) == len(found)
+    recording = Recording(points, numbers=np.array([*frames]), frames=np.array(indices))
+    return recording._replace(ids=np.array(ids)) if tracked else recording
 
 
-def _read_coco(content: dict[str, Any], options: Options) -> Recording:
-    annotations = [item for item in content["annotations"] if item.get("keypoints")]
-    numbers = None
-    if images := content.get("images"):
-        if len({image.get("video_id", image.get("vid_id")) for image in images}) > 1:
-            raise ValueError("its images come from several videos. Keep each video apart.")
-        order = [image["id"] for image in sorted(images, key=_image_order)]
-    else:  # results name only the images in which somebody was found
-        by_name = {
-            str(item["image_id"]).removesuffix(".0"): item["image_id"] for item in annotations
-        }
-        numbered = _number(list(by_name))
-        numbers = np.array([number for number, _ in numbered])
-        order = [by_name[name] for _, name in numbered]
-    frames = {image: frame for frame, image in enumerate(order)}
-    if unknown := [item["image_id"] for item in annotations if item["image_id"] not in frames]:
-        raise ValueError(f"an annotation is of image {unknown[0]!r}, which it does not list.")
-    detections = [
-        (frames[item["image_id"]], item.get("track_id", item.get("idx")), item["keypoints"])
-        for item in annotations
-    ]
-    used = {item.get("category_id") for item in annotations}
-    categories = [c for c in content.get("categories", ()) if c.get("id") in used | {None}]
-    category = next((c for c in categories if c.get("keypoints")), None)
-    recording = _assemble(
-        detections, len(order), {} if category else {17: LAYOUTS["coco"]}, options
-    )
-    data = recording.data if numbers is None else fill_skipped(recording.data, numbers)[0]
-    if category is None:
-        return recording._replace(data=data)
-    if len(category["keypoints"]) != data.shape[1]:
-        raise ValueError(
-            f"it names {len(category['keypoints'])} keypoints, but a person has {data.shape[1]}."
-        )
-    joints, names, skeleton = arrange(tuple(category["keypoints"]), 2, options.skeleton)
-    skeleton = skeleton or _tree(category["keypoints"], category.get("skeleton"), names)
-    return Recording(data[:, joints], skeleton=skeleton, names=names)
-
-
-def _image_order(image: dict[str, Any]) -> tuple[Any, ...]:
-    name = natural_key(str(image.get("file_name", "")))
-    return image.get("frame_id", 0), name, natural_key(str(image["id"]))
-
-
-def _tree(listed: list[str], edges: Any, joints: tuple[str, ...]) -> Skeleton | None:
-    """Return a tree of a category's edges, which count from 1, if they join all its keypoints."""
-    ends = np.array(edges or [], dtype=np.int32).reshape(-1, 2) - 1
+def _tree(listed: list[str], edges: Any, recording: Recording) -> Skeleton | None:
+    """Return a tree of a file's own edges, if they join all its keypoints."""
+    ends = np.array(() if edges is None else edges, dtype=np.int32).reshape(-1, 2)
     if not len(ends) or ends.min() < 0 or ends.max() >= len(listed):
         return None
     root = int(np.bincount(ends.ravel()).argmax())
     graph = coo_array((np.ones(len(ends)), tuple(ends.T)), shape=(len(listed),) * 2)
     parents, children = breadth_first_tree(graph, root, directed=False).nonzero()
     bones = [(listed[parent], listed[child]) for parent, child in zip(parents, children)]
-    return (
-        Skeleton(joints, bones, listed[root], dims=(2,)) if len(bones) + 1 == len(listed) else None
-    )
-
-
-def _assemble(
-    detections: list[_Detection], n_frames: int, layouts: dict[int, Skeleton], options: Options
-) -> Recording:
-    detections = [detection for detection in detections if len(detection[2])]
-    if not detections:
-        raise ValueError("nobody is found in any frame.")
-    frames, people, keypoints = zip(*detections)
-    lengths = sorted({len(values) for values in keypoints})
-    if len(lengths) > 1 or lengths[0] % 3:
-        raise ValueError(
-            f"its people have {' or '.join(map(str, lengths))} values, but each needs x, y and a "
-            "confidence for the same joints."
-        )
-    values = np.array(keypoints, dtype=np.float64).reshape(len(frames), -1, 3)
-    points = mark_lost(values[..., :2], values[..., 2], options)
-    # Without a tracker, ids are absent, -1, or the same for everybody.
-    tracked = all(isinstance(person, int | np.integer | str) and person != -1 for person in people)
-    ids = np.array(people) if tracked and len(set(zip(frames, people))) == len(frames) else None
-    data = follow(np.array(frames), ids, points, n_frames, options.person)
-    skeleton = options.skeleton or layouts.get(data.shape[1])
-    return Recording(data, skeleton=skeleton, names=skeleton.joints if skeleton else None)
+    if len(bones) + 1 < len(listed):
+        return None
+    return Skeleton(recording.names or (), bones, listed[root], dims=recording.data.shape[2:])

@@ -4,7 +4,6 @@ import numpy as np
 
 from skaction._body import LAYOUTS
 from skaction.io._joints import mark_lost
-from skaction.io._people import follow
 from skaction.io._recording import Options, Recording, read_text
 
 _SKELETON = LAYOUTS["kinect_v2"]
@@ -13,14 +12,13 @@ _FPS = 30.0
 
 
 def read_ntu(path: str, options: Options) -> Recording:
-    """Read one body's camera-space positions.
+    """Read the bodies' camera-space positions.
 
     After the count of frames, each frame has its count of bodies. A body is a line that starts
-    with its id, the count of joints, and a line a joint: x, y, z, eight other values and the
-    tracking state.
+    with its id, the count of joints, and a line a joint: x, y, z, eight values and its state.
     """
     lines = [line for line in read_text(path, options).split("\n") if line.strip()]
-    n_frames = _count(lines, 0, "the count of frames")
+    n_frames = _count(lines, 0, "the file")
     frames, bodies, joints = [], [], []
     cursor = 1
     for frame in range(n_frames):
@@ -35,21 +33,17 @@ def read_ntu(path: str, options: Options) -> Recording:
             cursor += 2 + _N_JOINTS
     if not joints:
         raise ValueError("nobody is tracked in any frame.")
-    if cursor > len(lines) or len(joints[-1].split()) < 12:
-        raise ValueError("it ends within its last frame. It may be cut short.")
-    if cursor < len(lines):
-        raise ValueError(f"it goes on after the {n_frames} frames that it declares.")
+    if cursor != len(lines) or len(joints[-1].split()) < 12:
+        raise ValueError(f"it does not end with its {n_frames} frames. It may be cut short.")
     values = np.loadtxt(joints, usecols=(0, 1, 2, 11)).reshape(-1, _N_JOINTS, 4)
     points = mark_lost(values[..., :3], values[..., 3], options)
     order = {body: index for index, body in enumerate(dict.fromkeys(bodies))}
     ids = np.array(bodies if str(options.person) in order else [order[body] for body in bodies])
-    data = follow(np.array(frames), ids, points, n_frames, options.person)
-    return Recording(data, fps=_FPS, skeleton=_SKELETON, names=_SKELETON.joints, unit="m")
+    rows = {"numbers": np.arange(n_frames), "frames": np.array(frames), "ids": ids}
+    return Recording(points, None, _FPS, _SKELETON, _SKELETON.joints, "m", **rows)
 
 
 def _count(lines: list[str], index: int, what: str) -> int:
-    if index >= len(lines):
-        raise ValueError(f"it ends before {what}. It may be cut short.")
-    if not lines[index].strip().isdigit():
-        raise ValueError(f"it has {lines[index][:40]!r} where {what} should start with a count.")
+    if index >= len(lines) or not lines[index].strip().isdigit():
+        raise ValueError(f"it has no count where {what} should start. It may be cut short.")
     return int(lines[index])

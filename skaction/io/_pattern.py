@@ -35,15 +35,11 @@ class PathPattern:
         pending = [(root, "", {os.path.realpath(root)})]
         while pending:
             folder, prefix, ancestors = pending.pop()
-            with os.scandir(folder) as listing:
-                entries = sorted(listing, key=lambda entry: entry.name)
-            for entry in entries:
+            for entry in list(os.scandir(folder)):
                 name, is_folder = prefix + entry.name, entry.is_dir()
                 if entry.name[0] == "." or entry.name.lower() in _SYSTEM:
                     hidden.append(entry.path)
-                elif (fields := self._match(name)) is not None and (
-                    not is_folder or _holds_frames(entry.path)
-                ):
+                elif (fields := self._match(name)) is not None and _is_recording(entry):
                     matches.append(Match(entry.path, fields, is_folder))
                 elif not is_folder:
                     others.append(entry.path)
@@ -91,5 +87,5 @@ class PathPattern:
         return re.compile(regex, re.IGNORECASE)
 
 
-def _holds_frames(folder: str) -> bool:
-    return any(name.lower().endswith(".json") for name in os.listdir(folder))
+def _is_recording(entry: os.DirEntry[str]) -> bool:
+    return not entry.is_dir() or any(n.lower().endswith(".json") for n in os.listdir(entry.path))

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,7 @@ from skaction._body import MIN_CONFIDENCE
 from skaction._core import Array, check_choice, check_memory, check_number
 from skaction._scenes import Entity, Scene
 from skaction.io._delimited import read_table
-from skaction.io._read import check_options, explain
-from skaction.io._recording import Columns
+from skaction.io._recording import Columns, Options, naming
 from skaction.io._table import Table
 from skaction.io._tracks import Settings, Track, read_tracks
 
@@ -31,16 +30,9 @@ def read_scene(
 ) -> Scene:
     """Join trackers' tables of one video into a scene.
 
-    A table is one of:
-
-    - MOT: no header, and ``frame, id, left, top, width, height, ...`` with frames from 1.
-    - A row a frame and entity, with the columns ``frame`` or ``time``, ``id`` or ``name``, and a
-      position (``x, y`` and perhaps ``z``) or a box (``x1, y1, x2, y2``, or ``left, top`` or
-      ``cx, cy`` with ``width, height``). ``label``, ``kind`` and ``active`` are optional.
-    - A table of joints that :func:`read_recording` reads.
-
-    An entity is hidden in the frames that do not list it. Without ``kind``, a part of the body is
-    a joint, and anything else an object.
+    A table is MOT's, or one of joints that :func:`read_recording` reads, or has a row a frame and
+    entity: ``frame`` or ``time``, ``id`` or ``name``, a position or a box, and perhaps ``label``,
+    ``kind`` and ``active``. An entity is hidden in the frames that do not list it.
 
     Parameters
     ----------
@@ -80,51 +72,34 @@ def read_scene(
         {str(key): label for key, label in (labels or {}).items()},
         {str(key): label for key, label in numbered.items()},
         check_choice(anchor, "anchor", (None, "corner", "center")),
-        check_options(min_confidence=min_confidence, columns=columns, encoding=encoding),
+        Options(min_confidence=min_confidence, columns=columns, encoding=encoding),
     )
-    found: list[tuple[str, list[Track]]] = []
-    starts = []
+    tracks, starts, reach = [], [], {}
     for index, source in enumerate(tables):
         is_path = isinstance(source, str | os.PathLike)
         if not is_path and not hasattr(source, "columns"):
             raise TypeError(f"Table {index} is a {type(source).__name__}, not a path or DataFrame.")
         name = os.path.expanduser(source) if is_path else f"Table {index}"
-        try:
-            if is_path:
-                table = read_table(name, settings.options)
-            else:
-                table = Table.from_frame(source).rename(columns)
-            tracks, start = read_tracks(table.without_empty_rows(), name, settings)
-        except (ValueError, OSError) as error:
-            raise explain(error, name, "a tracker's table") from error
-        found.append((name, tracks))
+        with naming(name, "a tracker's table"):
+            table = read_table(name, settings.options) if is_path else Table.from_frame(source)
+            table = table if is_path else table.rename(columns).parse()
+            found, start = read_tracks(table.without_empty_rows(), name, settings)
+        tracks += found
         starts.append(start)
-    _check_units(found)
-    tracks = [track for _, group in found for track in group]
-    return Scene(_entities(tracks, min(starts)), fps=fps, up=up, scale=scale)
-
-
-def _check_units(found: list[tuple[str, list[Track]]]) -> None:
-    """Refuse fractions of the image, as MediaPipe gives them, beside a tracker's pixels."""
-    reach = {
-        name: max(float(np.abs(np.nan_to_num(track.position)).max()) for track in tracks)
-        for name, tracks in found
-    }
+        reach[name] = max(float(np.abs(np.nan_to_num(track.position)).max()) for track in found)
     small, large = min(reach, key=reach.__getitem__), max(reach, key=reach.__getitem__)
-    if 0 < 50 * reach[small] < reach[large]:
+    if 0 < 50 * reach[small] < reach[large]:  # MediaPipe's fractions beside a tracker's pixels
         raise ValueError(
             f"Positions reach {reach[small]:.3g} in {small}, but {reach[large]:.3g} in {large}. "
             "Bring the tables to one unit, such as pixels."
         )
+    return Scene([*_entities(tracks, min(starts))], fps=fps, up=up, scale=scale)
 
 
-def _entities(tracks: list[Track], start: int) -> list[Entity]:
+def _entities(tracks: list[Track], start: int) -> Iterator[Entity]:
     n_frames = max(int(track.frames.max()) for track in tracks) + 1 - start
-    check_memory(
-        100.0 * n_frames * len(tracks),
-        f"A scene of {len(tracks)} entities over {n_frames} frames",
-        "Check that the tables share one clock.",
-    )
+    what = f"A scene of {len(tracks)} entities over {n_frames} frames"
+    check_memory(100.0 * n_frames * len(tracks), what, "Check that the tables share one clock.")
 
     def spread(values: Array | None, frames: Array, fill: Any) -> Array | None:
         if values is None:
@@ -134,17 +109,8 @@ def _entities(tracks: list[Track], start: int) -> list[Entity]:
         return whole
 
     seen: Counter[str] = Counter()
-    entities = []
-    for track in tracks:
-        seen[track.name] += 1  # two trackers may use the same id
-        entities.append(
-            Entity(
-                track.name if seen[track.name] == 1 else f"{track.name}_{seen[track.name]}",
-                track.label,
-                spread(track.position, track.frames, np.nan),
-                kind=track.kind,
-                size=spread(track.size, track.frames, np.nan),
-                active=spread(track.active, track.frames, False),
-            )
-        )
-    return entities
+    for name, label, kind, frames, position, size, active in tracks:
+        seen[name] += 1  # two trackers may use the same id
+        name = name if seen[name] == 1 else f"{name}_{seen[name]}"
+        track, size = spread(position, frames, np.nan), spread(size, frames, np.nan)
+        yield Entity(name, label, track, kind=kind, size=size, active=spread(active, frames, False))

@@ -1,8 +1,8 @@
 """A table of numbers and text that knows where each cell came from."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from skaction._core import Array
 from skaction.io._recording import Columns
 
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none"}
 
 
@@ -21,30 +22,46 @@ class Table:
     names: tuple[str, ...]
     #: (n_rows, n_columns), NaN for empty cells and in columns of text.
     numbers: Array
-    text: dict[int, Array] = field(default_factory=dict)
-    #: The file's line for each row.
-    lines: Sequence[int] | Array | None = None
+    text: dict[int, Array]
+    #: The file's line for each row, or a DataFrame's row.
+    lines: Array
+    row_word: str = "line"
+    separator: str | None = None
+    #: The ``fps`` and ``unit`` that a known program's header states; ``None`` for other tables.
+    facts: dict[str, Any] | None = None
 
     @classmethod
     def from_frame(cls, frame: Any) -> "Table":
         """Take the columns of a DataFrame, and its index where that is named."""
-        if any(name is not None for name in frame.index.names):
-            frame = frame.reset_index()
+        frame = frame.reset_index(drop=all(name is None for name in frame.index.names))
         names = tuple(name if isinstance(name, str) else "" for name in frame.columns)
-        table = cls(names, np.full(frame.shape, np.nan))
-        for column, (_, values) in enumerate(frame.items()):
-            if values.dtype.kind in "biuf":
-                table.numbers[:, column] = values.to_numpy(dtype=float, na_value=np.nan)
+        table = cls(names, np.full(frame.shape, np.nan), {}, np.arange(len(frame)), "row")
+        for column, (_, cells) in enumerate(frame.items()):
+            if cells.dtype.kind in "biuf":
+                table.numbers[:, column] = cells.to_numpy(dtype=float, na_value=np.nan)
             else:
-                table.fill(column, values.astype(str).where(values.notna(), "").tolist())
+                words = cells.astype(str).str.strip().where(cells.notna(), "")
+                table.text[column] = np.array(words.tolist(), dtype=str)
         return table
 
-    def fill(self, column: int, cells: Sequence[str], decimal: str = ".") -> None:
-        """Store cells as numbers if all of them are, and otherwise as text."""
-        try:
-            self.numbers[:, column] = [_to_number(cell, decimal) for cell in cells]
-        except ValueError:
-            self.text[column] = np.array([cell.strip() for cell in cells])
+    def parse(self, columns: Iterable[int] | None = None) -> "Table":
+        """Turn into numbers those of the columns, by default all, that hold nothing else."""
+        cells = {c: self.text[c].tolist() for c in self.text.keys() & (columns or self.text)}
+        cells = {c: found for c, found in cells.items() if "text" not in map(cell_kind, found)}
+        marked = [(row, cell) for found in cells.values() for row, cell in enumerate(found)]
+        if commas := [(row, cell) for row, cell in marked if "," in cell]:
+            first = f"{self.place(commas[0][0])} has {commas[0][1]!r}"
+            remedy = "Save it with decimal points and no thousands separator."
+            for row, cell in (pair for pair in marked if "." in pair[1]):
+                other = f"{self.place(row)} has {cell!r}"
+                raise ValueError(f"{first} and {other}, so the decimal mark is unclear. {remedy}")
+            if self.separator != ";" and all(_THOUSANDS.fullmatch(cell) for _, cell in commas):
+                raise ValueError(f"{first}, whose comma may mark decimals or thousands. {remedy}")
+        for column, found in cells.items():
+            plain = ["nan" if c.lower() in _MISSING else c.replace(",", ".") for c in found]
+            self.numbers[:, column] = plain
+            del self.text[column]
+        return self
 
     def rename(self, columns: Columns) -> "Table":
         """Apply the user's ``columns=``."""
@@ -52,46 +69,32 @@ class Table:
             return self
         if not isinstance(columns, Mapping):
             if isinstance(columns, str) or len(columns) != len(self.names):
-                raise ValueError(
-                    f"it has {len(self.names)} columns, but columns= is no list of as many names."
-                )
+                raise ValueError(f"columns= is no list of {len(self.names)} names, one a column.")
             columns = dict(enumerate(columns))
-        new = {
-            old.strip().casefold() if isinstance(old, str) else old: name
-            for old, name in columns.items()
-        }
+        new = {k.strip().casefold() if isinstance(k, str) else k: v for k, v in columns.items()}
         names = [new.get(i, new.get(name.casefold(), name)) for i, name in enumerate(self.names)]
         kept = {column: name for column, name in enumerate(names) if name is not None}
         text = {i: self.text[column] for i, column in enumerate(kept) if column in self.text}
-        return Table(tuple(kept.values()), self.numbers[:, list(kept)], text, self.lines)
+        return replace(self, names=(*kept.values(),), numbers=self.numbers[:, [*kept]], text=text)
 
     def take(self, rows: Array) -> "Table":
-        """Return the rows where a mask is set."""
-        if rows.all():
-            return self
-        lines = None if self.lines is None else np.asarray(self.lines)[rows]
+        """Return some rows, by a mask or by their indices."""
         text = {column: cells[rows] for column, cells in self.text.items()}
-        return Table(self.names, self.numbers[rows], text, lines)
+        return replace(self, numbers=self.numbers[rows], text=text, lines=self.lines[rows])
 
     def without_empty_rows(self) -> "Table":
         """Leave out the rows of bare separators."""
         if not np.isnan(self.numbers[:, 0]).any():
             return self
-        filled: Any = ~np.isnan(self.numbers).all(axis=1)
-        for cells in self.text.values():
-            filled |= cells != ""
-        return self.take(filled)
+        words = [cells != "" for cells in self.text.values()]
+        return self.take(np.any([~np.isnan(self.numbers).all(axis=1), *words], axis=0))
 
     def values(self, columns: Any) -> Array:
         """Return the numbers in a column or an array of columns, or name the cell that is none."""
         for column in self.text.keys() & np.ravel(columns).tolist() if self.text else ():
-            cells = self.text[column].tolist()
-            row = next((i for i, cell in enumerate(cells) if cell_kind(cell) == "text"), 0)
-            raise ValueError(
-                f"{self.place(row, column)} holds {cells[row]!r}, which is no plain number. "
-                "Correct it, empty it if the value is lost, or leave the column out with "
-                f"columns={{{self.names[column] or int(column)!r}: None}}."
-            )
+            out = f"columns={{{self.names[column] or int(column)!r}: None}}"
+            fault = f"no plain number. Empty it if it is lost, or leave the column out with {out}."
+            self.require(np.array([*map(cell_kind, self.text[column])]) != "text", column, fault)
         return self.numbers.take(columns, axis=1)
 
     def labels(self, column: int) -> Array:
@@ -101,22 +104,27 @@ class Table:
         values, codes = np.unique(self.numbers[:, column], return_inverse=True)
         return np.array(["" if np.isnan(value) else f"{value:.17g}" for value in values])[codes]
 
-    def place(self, row: int, column: int | None = None) -> str:
-        """Say where a row or a cell is."""
-        where = f"row {row}" if self.lines is None else f"line {self.lines[row]}"
-        return (
-            where if column is None else f"{where}, column {self.names[column] or int(column)!r},"
-        )
+    def require(self, valid: Any, column: int, fault: str) -> None:
+        """Name a column's first cell that is not valid."""
+        if not valid.all():
+            row, name = int(np.argmin(valid)), self.names[column] or int(column)
+            cell = str(self.labels(column)[row])
+            raise ValueError(f"{self.place(row)}, column {name!r}, holds {cell!r}: {fault}")
+
+    def refuse_repeats(self, keys: Array, what: str) -> None:
+        """Name two rows that have the same key."""
+        order = np.argsort(keys, kind="stable")
+        for repeat in np.flatnonzero(keys[order[1:]] == keys[order[:-1]])[:1]:
+            earlier, later = map(self.place, order[repeat : repeat + 2])
+            raise ValueError(f"{earlier} and {later} hold the same {what}")
+
+    def place(self, row: int) -> str:
+        """Say where a row is."""
+        return f"{self.row_word} {self.lines[row]}"
 
 
 def cell_kind(cell: str) -> str:
     """Return "number", "missing" or "text"."""
-    if NUMBER.fullmatch(cell):
+    if _NUMBER.fullmatch(cell):
         return "number"
     return "missing" if cell.lower() in _MISSING else "text"
-
-
-def _to_number(cell: str, decimal: str) -> float:
-    if "_" in cell:  # Python would read the name 1_2 as twelve
-        raise ValueError(cell)
-    return np.nan if cell.lower() in _MISSING else float(cell.replace(decimal, "."))

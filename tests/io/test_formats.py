@@ -1,7 +1,7 @@
 import json
 import pickle
 
-import c3d
+import ezc3d
 import numpy as np
 import pytest
 from hypothesis import given
@@ -65,16 +65,12 @@ def ntu(frames):
 
 
 def save_c3d(path, points, labels, unit="mm"):
-    writer = c3d.Writer(point_rate=100, point_units=unit)
-    for frame in points:
-        marks = np.zeros((len(frame), 5), np.float32)
-        marks[:, :3] = np.nan_to_num(frame, nan=9)
-        marks[np.isnan(frame[:, 0]), 3] = -1
-        writer.add_frames([(marks, np.zeros((0, 0)))])
-    writer.set_point_labels(labels)
-    writer.point_group.add_str("ANGLES", "", "Knee", 4, 1)
-    with open(path, "wb") as file:
-        writer.write(file)
+    content = ezc3d.c3d()
+    for name, value in {"RATE": [100], "LABELS": labels, "UNITS": [unit]}.items():
+        content["parameters"]["POINT"][name]["value"] = value
+    content.add_parameter("POINT", "ANGLES", ["Knee"])
+    content["data"]["points"] = points.T
+    content.write(str(path))
 
 
 def body(x, size=100.0, n_joints=25):
@@ -197,7 +193,6 @@ def test_bvh_channels_in_any_order_equal_matrix_products(tmp_path_factory, root,
         assert_allclose(frame[1:3], [arm[:3, 3], (arm @ [3, 0, 1, 1])[:3]], atol=1e-9)
 
 
-@pytest.mark.filterwarnings("ignore:No analog data")
 def test_c3d_gives_markers_without_model_outputs(tmp_path):
     points = JOINTS[:, :3].copy()
     points[4, 0] = NAN
@@ -298,7 +293,6 @@ def samples(tmp_path, write):
     return sorted(tmp_path.glob("a.*"))
 
 
-@pytest.mark.filterwarnings("ignore:No analog data")
 def test_truncated_file_of_any_format_is_named(samples):
     for path in samples:
         read_recording(path)
@@ -309,7 +303,6 @@ def test_truncated_file_of_any_format_is_named(samples):
                 read_recording(path)
 
 
-@pytest.mark.filterwarnings("ignore:No analog data")
 def test_file_of_another_format_is_named(samples):
     for path in samples:
         for suffix in {other.suffix for other in samples} - {path.suffix} | {".csv"}:

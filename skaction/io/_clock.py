@@ -85,4 +85,5 @@ def fill_skipped(recording: Recording) -> Recording:
 
 def _median(values: Array) -> float:
     """Return the lower median: ``np.median`` takes longer than parsing a small file."""
-    return float(np.sort(values)[(len(values) - 1) // 2])
+    (values := values.copy()).sort()
+    return values.item((len(values) - 1) // 2)

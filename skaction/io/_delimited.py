@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import defaultdict
 from functools import lru_cache, partial
 from itertools import count
@@ -21,7 +22,7 @@ _Names = tuple[str, ...]
 
 def read_table(path: str, options: Options, *, as_text: bool = False) -> Table:
     """Read a table, whatever its separator and decimal mark, and whatever stands above it."""
-    text = read_text(path, options)
+    text = unicodedata.normalize("NFC", read_text(path, options))
     lines = text.split("\n")
     while lines and not lines[-1].strip(_SEPARATORS):
         lines.pop()
@@ -31,14 +32,15 @@ def read_table(path: str, options: Options, *, as_text: bool = False) -> Table:
     if (opening := OPENING.match(text)) and (program := opening.lastgroup):
         top, export = text.count("\n", 0, opening.start(program)), EXPORTS[program]
         below = range(top + export.n_preamble, len(lines))
-        start = next((i for i in below if re.match(r'[" ]*\d', lines[i])), len(lines) - 1)
+        if not (start := next((i for i in below if re.match(r'[" ]*\d', lines[i])), 0)):
+            raise ValueError("it has no rows that start with a frame's number.")
         above = [_split(line, separator) for line in lines[top:start] if line.strip(_SEPARATORS)]
         kept, facts = describe(export, above)
         sections = (i for i in below if i > start and lines[i].lstrip('"')[:1].isalpha())
         names, lines = ("",) * len(kept), lines[: next(sections, None)]
     else:
         names, start = _find_header(lines, separator)
-    body, numbers = lines[start:], np.arange(start, len(lines)) + 1
+    body, numbers = lines[start:], np.arange(start + 1, len(lines) + 1)
     if not all(map(str.strip, body)):
         numbers = numbers[[bool(line.strip(" " if separator == "\t" else None)) for line in body]]
         body = [lines[number - 1] for number in numbers]
@@ -55,7 +57,7 @@ def read_table(path: str, options: Options, *, as_text: bool = False) -> Table:
 
 def _find_separator(sample: str) -> str | None:
     """Return the separator, ``None`` for spaces. Commas beside another are decimal marks."""
-    sample = re.sub(r'"[^"]*"', "", sample)
+    sample = re.sub(r'"[^"]*"', "", sample) if '"' in sample else sample
     commas = sample.count(",")
     others = (mark for mark in "\t;|" if mark in sample and 3 * sample.count(mark) >= commas)
     return next(others, "," if commas else None)
@@ -144,19 +146,19 @@ def _parse_plain(table: Table, body: list[str]) -> bool:
         if "." in text:
             return False
         body = (_DECIMAL_COMMA.sub(".", text) if words else text.replace(",", ".")).split("\n")
-    load = partial(np.loadtxt, delimiter=separator, comments=None, quotechar='"', ndmin=2)
-    load = partial(load, converters={c: found.__getitem__ for c, found in words.items()} or None)
+    codes = {column: found.__getitem__ for column, found in words.items()} or None
+    load = partial(np.loadtxt, delimiter=separator, comments=None, quotechar='"', encoding=None)
     try:
         try:
-            numbers = load(body)
+            numbers = load(body, converters=codes, ndmin=2)
         except ValueError:
-            numbers = load([_spell_nan(line, separator or " ") for line in body])
+            numbers = load(map(partial(_spell_nan, separator), body), converters=codes, ndmin=2)
     except ValueError:
         return False
     width = len(table.names) or numbers.shape[1]
     while not table.names and width > 1 and np.isnan(numbers[:, width - 1]).all():
         width -= 1  # a separator after each row
-    if numbers.shape[1] < width or not np.isnan(numbers[:, width:]).all():
+    if (spare := numbers.shape[1] - width) < 0 or (spare and np.isfinite(numbers[:, width:]).any()):
         return False
     for column, found in words.items():
         spelt = np.array(["" if word == "nan" else word.strip() for word in found])
@@ -165,11 +167,11 @@ def _parse_plain(table: Table, body: list[str]) -> bool:
     return True
 
 
-def _spell_nan(line: str, separator: str) -> str:
+def _spell_nan(separator: str | None, line: str) -> str:
     """Write ``nan`` into the empty cells of a line that has no quotes."""
-    empty, filled = separator * 2, f"{separator}nan{separator}"
-    if '"' in line or separator == " ":
+    if '"' in line or separator is None:
         return line
+    empty, filled = separator * 2, f"{separator}nan{separator}"
     return f"{separator}{line}{separator}".replace(empty, filled).replace(empty, filled)[1:-1]
 
 

@@ -34,9 +34,11 @@ EXPORTS = {
     "deeplabcut": Export(r"scorer\W.*\n\W*(bodyparts|individuals)", 1, (_DEEPLABCUT,), unit="(?!)"),
 }
 #: Before an opening there may be a title, or the other sections of a Vicon file.
-_BEFORE = r"\W*+(Devices|Events|Gait Cycle|Joints|Model Outputs|Segments)(.*+\n)+?|(.*+\n){0,5}?"
+_BEFORE = (
+    r"\W*+(Devices|Events|Gait Cycle|Joints|Model Outputs|Segments)(.*+\n)+?|((?!\d).*+\n){0,5}?"
+)
 _OPENINGS = "|".join(f"(?P<{name}>{export.opening})" for name, export in EXPORTS.items())
-OPENING = re.compile(f'(?:{_BEFORE})[" ]*(?:{_OPENINGS})')
+OPENING = re.compile(f'(?:{_BEFORE})[" ]*+(?:{_OPENINGS})')
 _UNITS = {"meters": "m", "centimeters": "cm", "millimeters": "mm"}
 
 

@@ -211,7 +211,7 @@ def _at_one_rate(
     data = []
     for recording, filename in zip(recordings, filenames):
         frames, times, rate = recording.data, recording.times, known.get(filename, fps)
-        uneven = times is not None and (np.abs((times[1:] - times[:-1]) * rate - 1) > 0.5).any()
+        uneven = times is not None and abs((times[1:] - times[:-1]) * rate - 1).max(initial=0) > 0.5
         if uneven or (asked and rate != fps):
             clock = np.arange(len(frames)) / rate if times is None else times
             with naming(filename, f"{fps:g} frames a second"):

@@ -33,7 +33,7 @@ def natural_key(name: str) -> list[str | int]:
 @lru_cache(maxsize=64)
 def arrange(
     names: tuple[str, ...], n_dims: int, wanted: Skeleton | None
-) -> tuple[list[int], tuple[str, ...], Skeleton | None]:
+) -> tuple[Array, tuple[str, ...], Skeleton | None]:
     """Return the joints to take, in order, with their names and their layout if it is known."""
     position = {name_key(name): index for index, name in enumerate(names)}
     layouts = [wanted] if wanted else [s for s in LAYOUTS.values() if len(s.joints) == len(names)]
@@ -41,9 +41,9 @@ def arrange(
     for layout in layouts:
         found = [_find(joint, position) for joint in layout.joints]
         if min(found) >= 0 and (wanted or n_dims in layout.dims):
-            matches.append((found, layout.joints, layout))
+            matches.append((np.array(found), layout.joints, layout))
     if matches:  # two layouts can share their names: the file's own order decides
-        return min(matches, key=lambda match: match[0] != sorted(match[0]))
+        return min(matches, key=lambda match: (np.diff(match[0]) < 0).any())
 
     numbered = [_NUMBERED.fullmatch(name) for name in names]
     stems = {match and match[1] for match in numbered}
@@ -54,13 +54,13 @@ def arrange(
                 f"it has no joints named {absent[:5]}, which {wanted!r} needs; it has "
                 f"{list(names[:5])}. Rename its columns with columns=, or pass another skeleton."
             )
-        return list(range(len(names))), names, None
+        return np.arange(len(names)), names, None
     order = sorted(range(len(names)), key=lambda index: natural_key(names[index]))
     # Only MediaPipe has 33 joints; other counts are shared by several layouts.
     hand = len(names) == _HAND_JOINTS and re.search("landmark|lm|hand", str(stems.pop()))
     usual = "mediapipe_hand" if hand else "mediapipe" if len(names) == 33 else ""
     guess = wanted or LAYOUTS.get(usual)
-    return order, guess.joints if guess else tuple(names[index] for index in order), guess
+    return np.array(order), guess.joints if guess else tuple(names[index] for index in order), guess
 
 
 def in_layout(recording: Recording, options: Options) -> Recording:

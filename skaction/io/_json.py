@@ -74,6 +74,8 @@ def _frames(content: Any) -> _Frames:
     people: dict[Any, list[dict[str, Any]]] = {image["id"]: [] for image in images or ()}
     for item in items:
         people.setdefault(item[key], []).extend(item.get("instances", (item,)))
+    if not images and all(type(image) is int for image in people):
+        return dict(sorted(people.items()))
     if not images:  # results name only the images in which somebody was found
         named = {str(image).removesuffix(".0"): found for image, found in people.items()}
         return {number: named[name] for number, name in _number(named)}

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import weakref
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +23,7 @@ _MOST_PEOPLE = 6
 _SEARCH_EVERY_MS = 500
 #: Two bodies that lie within this share of their size are one, found twice.
 _SAME_BODY = 0.15
-_STDERR = threading.Lock()
+_STDERR = threading.RLock()
 
 
 @contextmanager
@@ -84,6 +85,7 @@ class Landmarker:
             base, mode = mediapipe.tasks.BaseOptions(model), vision.RunningMode.VIDEO
             settings = (vision.PoseLandmarkerOptions(base, mode, n) for n in (1, _MOST_PEOPLE))
             self._tasks = [*map(vision.PoseLandmarker.create_from_options, settings)]
+        self.close = weakref.finalize(self, _close, self._tasks)  # at exit, their own way fails
         self._start, self._now = np.inf, -1
         self._searched = self._crowded = -_SEARCH_EVERY_MS
 
@@ -106,11 +108,11 @@ class Landmarker:
         height, width = image.shape[:2]
         return np.reshape(found, (-1, 33, 4)) * (width, height, width, 1)  # z is scaled as x is
 
-    def close(self) -> None:
-        """Free the model."""
-        with _quiet():
-            for task in self._tasks:
-                task.close()
+
+def _close(tasks: list[Any]) -> None:
+    with _quiet():
+        for task in tasks:
+            task.close()
 
 
 @contextmanager

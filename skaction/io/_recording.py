@@ -63,8 +63,9 @@ class Recording(NamedTuple):
 
 def read_text(path: str, options: Options) -> str:
     """Return a file's text, with every line end as ``\\n``."""
-    with open(path, encoding=options.encoding) as file:
-        return file.read()
+    with open(path, "rb", buffering=0) as file:  # text mode takes a tenth of a clip's whole time
+        text = file.read().decode(options.encoding)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 @contextmanager

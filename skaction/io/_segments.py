@@ -39,8 +39,8 @@ def read_segments(
     Returns
     -------
     dict
-        Each file's list of ``(label, start, end)`` in frames, in the table's order. Labels are
-        integers if all are digits.
+        Each file's list of ``(label, start, end)`` in frames, in the table's order. A label's
+        letter case is that of its first row. Labels are integers if all are digits.
     """
     fps = None if fps is None else check_number(fps, "fps", low=0, above=True)
     with naming(name := os.path.expanduser(path), "a table of segments"):
@@ -64,6 +64,8 @@ def read_segments(
         start, end = _frames(table, first, fps), _frames(table, last, fps)
         table.require(end > start, last, "not after the start. Correct it, or remove the row.")
     labels, start = table.text[label].tolist(), np.rint(start).astype(int)
+    spelling = {label.casefold(): label for label in reversed(labels)}
+    labels = [spelling[label.casefold()] for label in labels]
     labels = [*map(int, labels)] if all(map(str.isdecimal, labels)) else labels
     end = np.maximum(np.rint(end).astype(int), start + 1)
     for key, *segment in zip(table.text[file].tolist(), labels, start.tolist(), end.tolist()):

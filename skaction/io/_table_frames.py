@@ -1,6 +1,7 @@
 """From a table, with a row a frame or a row a frame and joint, to a recording."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def table_recording(table: Table, options: Options) -> Recording:
     table = table.without_empty_rows()
     numbers, seconds = read_clock(table, roles)
     clock = np.asarray(seconds if numbers is None else numbers)
-    first = np.arange(len(clock))
+    first: Any = slice(None)
     if (options.person is None or person is None) and (clock[1:] > clock[:-1]).all():
         recording = _wide(table, header, options)
     else:
@@ -60,17 +61,17 @@ def table_recording(table: Table, options: Options) -> Recording:
             recording = _long(table, header, joint, bodies, options)
         if ids is not None:
             recording = recording._replace(frames=frames[rows], ids=ids[rows])
+    numbers, fps = None if numbers is None else numbers[first], recording.fps
     if seconds is not None:
         seconds = seconds[first]
-        for late in np.flatnonzero(seconds[1:] <= seconds[:-1])[:1]:
+        for late in () if numbers is None else np.flatnonzero(seconds[1:] <= seconds[:-1]):
             raise ValueError(
                 f"the time does not rise at {table.take(first).place(late + 1)}. Correct it, or go "
                 f"by frame numbers with columns={{{table.names[roles['time']]!r}: None}}."
             )
-        rate, stated = estimate_rate(seconds), recording.fps
-        agree = stated and (not rate or abs(rate / stated - 1) < 0.02)  # times are often rounded
-        recording = recording._replace(times=seconds, fps=stated if agree else rate)
-    return recording._replace(numbers=None if numbers is None else numbers[first])
+        rate = estimate_rate(seconds) or fps
+        fps = fps if fps and rate and abs(rate / fps - 1) < 0.02 else rate  # times may be rounded
+    return recording._replace(times=seconds, fps=fps, numbers=numbers)
 
 
 def read_clock(table: Table, roles: dict[str, int]) -> tuple[Array | None, Array | None]:
@@ -97,15 +98,17 @@ def _wide(table: Table, header: Header, options: Options) -> Recording:
     coordinates, bare = header.coordinates, header.joints == ("",)
     if coordinates is not None:
         points, scores = table.values(coordinates), _scores(table, header)
-        # A bare x, y, z is a camera's only if its last axis stays positive: else it is a sensor's.
-        signed = bare and scores is None and (points[points.any(axis=-1), -1] <= 0).any()
+        # A bare x, y, z is a position only if z stays positive, as a depth or a height does.
+        signed = bare and scores is None and (points[points.any(axis=-1), 2:] <= 0).any()
         points = points if header.sensor or signed else mark_lost(points, scores, options)
         if table.facts:
             markers = tuple(table.names[column][:-2] for column in coordinates[:, 0])
             return in_layout(by_subject(Recording(points, names=markers, **table.facts)), options)
-        known = arrange(header.joints, points.shape[2], options.skeleton)[2]
-        if known or scores is not None or not (bare or _measured(table, header.spare)):
-            return in_layout(Recording(points, names=header.joints), options)
+        order, names, layout = arrange(header.joints, points.shape[2], options.skeleton)
+        if layout or scores is not None or not (bare or _measured(table, header.spare)):
+            return Recording(points.take(order, axis=1), skeleton=layout, names=names)
+    elif table.facts:
+        raise ValueError("its header does not give each marker's axes. Export it again.")
     elif header.absent and (header.confidence is not None or len(header.joints) > 4):
         raise ValueError(
             f"it has no column {header.absent[0]!r}, which the other joints have. Add it, or "
@@ -136,7 +139,7 @@ def _long(table: Table, header: Header, joint: int, bodies: Array, options: Opti
     points, scores = np.full((*shape, values.shape[1]), np.nan), np.zeros(shape)
     points[bodies, joints], scores[bodies, joints] = values, 1 if given is None else given[:, 0]
     labels.pop("", None)  # the rows of frames in which nobody was found
-    stem = "" if joint in table.text else f"{table.names[joint].casefold()}_"
+    stem = "" if joint in table.text else f"{plain_name(table.names[joint])}_"
     named = list(labels.values())
     points = mark_lost(points[:, named], None if given is None else scores[:, named], options)
     return in_layout(Recording(points, names=tuple(stem + label for label in labels)), options)

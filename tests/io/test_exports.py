@@ -112,6 +112,12 @@ def test_stated_rate_holds_where_times_are_rounded_but_not_where_they_disagree(w
     assert read_recording(write(text.replace("50\t", "30\t"), "a.trc")).fps == 50
 
 
+def test_export_with_a_broken_header_is_not_read_as_features(write):
+    text = (FILES / "walk.trc").read_text().replace("Hip\t\t\tKnee\t\t", "Hip\tKnee")
+    with pytest.raises(ValueError, match=r"a\.trc cannot be read"):
+        read_recording(write(text, "a.trc"))
+
+
 def test_individuals_of_deeplabcut_are_people():
     path = FILES / "deeplabcut_two.csv"
     assert read_recording(path, person="b").data.tolist() == [[[30, 40]], [[31, 40]]]

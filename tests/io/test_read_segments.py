@@ -47,6 +47,11 @@ def test_file_alone_holds_no_action_and_digits_are_integer_labels(write):
     assert [type(value) for value in found["a"][0]] == [int] * 3
 
 
+def test_one_label_may_be_typed_in_several_ways(write):
+    found = read_segments(write("file,label,start,end\na,Plié,0,5\na,plie\u0301 ,5,9\n"))
+    assert found == {"a": [("Plié", 0, 5), ("Plié", 5, 9)]}
+
+
 def test_columns_are_renamed_and_a_brief_action_keeps_a_frame(write):
     path = write("Ende;Anfang;Datei;Was\n1,01;1;a;hop\n")
     names = {"Ende": "end", "Anfang": "start", "Datei": "file", "Was": "label"}

@@ -59,7 +59,9 @@ def learn_camera(skeleton: Skeleton, frames: Array) -> dict[str, Any] | None:
     joints = np.union1d(spread_nodes(mean[:n_joints], 0, _N_JOINTS), lefts)
     joints = np.union1d(joints, twins[joints])
     across = np.isin(joints, twins[lefts]) - 1.0 * np.isin(joints, lefts)
-    camera = Camera(joints, across, up, side, np.empty((0, 0)), 0.0, 0.0, _corrections(n_dims, up, side))
+    camera = Camera(
+        joints, across, up, side, np.empty((0, 0)), 0.0, 0.0, _corrections(n_dims, up, side)
+    )
     mirrored = frames[:, twins[:n_joints]] * np.where(np.arange(n_dims) == side, -1, 1)
     both = np.concatenate([frames, mirrored if len(lefts) else frames])
     shapes = np.empty((len(both), len(joints) + 1, n_dims))

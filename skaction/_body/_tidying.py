@@ -50,7 +50,8 @@ def _trust_axes(frames: Array, links: Array) -> Array:
     choices = [np.where(np.arange(3) == axis, w, 1.0) for axis in range(3) for w in _TRUSTS[1:]]
     scores = [unsteadiness(weights) for weights in choices]
     steadier = min(scores) < _STEADIER * unsteadiness(np.ones(3))
-    return choices[np.argmin(scores)] if steadier else np.ones(3)
+    # The steadiest weight gives the right unit. Its square also allows for the guessing.
+    return choices[np.argmin(scores)] ** 2 if steadier else np.ones(3)
 
 
 class Tidier:

@@ -275,6 +275,25 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         )
         return make_forecast(self.classes_, probabilities, queries, remaining[:, 0])
 
+    def similarities(self, X: RecordingsLike) -> tuple[Array, Array]:
+        """Compare each recording with the prototypes.
+
+        Parameters
+        ----------
+        X : partial or whole recordings
+
+        Returns
+        -------
+        rows : ndarray of shape (len(X), n_prototypes)
+            From 0 to 1.
+        heads : ndarray of shape (len(X),)
+            The index into ``coef_`` for each recording's length.
+        """
+        tidy = [each.since_start() for each in self._tidy(self._check_queries(X))]
+        cuts = self._kernel.steps(count_frames(each.frames for each in tidy))[:, None]
+        heads = self._kernel.heads(cuts)
+        return self._reduce(tidy, cuts, heads, lambda rows, _: rows)[:, 0], heads[:, 0]
+
     def _fit(self, recordings: list[Array], codes: Array, weights: Array, groups: Any) -> None:
         lengths = count_frames(recordings)
         self.mean_lengths_ = np.bincount(codes, lengths) / np.bincount(codes)

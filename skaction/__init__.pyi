@@ -8,6 +8,7 @@ from .patterns import HoPTransformer as HoPTransformer
 from .prototypes import NearestPrototypeClassifier as NearestPrototypeClassifier
 from .prototypes import PrefixClassifier as PrefixClassifier
 from .prototypes import PrototypeKernelClassifier as PrototypeKernelClassifier
+from .streaming import ActionDetector as ActionDetector
 from .streaming import ActionStream as ActionStream
 from .streaming import SceneStream as SceneStream
 

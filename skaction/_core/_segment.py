@@ -37,6 +37,33 @@ def check_spans(segments: Any, name: str) -> list[Segment]:
     return sorted(checked, key=lambda segment: segment.start)
 
 
+def matched_f1(recordings: list[tuple[list[Segment], list[Segment]]], iou: float) -> float:
+    """Return the F1 of each recording's true and found segments, paired one to one."""
+    total = sum(len(true) + len(found) for true, found in recordings)
+    return 2 * sum(len(_match(*each, iou)) for each in recordings) / total if total else 1.0
+
+
+def _match(true: list[Segment], found: list[Segment], least: float) -> list[tuple[int, int]]:
+    """Pair segments greedily; both lists are in order of their starts."""
+    starts = np.array([segment.start for segment in found])
+    reach = np.maximum.accumulate([segment.end for segment in found])
+    candidates = []
+    for i, a in enumerate(true):
+        for j in range(np.searchsorted(reach, a.start, "right"), np.searchsorted(starts, a.end)):
+            b = found[j]
+            shared = min(a.end, b.end) - max(a.start, b.start)
+            overlap = shared / (max(a.end, b.end) - min(a.start, b.start))
+            if a.label == b.label and overlap >= least:
+                candidates.append((-overlap, i, j))
+    pairs: dict[int, int] = {}
+    taken = set()
+    for _, i, j in sorted(candidates):
+        if i not in pairs and j not in taken:
+            pairs[i] = j
+            taken.add(j)
+    return list(pairs.items())
+
+
 def _listed(items: Any, name: str) -> list[Any]:
     """Read an iterable once; a DataFrame gives its rows."""
     if hasattr(items, "itertuples") and {"label", "start", "end"} <= set(items.columns):

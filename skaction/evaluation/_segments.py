@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._core import Segment, check_number, check_segments, public
+from skaction._core import Segment, check_number, check_segments, matched_f1, public
 
 
 @public("skaction.evaluation")
@@ -76,9 +76,7 @@ def segment_f1(y_true: Any, y_pred: Any, *, iou: float = 0.5) -> float:
     0.5
     """
     check_number(iou, "iou", low=0, high=1, above=True)
-    recordings = _pair_up(y_true, y_pred)
-    total = sum(len(true) + len(found) for true, found in recordings)
-    return 2 * sum(len(_match(*each, iou)) for each in recordings) / total if total else 1.0
+    return matched_f1(_pair_up(y_true, y_pred), iou)
 
 
 def detection_delay(y_true: Any, y_pred: Any, *, average: bool = True) -> Any:
@@ -121,27 +119,6 @@ def detection_delay(y_true: Any, y_pred: Any, *, average: bool = True) -> Any:
     if not average:
         return np.array(delays, dtype=float)
     return np.nan if np.isnan(delays).all() else float(np.nanmean(delays))
-
-
-def _match(true: list[Segment], found: list[Segment], least: float) -> list[tuple[int, int]]:
-    """Pair segments greedily; both lists are in order of their starts."""
-    starts = np.array([segment.start for segment in found])
-    reach = np.maximum.accumulate([segment.end for segment in found])
-    candidates = []
-    for i, a in enumerate(true):
-        for j in range(np.searchsorted(reach, a.start, "right"), np.searchsorted(starts, a.end)):
-            b = found[j]
-            shared = min(a.end, b.end) - max(a.start, b.start)
-            overlap = shared / (max(a.end, b.end) - min(a.start, b.start))
-            if a.label == b.label and overlap >= least:
-                candidates.append((-overlap, i, j))
-    pairs: dict[int, int] = {}
-    taken = set()
-    for _, i, j in sorted(candidates):
-        if i not in pairs and j not in taken:
-            pairs[i] = j
-            taken.add(j)
-    return list(pairs.items())
 
 
 def _count_covered(segments: list[Segment]) -> int:

@@ -41,6 +41,7 @@ from skaction._learn import (
     PROGRESS,
     Linear,
     commit_curve,
+    find_twins,
     picks_by_class,
     progress_curve,
     remaining_frames,
@@ -56,7 +57,6 @@ from skaction.prototypes._training import (
     choose_folds,
     choose_mix,
     find_mirrored,
-    find_twins,
     make_kernel,
 )
 

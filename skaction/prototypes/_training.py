@@ -7,6 +7,7 @@ import numpy as np
 from skaction._core import Array, stop_flag
 from skaction._features import Describer
 from skaction._learn import (
+    find_twins,
     folds_of_groups,
     folds_of_lookalikes,
     picks_by_class,
@@ -23,7 +24,6 @@ _TRIAL_RECORDINGS, _SAMPLE_MEMBERS, _SAMPLE_QUERIES = 160, 3, 24
 _BETTER_SHARE, _BETTER = 0.03, 0.02
 #: Copies of training recordings are up to this many times as fast or slow.
 _TEMPO, _MOST_COPIES = 2.2, 512
-_LEAST_GAP = 0.05
 
 
 def make_kernel(
@@ -107,32 +107,6 @@ def find_mirrored(kernel: PrefixKernel, landmarks: Sequence[Tidy], codes: Array)
     )
     sided = [find_twins(plain, image, picks, codes[picks], codes) for image in mirrored]
     return Mirror(~np.any(sided, axis=0)[codes])
-
-
-def find_twins(
-    plain: Array, changed: Array, own: Array, codes: Array, landmark_codes: Array
-) -> Array:
-    """Tell for each class whether a change makes it resemble another class, or the reverse.
-
-    It does if the change closes half of the gap between the two. The first two arguments are some
-    recordings' similarities to the landmarks; ``own`` is the landmark that each one is, or -1.
-    """
-    of_rows, of_columns = (
-        each == np.arange(landmark_codes.max() + 1)[:, None] for each in (codes, landmark_codes)
-    )
-    # A recording's match with itself is left out, unless it is its class's only one.
-    counted = (own[:, None] != np.arange(plain.shape[1])) | (of_columns.sum(axis=1) == 1)[
-        codes, None
-    ]
-    counts = of_rows @ (1.0 * counted) @ of_columns.T
-    before, after = (
-        of_rows @ (counted * each) @ of_columns.T / np.maximum(counts, 1)
-        for each in (plain, changed)
-    )
-    gaps = np.maximum(before.diagonal()[:, None] - before, _LEAST_GAP)
-    twins = (after - before > gaps / 2) & (after > after.diagonal()[:, None] - gaps / 2)
-    np.fill_diagonal(twins, False)
-    return (twins | twins.T).any(axis=1)
 
 
 def at_other_tempos(recordings: Sequence[Tidy], codes: Array) -> tuple[Array, Array, list[Tidy]]:

@@ -1,205 +1,109 @@
-"""One-pass search for the best division of a stream into prototypes and background.
+"""One-pass search for the likeliest division of a stream into actions and background.
 
-Every prototype keeps one row of the asymmetric recurrence. ``G[t]`` is the least cost of explaining
-the first t frames: a path enters any prototype at ``G``, and leaves its last frame for a penalty,
-while a frame left to the background costs its nearest prototype frame's distance plus a *margin*.
-Moving frames have a wide margin, so they are better explained as part of an action.
-
-The prototypes lie end to end in the lanes of one pack, each behind ``PAD`` frames of inf that no
-path can cross, so one call of the shared recurrence advances them all.
+Each class is a chain of links, and each link listens to one of the class's phases. A path enters a
+chain for a penalty, stays on a link or moves to the next, and leaves from the last. So an action
+has all its phases in order and a least length, but no greatest. This is Viterbi's recurrence, where
+a path carries its first step in place of a table of choices.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import (
-    Array,
-    aligned_full,
-    filled,
-    inline,
-    kernel,
-    lane,
-    lanes,
-    load,
-    minimum,
-    store,
-    where_less,
-)
-from skaction._engine import PAD, ROWS, Rule, advance, distances, make_rule
+from skaction._core import Array, inline, kernel
 
-RULE = make_rule("oe_dtw", 0.0)
-#: Rows are float32. This often, costs and start frames are made small again, lest they drift.
-REBASE = 32
+#: The state of a step that is in no action.
+BACKGROUND = 0
 
 
-class Lanes(NamedTuple):
-    """Prototypes end to end."""
+class Chains(NamedTuple):
+    """The links of all classes, end to end."""
 
-    #: (n_columns, n_features, lanes)
-    frames: Array
-    #: Each prototype's lane, first column and length.
-    lane: Array
-    first: Array
-    length: Array
+    #: For each link, its class and the state that it listens to.
+    codes: Array
+    states: Array
+    #: For each class, the cost of entering it.
+    penalties: Array
+    #: The cost of each step in the background, besides its state's.
+    idling: float
 
 
 class Trellis(NamedTuple):
     """All that the search remembers. It is changed in place."""
 
-    #: (PAD + n_columns, lanes): each cell's cost, and its path's first frame less ``base``.
-    row: Array
+    #: For each link, the least cost of a path that is on it, and the step at which that entered.
+    costs: Array
     origins: Array
-    #: A ring by frame count: the start and end of the last segment on the way to ``G[t]``.
+    #: A ring by step: the class, start and end of the last action on the best path that is in none.
     last: Array
-    #: One element each: frames so far, the start of the action under way (or ``now``), the end of
-    #: the last final segment, the origins' zero, and G.
+    #: One element each: that path's cost, the steps so far, the end of the last final action, and
+    #: the link of the best path of all, or -1 if that is in no action.
+    idle: Array
     now: Array
-    since: Array
     floor: Array
-    base: Array
-    best: Array
+    leader: Array
 
 
-def lay_out(prototypes: Sequence[Array]) -> Lanes:
-    """Share the prototypes out among the lanes, longest first."""
-    length = np.array([len(frames) for frames in prototypes], np.intp)
-    which, first = np.empty_like(length), np.empty_like(length)
-    used = np.zeros(lanes(np.float32), np.intp)
-    for p in np.argsort(-length, kind="stable"):
-        which[p] = used.argmin()
-        first[p] = used[which[p]] + PAD
-        used[which[p]] = first[p] + length[p]
-    pack = aligned_full((used.max(), prototypes[0].shape[1], len(used)), np.inf, np.float32)
-    for p, frames in enumerate(prototypes):
-        pack[first[p] : first[p] + length[p], :, which[p]] = frames
-    return Lanes(pack, which, first, length)
-
-
-def new_trellis(prototypes: Lanes, memory: int, now: int = 0) -> Trellis:
-    """Start a search at frame ``now``. It never refers to a frame over ``memory`` frames old."""
-    shape = (PAD + len(prototypes.frames), prototypes.frames.shape[2])
-    return Trellis(
-        aligned_full(shape, np.inf, np.float32),
-        aligned_full(shape, 0.0, np.float32),
-        np.full((memory + 1, 2), -1, np.int64),
-        **{name: np.full(1, now, np.int64) for name in ("now", "since", "floor", "base")},
-        best=np.zeros(1),
-    )
+def new_trellis(chains: Chains, memory: int) -> Trellis:
+    """Start a search, in which an action that is not final is forgotten after ``memory`` steps."""
+    n, counts = len(chains.codes), (np.full(1, value) for value in (0, 0, -1))
+    return Trellis(np.full(n, np.inf), np.zeros(n, int), np.full((memory, 3), -1), np.zeros(1), *counts)
 
 
 @kernel
 def decode(
-    frames: Array,
-    margins: Array,
-    prototypes: Lanes,
-    trellis: Trellis,
-    rule: Rule,
-    penalty: float,
-    delay: int,
-    longest: int,
-    costs: Array,
-) -> list[tuple[int, int]]:
-    """Advance by some frames, and return the spans that became final.
-
-    A span is final once it is ``delay`` frames old on the leading path, and it has at most
-    ``longest + REBASE`` frames. ``costs`` is room for ``(ROWS, n_columns, lanes)`` frame costs.
-    """
-    pack = prototypes.frames
-    columns, features = (np.intp(0), len(pack)), (np.intp(0), pack.shape[1])
-    final = [(0, 0) for _ in range(0)]
-    for top in range(0, len(frames), ROWS):
-        bottom = min(top + ROWS, len(frames))
-        distances(frames, (top, bottom), pack, columns, features, True, costs)
-        for r in range(bottom - top):
-            _step(prototypes, trellis, costs, r, margins[top + r], rule, penalty)
-            # An action under way may yet win, so its past counts, and not that of G.
-            least, since = _leader(trellis)
-            now = trellis.now[0]
-            trellis.since[0] = since if least + penalty < trellis.best[0] else now
-            for start, end in open_spans(trellis, trellis.since[0]):
-                if end + delay <= now:
-                    final.append((start, end))
-                    trellis.floor[0] = end
-                    _drop_before(trellis, end)
-            if now % REBASE == 0:
-                _drop_before(trellis, now - longest)
+    probabilities: Array, chains: Chains, trellis: Trellis, delay: int
+) -> list[tuple[int, int, int]]:
+    """Advance, and return the actions that have now been over for ``delay`` on the best path."""
+    final = [(0, 0, 0) for _ in range(0)]
+    for row in probabilities:
+        _step(row, chains, trellis)
+        now, leader = trellis.now[0], trellis.leader[0]
+        for action in open_actions(trellis, now if leader < 0 else trellis.origins[leader]):
+            if action[2] + delay <= now:
+                final.append(action)
+                trellis.floor[0] = action[2]
+                for link in range(len(trellis.costs)):
+                    if trellis.origins[link] < action[2]:
+                        trellis.costs[link] = np.inf
     return final
 
 
 @inline
-def _step(
-    prototypes: Lanes,
-    trellis: Trellis,
-    costs: Array,
-    r: int,
-    margin: float,
-    rule: Rule,
-    penalty: float,
-) -> None:
-    """Enter every prototype at ``G[t]``, take one frame, and find ``G[t + 1]``."""
-    row, origins, last, now = trellis.row, trellis.origins, trellis.last, trellis.now[0]
-    for p in range(len(prototypes.first)):
-        door = PAD + prototypes.first[p] - 1, prototypes.lane[p]
-        row[door], origins[door] = trellis.best[0], now - trellis.base[0]
-    advance(row, origins, costs, r, 0, costs.shape[1], False, rule, True)
-    best = trellis.best[0] + _least(costs[r]) + margin
-    start, end = last[now % len(last)]
-    now += 1
-    for p in range(len(prototypes.first)):
-        door = PAD + prototypes.first[p] + prototypes.length[p] - 1, prototypes.lane[p]
-        if row[door] + penalty < best:
-            best, start, end = row[door] + penalty, int(origins[door]) + trellis.base[0], now
-    last[now % len(last), 0], last[now % len(last), 1] = start, end
-    trellis.now[0], trellis.best[0] = now, best
+def _step(row: Array, chains: Chains, trellis: Trellis) -> None:
+    costs, origins, last, now = trellis.costs, trellis.origins, trellis.last, trellis.now[0]
+    idle = trellis.idle[0] - np.log(row[BACKGROUND]) + chains.idling
+    code, start, end = last[now % len(last)]
+    least, leader = np.inf, -1
+    for link in range(len(costs) - 1, -1, -1):
+        own = chains.codes[link]
+        if link and chains.codes[link - 1] == own:
+            before, origin = costs[link - 1], origins[link - 1]
+        else:
+            before, origin = trellis.idle[0] + chains.penalties[own], now
+        if before < costs[link]:
+            costs[link], origins[link] = before, origin
+        costs[link] -= np.log(row[chains.states[link]])
+        if costs[link] < least:
+            least, leader = costs[link], link
+        if (link + 1 == len(costs) or chains.codes[link + 1] != own) and costs[link] < idle:
+            idle, code, start, end = costs[link], own, origins[link], now + 1
+    at = (now + 1) % len(last)
+    last[at, 0], last[at, 1], last[at, 2] = code, start, end
+    trellis.now[0], trellis.leader[0] = now + 1, leader if least <= idle else -1
+    trellis.idle[0] = idle - min(least, idle)
+    for link in range(len(costs)):
+        costs[link] -= min(least, idle)
 
 
 @kernel
-def open_spans(trellis: Trellis, at: int) -> list[tuple[int, int]]:
-    """Return the spans on the way to ``G[at]`` that are not final, in order."""
-    spans = [(0, 0) for _ in range(0)]
-    oldest = max(trellis.floor[0], trellis.now[0] - len(trellis.last) + 1)
-    while True:
-        start, end = trellis.last[at % len(trellis.last)]
-        if start < oldest:
-            return spans[::-1]
-        spans.append((start, end))
+def open_actions(trellis: Trellis, at: int) -> list[tuple[int, int, int]]:
+    """Return, in order, the actions that are not final on the best path that is in none ``at``."""
+    actions = [(0, 0, 0) for _ in range(0)]
+    while at > trellis.now[0] - len(trellis.last):
+        code, start, end = trellis.last[at % len(trellis.last)]
+        if start < trellis.floor[0] or end <= trellis.now[0] - len(trellis.last):
+            break
+        actions.append((code, start, end))
         at = start
-
-
-@inline
-def _leader(trellis: Trellis) -> tuple[float, int]:
-    """Return the least cost of a path inside any prototype, and its first frame."""
-    least = origin = filled(load(trellis.row, 0), np.inf)
-    for j in range(len(trellis.row)):
-        state = load(trellis.row, j)
-        origin = where_less(state, least, load(trellis.origins, j), origin)
-        least = minimum(state, least)
-    winner = 0
-    for each in range(trellis.row.shape[1]):
-        if lane(least, each) < lane(least, winner):
-            winner = each
-    return lane(least, winner), int(lane(origin, winner)) + trellis.base[0]
-
-
-@inline
-def _least(costs: Array) -> float:
-    least = load(costs, 0)
-    for j in range(1, len(costs)):
-        least = minimum(load(costs, j), least)
-    result = np.inf
-    for each in range(costs.shape[1]):
-        result = min(result, lane(least, each))
-    return result
-
-
-@inline
-def _drop_before(trellis: Trellis, frame: int) -> None:
-    """End the paths that began before a frame; count costs from G, and origins from now."""
-    shift = trellis.now[0] - trellis.base[0]
-    for j in range(len(trellis.row)):
-        origin, state = load(trellis.origins, j), load(trellis.row, j) - trellis.best[0]
-        store(trellis.row, j, where_less(origin, frame - trellis.base[0], np.inf, state))
-        store(trellis.origins, j, origin - shift)
-    trellis.base[0], trellis.best[0] = trellis.now[0], 0.0
+    return actions[::-1]

@@ -1,133 +1,157 @@
-"""Scores of a span for each class, by kernel ridge regression on its costs to the prototypes.
+"""A second opinion on a span, by ridge regression on its costs to some labelled spans.
 
-The targets are 1 for a prototype's own class and 0 for the others, with no intercept. So a span
-that is far from every prototype, or equally near several classes, scores low for all of them.
+A class's score is low where the span is near several classes, near the background, or further from
+that class than held-out spans were.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.optimize import minimize
+from scipy.special import expit
 
-from skaction._core import Array, kernel, stop_flag
-from skaction._engine import (
-    EVERYTHING,
-    NO_SPANS,
-    FrameCost,
-    Queries,
-    Results,
-    make_rule,
-    pack,
-    sweep,
-)
+from skaction._core import Array, State, stop_flag
+from skaction._engine import Bank, Results, make_rule
+from skaction._learn import N_FOLDS, Linear, fit_ridge
 
-_RULES = {False: make_rule("dtw", 0.0), True: make_rule("oe_dtw", 0.0)}
-_FUSION = FrameCost().fusion
-_ALPHA, _WIDTH = 0.005, 1.5
-_MAX_CLOSENESS = 1.3
-_BATCH = 256
-# The thresholds are these quantiles of the scores of left-out classes.
-_QUANTILES = 0.7, 0.3
-_THRESHOLD_RANGE = 0.33, 0.6
-_N_FOLDS = 6
+#: The steps in the sketch of a whole span and of one that is going on, and the directions kept.
+WHOLE_STEPS, PARTIAL_STEPS, N_KEPT = 16, 9, 24
+_ALPHA, _WIDTH, _MOST_CLOSENESS, _POWER = 0.003, 1.0, 1.2, 0.5
+#: A class's usual cost is at least this share of its movement, and this much.
+_LEAST_SHARE, _LEAST_USUAL = 0.5, 0.15
+#: The bounds on the score at which confidence is a half, and on its slope there.
+_MIDDLES, _SLOPES = (0.3, 0.42), (8.0, 16.0)
+#: A class of n examples scores about ``1 - _SCARCITY / n`` of what one of many does.
+_SCARCITY = 0.6
+#: How much left-out classes count in calibration, beside the known ones.
+_UNKNOWN_WEIGHT = 0.3
 
 
-class Head(NamedTuple):
-    """A regression from ``exp(-cost / width)`` to a score for each class."""
+class Sketches(NamedTuple):
+    """Spans, each averaged down to a few steps. The background's code is the last."""
 
-    width: float
-    weights: Array
-    #: The usual cost between two recordings of each class, and each landmark's class.
-    usual: Array
+    steps: Array
     codes: Array
-
-    def best(self, costs: Array) -> tuple[Array, Array, Array]:
-        """Return each row's best class, its score, and the least cost to that class.
-
-        The score is lowered where that cost is above the usual one, and raised a little below it.
-        """
-        return _best(np.exp(costs / -self.width), costs, self.weights, self.usual, self.codes)
+    folds: Array
 
 
-@kernel
-def _best(
-    similarity: Array, costs: Array, weights: Array, usual: Array, landmark_codes: Array
-) -> tuple[Array, Array, Array]:
-    n = len(costs)
-    codes, best, least = np.empty(n, np.intp), np.empty(n), np.full(n, np.inf)
-    for i in range(n):
-        scores = np.zeros(weights.shape[1])
-        for j in range(len(weights)):
-            for code in range(len(scores)):
-                scores[code] += similarity[i, j] * weights[j, code]
-        code = codes[i] = int(scores.argmax())
-        for j in range(len(weights)):
-            if landmark_codes[j] == code:
-                least[i] = min(least[i], costs[i, j])
-        closeness = min(usual[code] / least[i], _MAX_CLOSENESS) if least[i] else _MAX_CLOSENESS
-        best[i] = min(max(scores[code], 0.0) * np.sqrt(closeness), 1.0)
-    return codes, best, least
+def match(landmarks: Bank, sketches: Array) -> Results:
+    """Align sketches with all landmarks."""
+    n, length, width = sketches.shape
+    queries = sketches.reshape(-1, width), np.arange(n) * length, np.full((n, 1), length)
+    return landmarks.sweep(*queries, stop_flag(), spans=landmarks.rule.open_end)
 
 
-class Landmarks:
-    """Sketches to compare spans with, packed in float32; if ``partial``, with an open end."""
-
-    def __init__(self, sketches: Array, *, partial: bool) -> None:
-        self._rule = _RULES[partial]
-        self._packs, self._count = pack(list(sketches), dtype=np.float32), len(sketches)
-        self._every_pack, self._stop = np.arange(len(self._packs.members)), stop_flag()
-
-    def match(self, sketches: Array) -> Results:
-        """Align sketches with the landmarks."""
-        n, length, width = sketches.shape
-        queries = Queries(
-            sketches.reshape(-1, width), np.arange(0, n * length, length), np.full((n, 1), length)
-        )
-        shape = n, 1, self._count
-        spans = np.zeros((2, *shape), np.intp) if self._rule.open_end else (NO_SPANS, NO_SPANS)
-        results = Results(np.empty(shape), *spans)
-        rule, packs = self._rule, self._packs
-        sweep(queries, packs, self._every_pack, rule, _FUSION, EVERYTHING, results, self._stop)
-        return results
-
-    def costs(self, sketches: Array) -> Array:
-        """Return the cost of each sketch to each landmark, in batches that Ctrl-C can end."""
-        batches = [sketches[i : i + _BATCH] for i in range(0, len(sketches), _BATCH)]
-        return np.concatenate([self.match(batch).cost[:, 0] for batch in batches])
+def pack(sketches: Array, *, partial: bool) -> Bank:
+    """Prepare landmarks for whole spans, or for ``partial`` ones."""
+    return Bank(list(sketches), make_rule("oe_dtw" if partial else "dtw", 0), dtype=np.float32)
 
 
-def fit_head(costs: Array, codes: Array, landmark_codes: Array, spreads: Array) -> Head:
-    """Learn from each example's costs to the landmarks; background has the class -1.
+def all_costs(landmarks: Bank, sketches: Array) -> Array:
+    """Return the cost of each sketch to each landmark, in batches that Ctrl-C can end."""
+    batches = np.split(sketches, range(256, len(sketches), 256))
+    return np.concatenate([match(landmarks, batch).cost[:, 0] for batch in batches])
 
-    ``spreads`` says how far each class moves. It gives the scale where costs cannot: with one
-    class, one recording of a class, or exact copies.
+
+def learn_verifier(
+    spans: Sketches, landmarks: Sketches, movements: Array, sizes: Array, *, partial: bool
+) -> tuple[State, Array, Array]:
+    """Return what :class:`Verifier` takes, and each span's held-out class and confidence.
+
+    ``movements`` is each class's usual spread, and ``sizes`` its count of examples. The confidence
+    is NaN where a whole class is in one fold.
     """
-    width = _WIDTH * max(float(np.median(costs)), float(spreads.mean()))
-    similarity = np.exp(costs / -width)
-    gram = similarity.T @ similarity
-    gram[np.diag_indices_from(gram)] += _ALPHA * len(costs) / len(gram)
-    targets = codes[:, None] == np.arange(len(spreads))
-    usual = np.full(len(spreads), spreads.mean())
-    for code, spread in enumerate(spreads):
-        own = costs[codes == code][:, landmark_codes == code]
-        if own.shape[1] > 1:
-            usual[code] = max(np.median(own[own > 0]) if own.any() else 0.0, spread / 2)
-    weights = solve(gram, similarity.T @ targets, assume_a="pos")
-    return Head(width, np.ascontiguousarray(weights), usual, landmark_codes)
+    n_classes, known = len(movements), spans.codes < len(movements)
+    costs = all_costs(pack(landmarks.steps, partial=partial), spans.steps)
+    width = _WIDTH * max(float(np.median(costs[known][:, landmarks.codes < n_classes])), 0.5)
+    rows, targets = np.exp(costs / -width), spans.codes[:, None] == np.arange(n_classes + 1)
+    targets = targets / np.append(1 - _SCARCITY / sizes, 1)
+    counts = np.bincount(spans.codes)
+    weights = np.where(known, np.sqrt(counts[:n_classes].mean() / counts[spans.codes]), 1.0)
+
+    def hold_out(folds: Array, landmark_folds: Array) -> tuple[Array, ...]:
+        fitted = fit_ridge(rows, targets, weights, folds, landmark_folds, _ALPHA)
+        others = np.where(folds[:, None] == landmark_folds, np.inf, costs)
+        return *fitted, _least(others, landmarks.codes, n_classes)
+
+    coef, intercept, scores, least = hold_out(spans.folds, landmarks.folds)
+    own = least[np.arange(len(least)), spans.codes * known]
+    tested = np.isfinite(own) | ~known
+    usual = np.maximum(_LEAST_SHARE * movements, _LEAST_USUAL)
+    for code in np.unique(spans.codes[known & tested]):
+        usual[code] = max(usual[code], np.median(own[tested & (spans.codes == code)]))
+    scores = _scores(scores, least, usual)
+    codes, best = scores.argmax(axis=1), scores.max(axis=1)
+    trials = [best[tested], (codes == spans.codes)[tested], np.ones(tested.sum())]
+    if n_classes > 1:  # each fold of the classes in turn plays the unknown
+        by_class = (np.where(c < n_classes, c % N_FOLDS, -1) for c in (spans.codes, landmarks.codes))
+        unknown = _scores(*hold_out(*by_class)[2:], usual).max(axis=1)[known]
+        trials = np.hstack([trials, [unknown, 0 * unknown, np.full(len(unknown), _UNKNOWN_WEIGHT)]])
+    middle, slope = _calibrate(*trials)
+    learnt = {
+        "partial": partial,
+        "n_steps": spans.steps.shape[1],
+        "landmarks": landmarks.steps,
+        "codes": landmarks.codes,
+        "width": width,
+        "coef": coef,
+        "intercept": intercept,
+        "usual": usual,
+        "middle": middle,
+        "slope": slope,
+    }
+    return learnt, codes, np.where(tested, expit(slope * (best - middle)), np.nan)
 
 
-def learn_thresholds(costs: Array, codes: Array, landmark_codes: Array, spreads: Array) -> Array:
-    """Return the least score of a segment, and that of one which repeats the segment before.
+def _calibrate(scores: Array, right: Array, weights: Array) -> tuple[float, float]:
+    """Return the logistic curve, within its bounds, that best tells which answers are right."""
+    if not right.any():
+        return _MIDDLES[0], _SLOPES[0]
 
-    Each fold of the classes in turn plays the unknown, before a head that never saw it.
-    """
-    n_folds = min(len(spreads), _N_FOLDS)
-    if n_folds == 1:
-        return np.full(2, _THRESHOLD_RANGE[1])
-    scores = []
-    for fold in range(n_folds):
-        unknown, gone = ((each % n_folds == fold) & (each >= 0) for each in (codes, landmark_codes))
-        known = costs[:, ~gone]
-        head = fit_head(known[~unknown], codes[~unknown], landmark_codes[~gone], spreads)
-        scores.append(head.best(np.ascontiguousarray(known[unknown]))[1])
-    return np.clip(np.quantile(np.concatenate(scores), _QUANTILES), *_THRESHOLD_RANGE)
+    def loss(curve: Array) -> float:
+        return weights @ np.logaddexp(0, (1 - 2.0 * right) * curve[1] * (scores - curve[0]))
+
+    return tuple(minimize(loss, [_MIDDLES[1], _SLOPES[0]], bounds=[_MIDDLES, _SLOPES]).x.tolist())
+
+
+def _least(costs: Array, codes: Array, n_classes: int) -> Array:
+    """Return the least cost to each class; the landmarks' codes ascend, and none is missing."""
+    return np.minimum.reduceat(costs, codes.searchsorted(np.arange(codes[-1] + 1)), axis=1)[
+        :, :n_classes
+    ]
+
+
+def _scores(regressed: Array, least: Array, usual: Array) -> Array:
+    closeness = np.minimum(usual / (least + 1e-9), _MOST_CLOSENESS)
+    return np.clip(regressed[:, : len(usual)], 0, 1) * closeness**_POWER
+
+
+class Opinion(NamedTuple):
+    """What a verifier makes of a span."""
+
+    #: For each class, its score and the least cost to it.
+    scores: Array
+    least: Array
+    is_background: bool
+    #: For each landmark.
+    matches: Results
+
+
+class Verifier:
+    """Scores sketches. It never changes, so streams can share it."""
+
+    def __init__(self, learnt: State) -> None:
+        self.learnt = learnt
+        self._landmarks = pack(learnt["landmarks"], partial=learnt["partial"])
+        self._regress = Linear(learnt["coef"], dtype=np.float64)
+
+    def __call__(self, sketch: Array) -> Opinion:
+        learnt, matches = self.learnt, match(self._landmarks, sketch[None])
+        regressed = self._regress(np.exp(matches.cost[0] / -learnt["width"])) + learnt["intercept"]
+        least = _least(matches.cost[0], learnt["codes"], len(learnt["usual"]))
+        scores = _scores(regressed, least, learnt["usual"])[0]
+        return Opinion(scores, least[0], regressed.argmax() == len(scores), matches)
+
+    def confidence(self, score: float) -> float:
+        """Return the chance that a span of some score is an action of that class."""
+        return float(expit(self.learnt["slope"] * (score - self.learnt["middle"])))

@@ -1,0 +1,55 @@
+"""Streams of older formats."""
+
+import numpy as np
+
+from skaction._core import Array, State
+from skaction.streaming._detector import ActionDetector
+from skaction.streaming._search import Rules, Search
+from skaction.streaming._spotter import Spotter
+
+_CODES, _FLOOR = 3, 5
+
+
+def stream_with_detector(state: State) -> None:
+    """Format 1 had its own decoder, over a projection of the features.
+
+    A detector learns from its projected prototypes and background, and catches up on the frames
+    since the last final segment.
+    """
+    old, parts = state["_learnt"], state["_parts"]
+    prototypes, codes = old["search"]["prototypes"], old["partial"][_CODES]
+    idle = list(old["landmarks"][1][codes < 0])
+    labels = [*codes[: len(prototypes)].tolist(), *[[]] * len(idle)]
+    detector = ActionDetector().fit([*prototypes, *idle], labels)
+    threshold = state["threshold_"]
+    threshold = detector.threshold_ if threshold == old["thresholds"][0] else threshold
+
+    search = Search(Spotter(detector.learnt_), Rules(threshold, state["delay_"]))
+    now, ring = state["n_frames"], state["_history"].get("points", np.empty((0, 0)))
+    search.miss(first := max(state["_search"][_FLOOR].item(), now - len(ring)))
+    if first < now:
+        search.feed(ring[np.arange(first, now) % len(ring)].astype(float))
+    resumed = search.state()
+    outer, inner = state["_states"]
+    before: tuple[Array, ...] | None = None if outer is None else (*outer, *inner)
+    resumed["_states"] = before, *resumed["_states"][1:]
+    resumed |= {name: state[name] for name in ("_last_frame", "_n_missed")}
+
+    vectors = {name: old[name] for name in ("options", "objects", "centre")}
+    kept = {name: state[name] for name in ("fps", "delay_", "_clock")}
+    for name in [name for name in state if name.startswith("_") or name == "n_frames"]:
+        del state[name]
+    state.update(
+        kept,
+        threshold_=threshold,
+        _commit_at=np.inf,
+        _classes=parts["classes"],
+        _learnt=detector.learnt_,
+        _state=resumed,
+        _parts={name: parts[name] for name in ("allow_nan", "width", "columns")}
+        | {
+            "steps": parts["outer"] + parts["inner"],
+            "vectors": vectors | {"axes": old["directions"]},
+            "final_nan": parts["channels"],
+        },
+    )

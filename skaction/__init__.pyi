@@ -5,6 +5,7 @@ from ._scenes import Scene as Scene
 from .graphs import GTFClassifier as GTFClassifier
 from .patterns import Chi2SVC as Chi2SVC
 from .patterns import HoPTransformer as HoPTransformer
+from .prototypes import CalibratedEarlyClassifier as CalibratedEarlyClassifier
 from .prototypes import NearestPrototypeClassifier as NearestPrototypeClassifier
 from .prototypes import PrefixClassifier as PrefixClassifier
 from .prototypes import PrototypeKernelClassifier as PrototypeKernelClassifier

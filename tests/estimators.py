@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.base import clone
 
 from skaction import (
+    CalibratedEarlyClassifier,
     Chi2SVC,
     GTFClassifier,
     HoPTransformer,
@@ -51,6 +52,7 @@ def scenes():
 CASES = {
     "nearest": (NearestPrototypeClassifier(), waves, "predict_proba"),
     "kernel": (PrototypeKernelClassifier(ARMS, n_landmarks=9), waves, "predict_proba"),
+    "calibrated": (CalibratedEarlyClassifier(NearestPrototypeClassifier()), waves, "predict_proba"),
     "patterns": (HoPTransformer(max_length=5), waves, "transform"),
     "chi2": (Chi2SVC(), histograms, "decision_function"),
     "graphs": (GTFClassifier(), scenes, "predict_proba"),

@@ -5,11 +5,12 @@ from skaction._learn._calibration import (
     fit_sharpness,
     folds_of_groups,
     folds_of_lookalikes,
+    folds_of_sketches,
 )
 from skaction._learn._commits import choose_threshold, commit_curve, first_or_last
-from skaction._learn._duration import DURATIONS, remaining_frames
+from skaction._learn._duration import DURATIONS, remaining_by_length, remaining_frames
 from skaction._learn._gaps import Gaps, drop_wild, fill, holding, infer, learn_gaps, new_solver
-from skaction._learn._intervals import MOST_FORECASTS, PROGRESS, progress_curve
+from skaction._learn._intervals import MOST_FORECASTS, PROGRESS, frames_left, progress_curve
 from skaction._learn._projection import Linear, principal_axes
 from skaction._learn._ridge import fit_ridge
 from skaction._learn._robust import known_mean, median_of, quantiles, wild_limit

@@ -1,20 +1,21 @@
 """Holding recordings out as if they were new people's, and calibrating scores on them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 
-from skaction._core import Array
-from skaction._learn._sampling import spread_picks
+from skaction._core import Array, is_scene, stretch
+from skaction._learn._sampling import picks_by_class, spread_picks
 
 N_FOLDS = 5
 #: Recordings are near copies within this share of the gap that takes in a third of their class.
 _COPY = 0.7
 _TINY = 1e-6
 _START_SHARPNESS, _MAX_SHARPNESS, _MOST_HINT = 5.0, 100.0, 4.0
-_MOST_RECORDINGS = 1024
+_MOST_RECORDINGS, _MOST_LANDMARKS, _SKETCH_FRAMES = 1024, 512, 6
 
 
 def folds_of_groups(groups: Array) -> Array:
@@ -40,6 +41,23 @@ def folds_of_lookalikes(rows: Array, codes: Array, landmarks: Array) -> Array:
         folds[members] = clusters[gaps.argmin(axis=1)] + code
         folds[members[own]] = clusters + code
     return folds % N_FOLDS
+
+
+def folds_of_sketches(items: Array, codes: Array) -> Array:
+    """Return such folds for recordings or scenes, by a few of their raw frames."""
+    sketches = np.ma.masked_invalid([stretch(_outline(item), _SKETCH_FRAMES) for item in items])
+    sketches = (sketches - sketches.mean(axis=0)).filled(0)
+    sketches /= sketches.std() or 1
+    landmarks = picks_by_class(codes, _MOST_LANDMARKS)
+    gaps = [cdist(frames, frames[landmarks]) for frames in sketches.swapaxes(0, 1)]
+    return folds_of_lookalikes(1 - np.stack(gaps, axis=1), codes, landmarks)
+
+
+def _outline(item: Any) -> Array:
+    """Return a recording's flat frames, or the mean position of what a scene shows."""
+    if is_scene(item):
+        return np.ma.masked_invalid([e.track for e in item.entities]).mean(axis=0).filled(np.nan)
+    return item.reshape(len(item), -1)
 
 
 def _cluster(gaps: Array) -> Array:

@@ -37,7 +37,7 @@ def commit_curve(
 def _lower_bound(wrong: Array, groups: Array) -> float:
     """Return a one-sided prediction bound, by Student's t, on the accuracy of as many new groups.
 
-    As in conformal risk control (Angelopoulos and others, 2024), one more recording counts as wrong.
+    As in conformal risk control, one more recording counts as wrong.
     """
     n, sizes = len(wrong), np.bincount(groups)
     error = (wrong.sum() + 1) / (n + 1)

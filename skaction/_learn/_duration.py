@@ -40,3 +40,9 @@ def remaining_frames(
     order = guesses.argsort(axis=1, kind="stable")
     summed = np.take_along_axis(weights, order, axis=1).cumsum(axis=1)
     return guesses[queries, order[queries, (summed >= summed[:, -1:] / 2).argmax(axis=1)]]
+
+
+def remaining_by_length(observed: Array, lengths: Array) -> Array:
+    """Return the mean of what is left of those ``lengths``, on a last axis, that are not past."""
+    left = np.maximum(lengths - observed[..., None], 0)
+    return left.sum(axis=-1) / np.maximum(np.count_nonzero(left, axis=-1), 1)

@@ -26,6 +26,11 @@ def progress_curve(observed: Array, remaining: Array, lengths: Array) -> Array:
 
 def frames_left(curve: Array, observed: Array, progress: Array, coverage: float) -> Array:
     """Return the fewest and the most frames left, for forecasts of ``progress``."""
+    if not curve.size:
+        raise ValueError(
+            "The model holds no forecasts of held-out recordings, so it has no intervals. If an "
+            "older version saved it, fit it again. Else it needs two unlike recordings of a class."
+        )
     # Near the end no forecast can be too far on, so the share that is missed moves to one side.
     above = (1 - coverage) / 2 * np.clip((1 - PROGRESS) / 0.25, 0, 1)
     shares = np.column_stack([1 - coverage - above, 1 - above])

@@ -8,7 +8,7 @@ from skaction.evaluation._early import (
     observation_curve,
     predict_early,
 )
-from skaction.evaluation._forecast import end_frame_error, forecast
+from skaction.evaluation._forecast import end_frame_error, forecast, remaining_interval
 from skaction.evaluation._next_objects import (
     next_object_accuracy,
     next_object_cuts,
@@ -34,6 +34,7 @@ __all__ = [
     "observation_curve",
     "predict_early",
     "predict_next_objects",
+    "remaining_interval",
     "segment_f1",
     "truncate",
     "use_dask",

@@ -4,7 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from skaction._core import Array, FittedModel, Forecast, as_floats
+from skaction._core import (
+    Array,
+    FittedModel,
+    Forecast,
+    as_floats,
+    check_number,
+    count_frames,
+    split_recordings,
+)
+from skaction._learn import frames_left
 
 
 def forecast(model: Any, X: Any) -> Forecast:
@@ -33,6 +42,44 @@ def forecast(model: Any, X: Any) -> Forecast:
     (['up'], [2.0])
     """
     return FittedModel(model).forecast(X)
+
+
+def remaining_interval(model: Any, X: Any, *, coverage: float = 0.8) -> Array:
+    """Return the fewest and the most frames that each partial recording has left.
+
+    The intervals come from forecasts of held-out training recordings, wrongly labelled ones
+    included. About ``coverage`` of them hold the truth, for people like those in training, and
+    as often early in an action as late.
+
+    Parameters
+    ----------
+    model : fitted PrototypeKernelClassifier or CalibratedEarlyClassifier
+        Or a search or a causal pipeline that ends in one.
+    X : recordings or scenes
+        What has been seen so far.
+    coverage : float, default=0.8
+        Above 0 and below 1.
+
+    Returns
+    -------
+    ndarray of shape (len(X), 2)
+
+    Examples
+    --------
+    >>> from skaction import PrototypeKernelClassifier
+    >>> from skaction.datasets import make_gestures
+    >>> from skaction.evaluation import remaining_interval
+    >>> data = make_gestures(49, n_classes=3)
+    >>> model = PrototypeKernelClassifier("kinect_v1").fit(data.data[1:], data.target[1:])
+    >>> ((fewest, most),) = remaining_interval(model, [data.data[0][:25]], coverage=0.9)
+    >>> bool(fewest < len(data.data[0]) - 25 < most)
+    True
+    """
+    view = FittedModel(model)
+    curve = view.calibrated().progress_curve_
+    check_number(coverage, "coverage", low=0, high=1, above=True)
+    progress = view.forecast(X).progress
+    return frames_left(curve, count_frames(split_recordings(X)), progress, coverage)
 
 
 def end_frame_error(

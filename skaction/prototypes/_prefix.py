@@ -1,27 +1,20 @@
 """Training any classifier on the beginnings of recordings."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifierCV
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
-from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from skaction._core import (
     Array,
-    RecordingEstimator,
     as_object_array,
     atomic_fit,
     check_flag,
-    check_labels,
     check_number,
-    check_one_each,
-    count_threads,
     cut,
     fit_clone,
     inner_estimators,
@@ -31,11 +24,10 @@ from skaction._core import (
     public,
     reads_groups,
     run_tasks,
-    split_recordings,
     stretch,
     take_params,
-    takes_nan,
 )
+from skaction.prototypes._wrapper import Wrapper
 
 
 def _inner_has(method: str) -> Any:
@@ -43,7 +35,7 @@ def _inner_has(method: str) -> Any:
 
 
 @public("skaction")
-class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
+class PrefixClassifier(Wrapper):
     """Train a classifier of recordings on their prefixes, so that it can answer early.
 
     Prefixes are cut inside ``fit``, so cross-validation never puts parts of one recording on both
@@ -78,8 +70,6 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
     """
 
     _fixed = ("n_frames", "channels_first")
-    _saved = ("estimator_", "classes_")
-    __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": None}
 
     def __init__(
         self,
@@ -118,18 +108,12 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
         check_flag(self.channels_first, "channels_first")
         if self.n_frames is not None:
             check_number(self.n_frames, "n_frames", low=1, integer=True)
-        count_threads(self.n_jobs)
-        items = split_recordings(X)
-        if not is_scene(items[0]):
-            items = self._check_fit_input(X, allow_nan=True, flat=False)
-        self.classes_, codes = check_labels(y, len(items))
+        items, codes = self._check_training(X, y, groups)
         lengths = prefix_lengths(items, self.ratios)
         # Longest first, so that an error about the inner X[i] is about the caller's X[i] too.
         lengths = lengths[np.argsort(-lengths.sum(axis=1), kind="stable")]
         prefixes = [prefix for row in lengths for prefix in cut(items, row)]
         owners, y = np.tile(np.arange(len(items)), len(lengths)), self.classes_[codes]
-        if groups is not None:
-            check_one_each(groups, "groups", len(items))
         params = take_params(fit_params, len(items), owners)
         self.estimator_ = fit_clone(
             _split_by_recording(clone(self.estimator), y, groups, owners),
@@ -183,11 +167,7 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
         return self._ask("decision_function", X)
 
     def _ask(self, method: str, X: Any) -> Array:
-        check_is_fitted(self)
-        if hasattr(self, "n_features_in_"):
-            items = self._check_input(X, allow_nan=True, flat=False)
-        else:
-            items = split_recordings(X)
+        items = self._check_queries(X)
         return getattr(self.estimator_, method)(self._lay_out(items))
 
     def _lay_out(self, items: list[Any]) -> Any:
@@ -203,15 +183,6 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
         if self.options_["n_frames"] is not None:
             rows = stretch(rows, self.options_["n_frames"])
         return np.ascontiguousarray(rows.T) if self.options_["channels_first"] else rows
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        inner = get_tags(self.estimator)
-        tags.input_tags.allow_nan = takes_nan(self.estimator)
-        tags.non_deterministic = inner.non_deterministic
-        if inner.classifier_tags is not None:
-            tags.classifier_tags = replace(inner.classifier_tags, multi_label=False)
-        return tags
 
 
 def _split_by_recording(model: Any, y: Array, groups: Any, owners: Array | None) -> Any:

@@ -13,6 +13,6 @@ from skaction._learn._gaps import Gaps, drop_wild, fill, holding, infer, learn_g
 from skaction._learn._intervals import MOST_FORECASTS, PROGRESS, frames_left, progress_curve
 from skaction._learn._projection import Linear, principal_axes
 from skaction._learn._ridge import fit_ridge
-from skaction._learn._robust import known_mean, median_of, quantiles, wild_limit
+from skaction._learn._robust import known_mean, median_of, quantiles, tame, wild_limit
 from skaction._learn._sampling import picks_by_class, sample_frames, spread_picks, spread_shares
 from skaction._learn._twins import find_twins

@@ -47,7 +47,9 @@ class Trellis(NamedTuple):
 def new_trellis(chains: Chains, memory: int) -> Trellis:
     """Start a search, in which an action that is not final is forgotten after ``memory`` steps."""
     n, counts = len(chains.codes), (np.full(1, value) for value in (0, 0, -1))
-    return Trellis(np.full(n, np.inf), np.zeros(n, int), np.full((memory, 3), -1), np.zeros(1), *counts)
+    return Trellis(
+        np.full(n, np.inf), np.zeros(n, int), np.full((memory, 3), -1), np.zeros(1), *counts
+    )
 
 
 @kernel

@@ -207,7 +207,10 @@ class ActionDetector(RecordingEstimator):
             ]
             label = self.classes_.item
             listed.append(
-                [Candidate(label(v.code), a, b, v.confidence, v.reason) for a, b, v in sorted(found)]
+                [
+                    Candidate(label(v.code), a, b, v.confidence, v.reason)
+                    for a, b, v in sorted(found)
+                ]
             )
         return listed
 

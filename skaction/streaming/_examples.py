@@ -10,7 +10,7 @@ from skaction._learn import quantiles, sample_frames
 
 #: Copies are up to this many times as fast or slow.
 _TEMPO = 1.5
-_CLIPS_A_TAKE = 4
+_CLIPS_A_TAKE, _FEW_RECORDINGS = 4, 3
 SPAN = np.dtype([(name, np.intp) for name in ("code", "start", "end", "recording", "number")])
 
 
@@ -52,6 +52,13 @@ def list_spans(truth: Sequence[Sequence[Segment]]) -> tuple[Array, Array]:
     classes, codes = check_labels([span.label for _, span in found], len(found))
     rows = [(c, s.start, s.end, i, k) for k, (c, (i, s)) in enumerate(zip(codes, found))]
     return classes, np.array(rows, SPAN)
+
+
+def is_scarce(spans: Array) -> bool:
+    """Tell whether the usual class comes from too few recordings to show how performers differ."""
+    return bool(
+        np.median(np.bincount(np.unique(spans[["code", "recording"]])["code"])) <= _FEW_RECORDINGS
+    )
 
 
 def rehearse(

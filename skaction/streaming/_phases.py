@@ -12,8 +12,8 @@ from skaction._learn import Linear
 #: The steps over which each of a cascade of averages forgets, and the directions that they take.
 _TIMES, _N_AVERAGED, _N_ENERGIES = (2.0, 3.5, 6.0, 12.0), 32, 16
 _HIDDEN, _BATCH, _EPOCHS, _RATE, _ALPHA = 192, 256, 8, 5e-3, 0.01
+#: How far training rows are varied: each value, and each take's size and place on each direction.
 _NOISE, _GAIN, _OFFSET = 0.3, 0.15, 0.4
-_BALANCE = 0.5
 #: No state is less likely than this, so that a few odd steps cannot break an action.
 _FLOOR = 1e-3
 
@@ -28,20 +28,20 @@ def learn_phases(
     learnt: State = {"scale": scale, "rates": rates, "widths": widths}
     states = np.concatenate([own for _, own in takes])
     # A long activity, or the background, must not drown a brief gesture.
-    chances = (states >= 0) * np.bincount(states + 1)[states + 1] ** -_BALANCE
+    chances = (states >= 0) * np.bincount(states + 1)[states + 1] ** -0.5
     network = MLPClassifier(
         (_HIDDEN,), alpha=_ALPHA, batch_size=_BATCH, learning_rate_init=_RATE, random_state=0
     )
-    late = []
+    firsts, late = np.cumsum([0, *(len(own) for _, own in takes[:-1])]), []
     for epoch in range(_EPOCHS):
-        picks, rows, first = np.sort(rng.choice(len(states), n_rows, p=chances / chances.sum())), [], 0
-        for points, _ in takes:
-            own = picks[slice(*picks.searchsorted([first, first + len(points)]))] - first
-            first += len(points)
+        picks, rows = np.sort(rng.choice(len(states), n_rows, p=chances / chances.sum())), []
+        for (points, _), first, own in zip(
+            takes, firsts, np.split(picks, picks.searchsorted(firsts[1:]))
+        ):
             if len(own):  # as if by another performer
                 gain, offset = rng.normal([[1], [0]], [[_GAIN], [_OFFSET]], (2, len(scale)))
-                varied = (points * gain * rng.lognormal(0, _GAIN) + offset * spreads).astype(np.float32)
-                rows.append(_with_past(learnt, None, varied[: own[-1] + 1])[1][own])
+                varied = points * gain * rng.lognormal(0, _GAIN) + offset * spreads
+                rows.append(_with_past(learnt, None, varied.astype(np.float32))[1][own - first])
         table = np.concatenate(rows)
         table += _NOISE * rng.standard_normal(table.shape, np.float32)
         network.partial_fit(table, states[picks], classes=np.arange(n_states))

@@ -5,87 +5,90 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.spatial.distance import pdist, squareform
 
 from skaction._body import Skeleton
 from skaction._core import Array, State, kernel
 from skaction._features import learn_body, learn_signals, make_describer
 from skaction._learn import Linear
+from skaction.streaming._examples import is_scarce
 
 N_DIRECTIONS, _PARTS = 48, 8
 #: The way that a body faces is its mean over about this many steps.
 _FACING_STEPS = 12
-_BODY = ("pose", "change", "motion", "speed", "gaps", "gaps change", "bones")
+_BODY = ("motion", "pose", "change", "speed", "gaps", "gaps change", "bones")
 _SIGNALS = ("level", "heading", "energy", "size", "bands")
-#: How far what performances of one action disagree on is played down.
-_SHRINK = 1.0
-#: A class holds still if it moves less than this share of how all frames differ.
-_STILL = 0.2
+#: A class holds still if it moves less than these shares of how all frames differ, and of a step.
+_STILL, _JITTER = 0.2, 0.6
+#: Scarce recordings cannot show which postures are the performer's own. Then motion alone describes
+#: a body, if the classes' motions differ by this share of their size.
+_DISTINCT = 0.6
 
 
 def learn_points(
     skeleton: Skeleton | None,
     clips: Sequence[Array],
-    codes: Array,
+    spans: Array,
     stride: int,
     options: dict[str, Any],
 ) -> tuple[State, Array]:
-    """Return what :class:`Points` takes, and whether each class moves. Background has code -1."""
+    """Return what :class:`Points` takes, and whether each class moves, from clips and their spans."""
     if skeleton is None:
         learnt = learn_signals(clips, max(stride / 4, 1), stride, 2 * stride)
     else:
-        learnt = learn_body(
-            skeleton, clips, max(stride / 2, 2), options["mirror"], options["orient"]
-        )
+        lag = max(stride / 2, 2)
+        learnt = learn_body(skeleton, clips, lag, options["mirror"], options["orient"])
         learnt["build"]["steadiness"] = 1 - 1 / _FACING_STEPS
     describer = make_describer(learnt)
     groups = [describer.blocks[name] for name in (_SIGNALS if skeleton is None else _BODY)]
-    columns = np.concatenate(groups)
+    columns, members = np.concatenate(groups), spans["code"] == np.unique(spans["code"])[:, None]
     summaries = [describer.follow(None, *describer.tidy(None, x)[1:], stride)[1] for x in clips]
     tables = [
         [describer.table(each, image)[:, columns] for each in summaries]
         for image in range(describer.n_images)
     ]
     sketches = np.array([[sketch(rows, _PARTS) for rows in own] for own in tables])
-    centre = sketches.mean(axis=(0, 1, 2))
-    variances = np.split(sketches.var(axis=(0, 1, 2)), np.cumsum(list(map(len, groups)))[:-1])
-    scale = np.concatenate([np.full(len(v), (v.sum() + 1e-12) ** -0.5) for v in variances])
+    centre, spreads = sketches.mean(axis=(0, 1, 2)), sketches.var(axis=(0, 1, 2))
+    spreads = np.split(spreads, np.cumsum(list(map(len, groups)))[:-1])
+    scale = np.concatenate(
+        [np.full(len(v), (len(groups) * v.sum() + 1e-9) ** -0.5) for v in spreads]
+    )
     sketches = (sketches - centre) * scale
-    # What two performances of one action disagree on is mostly the performer.
-    residuals = np.concatenate(
-        [
-            (own := sketches[:, codes == code]) - own.mean(axis=1, keepdims=True)
-            for code in range(codes.max() + 1)
-        ],
-        axis=1,
-    )
-    total, within = (
-        (rows := each.reshape(-1, len(columns))).T @ rows / len(rows)
-        for each in (sketches, residuals)
-    )
-    within *= _SHRINK * len(columns) / (within.trace() + 0.05 * total.trace() + 1e-12)
-    spreads, axes = (
-        each[..., ::-1][..., :N_DIRECTIONS] for each in eigh(total, within + np.eye(len(columns)))
-    )
-    axes = axes / np.sqrt(spreads.sum() + 1e-12)
-    moved = np.array([spread(each) for each in sketches[0] @ axes])
-    jitter = np.array(
-        [np.sqrt(((np.diff(rows, axis=0) * scale @ axes) ** 2).sum() / len(rows)) for rows in tables[0]]
+
+    moved = np.array([spread(each) for each in sketches[0]])
+    steps = np.array(
+        [np.linalg.norm(np.diff(x, axis=0) * scale) / len(x) ** 0.5 for x in tables[0]]
     )
     moving = np.array(
-        [
-            np.median(moved[own]) > max(_STILL, np.median(jitter[own]) * 0.6)
-            for own in codes == np.arange(codes.max() + 1)[:, None]
-        ]
+        [np.median(moved[own]) > max(_STILL, _JITTER * np.median(steps[own])) for own in members]
     )
-    points = {
-        "describer": learnt,
-        "stride": stride,
-        "columns": columns,
-        "centre": centre,
-        "axes": scale[:, None] * axes,
-        "spreads": np.sqrt(np.maximum(spreads, 0) / (spreads.sum() + 1e-12)),
-    }
-    return points, moving
+    kept = slice(None)
+    if skeleton is not None and is_scarce(spans) and moving.all():
+        motions = np.array([sketches[0, own, :, : len(groups[0])].mean(axis=0) for own in members])
+        motions = motions.reshape(len(members), -1)
+        sizes = np.linalg.norm(motions, axis=1)
+        near = squareform(pdist(motions)) < _DISTINCT * np.minimum.outer(sizes, sizes)
+        kept = slice(len(groups[0]) if near.sum() <= len(members) else None)
+    spreads, axes = _directions(sketches[..., kept], members)
+    points = {"describer": learnt, "stride": stride, "columns": columns[kept], "spreads": spreads}
+    return points | {"centre": centre[kept], "axes": scale[kept, None] * axes}, moving
+
+
+def _directions(sketches: Array, members: Array) -> tuple[Array, Array]:
+    """Return the spreads and directions in which sketches vary most, and least within a class.
+
+    What two performances of one action disagree on is mostly the performer.
+    """
+    classes, width = [sketches[:, own] for own in members], sketches.shape[-1]
+    residuals = np.concatenate([own - own.mean(axis=1, keepdims=True) for own in classes], axis=1)
+    total, within = (
+        rows.T @ rows / len(rows) for rows in (x.reshape(-1, width) for x in (sketches, residuals))
+    )
+    within *= width / (within.trace() + 0.05 * total.trace() + 1e-12)
+    variances, axes = eigh(total, within + np.eye(width))
+    variances = np.maximum(variances[::-1][:N_DIRECTIONS], 1e-12)
+    unit = np.sqrt(variances.sum())
+    return np.sqrt(variances) / unit, axes[:, ::-1][:, :N_DIRECTIONS] / unit
 
 
 class Points:

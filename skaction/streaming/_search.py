@@ -52,7 +52,7 @@ class Search:
 
     _states: tuple[Any, Any, Any]
     _last_frame: Array | None
-    #: The class and end of the last segment; and the first step and class of a commitment.
+    #: The class and end of the last segment; and the middle frame and class of a commitment.
     _previous: tuple[int, int]
     _committed: tuple[int, int]
 
@@ -125,12 +125,12 @@ class Search:
         """Return the leading action or else the last that is not final, and if it is committed."""
         now = self._trellis.now.item()
         if self._judged[0] != now:
-            self._judged = now, self._judge_open(now)
-        found = self._judged[1]
+            self._judged = now, *self._judge_open(now)
+        _, found, ongoing = self._judged
         if found is None or self._n_missed:
             return None, False
         start, end, verdict = found
-        if verdict.remaining_frames:
+        if ongoing:
             left = max(verdict.remaining_frames - (self.n_frames - end), 0.0)
             end, verdict = self.n_frames, verdict._replace(remaining_frames=left)
         if committed := self._committed[0] > start:
@@ -144,7 +144,7 @@ class Search:
         self._trace = np.zeros((memory + spotter.longest + 2 * CHUNK, spotter.width), np.float32)
         self._states, self._last_frame, self._n_missed = (None, None, None), None, 0
         self._previous = self._committed = (-1, -1)
-        self._judged: tuple[int, Found | None] = (-1, None)
+        self._judged: tuple[int, Found | None, bool] = (-1, None, False)
 
     def _advance(self, frames: Array) -> None:
         spotter, commits = self._spotter, self._rules.commit_at < np.inf
@@ -168,7 +168,7 @@ class Search:
         trace, width = self._trace, points.shape[1]
         steps = np.arange(step, step + len(points))
         by_class = probabilities[:, 1:].reshape(len(points), self._spotter.n_classes, -1)
-        trace[steps % len(trace), :width] = points
+        trace[steps % len(trace), :width], trace[steps % len(trace), width:] = points, 0
         trace[(steps - self._ahead) % len(trace), width:] = by_class.sum(axis=2)
         known = probabilities[max(self._ahead - step, 0) :]
         for _, start, end in decode(known, self._chains, self._trellis, self._delay):
@@ -190,22 +190,21 @@ class Search:
         stop -= spotter.stride - 1
         return Found(first, stop, spotter.foresee(trace, stop - first, threshold, repeats))
 
-    def _judge_open(self, now: int) -> Found | None:
+    def _judge_open(self, now: int) -> tuple[Found | None, bool]:
+        """Judge the leading action, or failing that the one before; and tell if it is going on."""
         trellis, threshold = self._trellis, _PROVISIONAL * self._rules.threshold
-        leader, found = trellis.leader.item(), None
-        if leader >= 0:
-            start = trellis.origins.item(leader)
-            self._trace[np.arange(now, now + self._ahead) % len(self._trace), -self._spotter.n_classes :] = 0
-            found = self._judge(start, now + self._ahead, threshold, whole=False)
+        if (leader := trellis.leader.item()) >= 0:
+            since = trellis.origins.item(leader)
+            found = self._judge(since, now + self._ahead, threshold, whole=False)
             if found.verdict.reason is None or self._committed[0] > found.start:
-                left = max(found.verdict.remaining_frames, 1e-9)
-                return found._replace(verdict=found.verdict._replace(remaining_frames=left))
-        for _, start, end in open_actions(trellis, now if leader < 0 else start)[-1:]:
-            found = self._judge(start, end, threshold)
-        return found if found and found.verdict.reason is None else None
+                return found, True
+        for _, start, end in open_actions(trellis, now if leader < 0 else since)[-1:]:
+            if (found := self._judge(start, end, threshold)).verdict.reason is None:
+                return found, False
+        return None, False
 
     def _check_commit(self) -> None:
-        """Commit to a sure label. That holds for as long as the leading span overlaps this one."""
+        """Commit to a sure label. That holds while the leading span starts in this one's first half."""
         found, committed = self.under_way()
         if found and not committed and found.verdict.confidence >= self._rules.commit_at:
             self._committed = (found.start + found.end + 1) // 2, found.verdict.code

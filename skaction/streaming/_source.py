@@ -41,7 +41,12 @@ class Front:
         self._parts, self._vectors = parts, parts["vectors"]
         if self._vectors:
             self._cost = FrameCost(**self._vectors["options"])
-            self._project = Linear(self._vectors["axes"], self._vectors["centre"], np.arange(len(self._vectors["centre"])), np.float64)
+            self._project = Linear(
+                self._vectors["axes"],
+                self._vectors["centre"],
+                np.arange(len(self._vectors["centre"])),
+                np.float64,
+            )
 
     def __call__(self, state: Any, frames: Array) -> tuple[Any, Array]:
         """Return the next state, and the frames; or refuse them as the model would."""
@@ -57,7 +62,9 @@ class Front:
         if not self._vectors:
             return features
         rows = _indicate(features.reshape(len(features), -1), self._cost, self._vectors["objects"])
-        return self._project(np.ascontiguousarray(np.where(np.isnan(rows), self._vectors["centre"], rows)))
+        return self._project(
+            np.ascontiguousarray(np.where(np.isnan(rows), self._vectors["centre"], rows))
+        )
 
 
 def _indicate(frames: Array, cost: FrameCost, objects: Sequence[Array]) -> Array:
@@ -90,7 +97,9 @@ def take_apart(model: Any, background: RecordingsLike | None) -> tuple[State, Ac
     if isinstance(final, CalibratedEarlyClassifier):
         view = FittedModel(final.estimator_)
         named, final = named + view.transformers, view.final
-    if not isinstance(final, ActionDetector | NearestPrototypeClassifier | PrototypeKernelClassifier):
+    if not isinstance(
+        final, ActionDetector | NearestPrototypeClassifier | PrototypeKernelClassifier
+    ):
         raise TypeError(
             f"A stream needs a detector or prototypes, but the model ends in {type(final).__name__}"
             ". End it in ActionDetector, NearestPrototypeClassifier or PrototypeKernelClassifier."
@@ -126,8 +135,12 @@ def take_apart(model: Any, background: RecordingsLike | None) -> tuple[State, Ac
     if known is None or known[0] is not final.classes_ or known[1] != key:  # a fit binds a new one
         front, options = Front(parts), final.options_
         X = [front.as_vectors(x) for x in final.prototypes_] + [front(None, x)[1] for x in idle]
-        detector = ActionDetector(skeleton, **{k: options[k] for k in ("mirror", "orient") if k in options})
-        detector.fit([x.reshape(len(x), -1) for x in X], [*final.prototype_labels_, *[[]] * len(idle)])
+        detector = ActionDetector(
+            skeleton, **{k: options[k] for k in ("mirror", "orient") if k in options}
+        )
+        detector.fit(
+            [x.reshape(len(x), -1) for x in X], [*final.prototype_labels_, *[[]] * len(idle)]
+        )
         known = _DETECTORS[final] = final.classes_, key, detector
     return parts, known[2]
 

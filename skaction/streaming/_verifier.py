@@ -14,15 +14,13 @@ from skaction._core import Array, State, stop_flag
 from skaction._engine import Bank, Results, make_rule
 from skaction._learn import N_FOLDS, Linear, fit_ridge
 
-#: The steps in the sketch of a whole span and of one that is going on, and the directions kept.
-WHOLE_STEPS, PARTIAL_STEPS, N_KEPT = 16, 9, 24
-_ALPHA, _WIDTH, _MOST_CLOSENESS, _POWER = 0.003, 1.0, 1.2, 0.5
+_ALPHA, _MOST_CLOSENESS = 0.003, 1.2
 #: A class's usual cost is at least this share of its movement, and this much.
 _LEAST_SHARE, _LEAST_USUAL = 0.5, 0.15
 #: The bounds on the score at which confidence is a half, and on its slope there.
-_MIDDLES, _SLOPES = (0.3, 0.42), (8.0, 16.0)
+_MIDDLES, _SLOPES = (0.3, 0.42), (8.0, 12.0)
 #: A class of n examples scores about ``1 - _SCARCITY / n`` of what one of many does.
-_SCARCITY = 0.6
+_SCARCITY = 0.4
 #: How much left-out classes count in calibration, beside the known ones.
 _UNKNOWN_WEIGHT = 0.3
 
@@ -63,7 +61,7 @@ def learn_verifier(
     """
     n_classes, known = len(movements), spans.codes < len(movements)
     costs = all_costs(pack(landmarks.steps, partial=partial), spans.steps)
-    width = _WIDTH * max(float(np.median(costs[known][:, landmarks.codes < n_classes])), 0.5)
+    width = max(float(np.median(costs[known][:, landmarks.codes < n_classes])), 0.5)
     rows, targets = np.exp(costs / -width), spans.codes[:, None] == np.arange(n_classes + 1)
     targets = targets / np.append(1 - _SCARCITY / sizes, 1)
     counts = np.bincount(spans.codes)
@@ -84,7 +82,9 @@ def learn_verifier(
     codes, best = scores.argmax(axis=1), scores.max(axis=1)
     trials = [best[tested], (codes == spans.codes)[tested], np.ones(tested.sum())]
     if n_classes > 1:  # each fold of the classes in turn plays the unknown
-        by_class = (np.where(c < n_classes, c % N_FOLDS, -1) for c in (spans.codes, landmarks.codes))
+        by_class = (
+            np.where(c < n_classes, c % N_FOLDS, -1) for c in (spans.codes, landmarks.codes)
+        )
         unknown = _scores(*hold_out(*by_class)[2:], usual).max(axis=1)[known]
         trials = np.hstack([trials, [unknown, 0 * unknown, np.full(len(unknown), _UNKNOWN_WEIGHT)]])
     middle, slope = _calibrate(*trials)
@@ -106,7 +106,7 @@ def learn_verifier(
 def _calibrate(scores: Array, right: Array, weights: Array) -> tuple[float, float]:
     """Return the logistic curve, within its bounds, that best tells which answers are right."""
     if not right.any():
-        return _MIDDLES[0], _SLOPES[0]
+        return _MIDDLES[1], _SLOPES[0]
 
     def loss(curve: Array) -> float:
         return weights @ np.logaddexp(0, (1 - 2.0 * right) * curve[1] * (scores - curve[0]))
@@ -116,14 +116,13 @@ def _calibrate(scores: Array, right: Array, weights: Array) -> tuple[float, floa
 
 def _least(costs: Array, codes: Array, n_classes: int) -> Array:
     """Return the least cost to each class; the landmarks' codes ascend, and none is missing."""
-    return np.minimum.reduceat(costs, codes.searchsorted(np.arange(codes[-1] + 1)), axis=1)[
-        :, :n_classes
-    ]
+    firsts = codes.searchsorted(np.arange(codes[-1] + 1))
+    return np.minimum.reduceat(costs, firsts, axis=1)[:, :n_classes]
 
 
 def _scores(regressed: Array, least: Array, usual: Array) -> Array:
     closeness = np.minimum(usual / (least + 1e-9), _MOST_CLOSENESS)
-    return np.clip(regressed[:, : len(usual)], 0, 1) * closeness**_POWER
+    return np.clip(regressed[:, : len(usual)], 0, 1) * np.sqrt(closeness)
 
 
 class Opinion(NamedTuple):

@@ -124,7 +124,7 @@ def clips(data: Bunch) -> None:
     print(f"  clips of left-out classes that raise a segment: {np.mean(raised):.1%}")
     for count in (1, 2, 3):
         hits = []
-        for _ in range(5):
+        for _ in range(12):
             five = rng.choice(classes, 5, replace=False)
             few = np.concatenate([rng.permutation(np.flatnonzero(y == c))[:count] for c in five])
             tried, true = joined(data, ~train & np.isin(data.target, five))

@@ -13,7 +13,7 @@ from skaction.streaming._verifier import Opinion, Verifier
 
 STILL, UNLIKE, IDLE = "too still", "unlike the examples", "like the background"
 #: The weight of the phases' probabilities in naming a span, beside the verifier's scores.
-_HINT = 0.25
+_HINT = 0.4
 #: A span that moves less than this share of what its class does is somebody standing still.
 _LEAST_MOVEMENT = 0.3
 #: The score of an action that repeats the last one counts so many times.

@@ -15,9 +15,9 @@ from skaction._learn import (
     picks_by_class,
     spread_picks,
 )
-from skaction.streaming._examples import SPAN
+from skaction.streaming._examples import SPAN, is_scarce
 from skaction.streaming._points import sketch, spread
-from skaction.streaming._verifier import Sketches, all_costs, learn_verifier, pack
+from skaction.streaming._verifier import Caution, Sketches, all_costs, learn_verifier, pack
 
 #: The steps in the sketch of a whole span and of one that is going on, and the directions kept.
 _WHOLE_STEPS, _PARTIAL_STEPS, _N_KEPT = 16, 9, 24
@@ -28,6 +28,10 @@ _SLIP, _GAIN = 0.1, 0.15
 _KEPT = 0.6
 #: The shares of a span that stand for an action under way.
 _SEEN = (0.2, 0.35, 0.5, 0.7, 1.0)
+#: Held-out spans of scarce recordings are the same performer's, and promise too much. Trimmed clips
+#: show nothing of what else people do, so left-out classes must stand for it.
+_SCARCE, _UNTRIMMED = Caution((0.3, 0.36), 0.3), Caution((0.3, 0.54), 0.2)
+_TRIMMED = Caution((0.3, 0.54), 0.8)
 
 
 class Rehearsal(NamedTuple):
@@ -56,6 +60,8 @@ def learn_verifiers(
     if groups is None or len(np.unique(groups := groups[given["recording"]])) < 2:
         groups = folds_of_lookalikes(rows[:, None], codes, picks)
     folds = folds_of_groups(groups)
+    trimmed = len(np.unique(given["recording"])) == len(given) and not given["start"].any()
+    caution = _SCARCE if is_scarce(given) else _TRIMMED if trimmed else _UNTRIMMED
 
     landmarks = np.concatenate([firsts[0, picks], *firsts[1:, picks[~sided[codes[picks]]]]])
     spans = np.tile(spans[(images == 0) | ~sided[spans["code"]]], 1 + _FEWEST_SPANS // len(spans))
@@ -70,7 +76,7 @@ def learn_verifiers(
     def learn(examples: Sketches, kept: Array, n_idle: int, partial: bool) -> tuple[Any, ...]:
         kept = np.sort(np.append(kept, idle[spread_picks(len(idle), n_idle)]), order="code")
         learnt, *held_out = learn_verifier(
-            examples, sketches(kept), movements, np.bincount(codes), partial=partial
+            examples, sketches(kept), movements, np.bincount(codes), caution, partial=partial
         )
         return learnt | {"lengths": kept["end"] - kept["start"]}, *held_out
 

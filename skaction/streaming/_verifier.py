@@ -17,12 +17,19 @@ from skaction._learn import N_FOLDS, Linear, fit_ridge
 _ALPHA, _MOST_CLOSENESS = 0.003, 1.2
 #: A class's usual cost is at least this share of its movement, and this much.
 _LEAST_SHARE, _LEAST_USUAL = 0.5, 0.15
-#: The bounds on the score at which confidence is a half, and on its slope there.
-_MIDDLES, _SLOPES = (0.3, 0.42), (8.0, 12.0)
+#: The bounds on the slope of confidence, where it is a half.
+_SLOPES = (8.0, 12.0)
 #: A class of n examples scores about ``1 - _SCARCITY / n`` of what one of many does.
 _SCARCITY = 0.4
-#: How much left-out classes count in calibration, beside the known ones.
-_UNKNOWN_WEIGHT = 0.3
+
+
+class Caution(NamedTuple):
+    """How confidence is calibrated."""
+
+    #: The bounds on the score at which it is a half.
+    middles: tuple[float, float]
+    #: How much left-out classes count, beside the known ones.
+    unknown_weight: float
 
 
 class Sketches(NamedTuple):
@@ -52,7 +59,13 @@ def all_costs(landmarks: Bank, sketches: Array) -> Array:
 
 
 def learn_verifier(
-    spans: Sketches, landmarks: Sketches, movements: Array, sizes: Array, *, partial: bool
+    spans: Sketches,
+    landmarks: Sketches,
+    movements: Array,
+    sizes: Array,
+    caution: Caution,
+    *,
+    partial: bool,
 ) -> tuple[State, Array, Array]:
     """Return what :class:`Verifier` takes, and each span's held-out class and confidence.
 
@@ -86,8 +99,10 @@ def learn_verifier(
             np.where(c < n_classes, c % N_FOLDS, -1) for c in (spans.codes, landmarks.codes)
         )
         unknown = _scores(*hold_out(*by_class)[2:], usual).max(axis=1)[known]
-        trials = np.hstack([trials, [unknown, 0 * unknown, np.full(len(unknown), _UNKNOWN_WEIGHT)]])
-    middle, slope = _calibrate(*trials)
+        trials = np.hstack(
+            [trials, [unknown, 0 * unknown, np.full(len(unknown), caution.unknown_weight)]]
+        )
+    middle, slope = _calibrate(caution.middles, *trials)
     learnt = {
         "partial": partial,
         "n_steps": spans.steps.shape[1],
@@ -103,15 +118,17 @@ def learn_verifier(
     return learnt, codes, np.where(tested, expit(slope * (best - middle)), np.nan)
 
 
-def _calibrate(scores: Array, right: Array, weights: Array) -> tuple[float, float]:
+def _calibrate(
+    middles: tuple[float, float], scores: Array, right: Array, weights: Array
+) -> tuple[float, float]:
     """Return the logistic curve, within its bounds, that best tells which answers are right."""
     if not right.any():
-        return _MIDDLES[1], _SLOPES[0]
+        return middles[1], _SLOPES[0]
 
     def loss(curve: Array) -> float:
         return weights @ np.logaddexp(0, (1 - 2.0 * right) * curve[1] * (scores - curve[0]))
 
-    return tuple(minimize(loss, [_MIDDLES[1], _SLOPES[0]], bounds=[_MIDDLES, _SLOPES]).x.tolist())
+    return tuple(minimize(loss, [middles[1], _SLOPES[0]], bounds=[middles, _SLOPES]).x.tolist())
 
 
 def _least(costs: Array, codes: Array, n_classes: int) -> Array:

@@ -130,7 +130,7 @@ def clips(data: Bunch) -> None:
             tried, true = joined(data, ~train & np.isin(data.target, five))
             found = ActionDetector(data.skeleton).fit(X[few], y[few]).predict(tried)
             hits += [
-                segment_f1([a], [b for b in own if overlap(a, b) > 0 and b.label == a.label][:1])
+                any(segment_f1([a], [b]) for b in own)
                 for each, own in zip(true, found)
                 for a in each
             ]

@@ -13,6 +13,7 @@ from skaction.streaming._examples import Take, is_scarce, rehearse
 from skaction.streaming._phases import learn_phases
 from skaction.streaming._points import Points, learn_points
 from skaction.streaming._trials import Rehearsal, learn_verifiers
+from skaction.streaming._verifier import Caution
 
 #: The steps in a shortish class's usual span, and the fewest in the shortest class's.
 _STEPS, _LEAST_STEPS = 18, 6
@@ -28,6 +29,11 @@ _PENALTY, _IDLING, _SCARCE_IDLING = 1.5, (-2.5, 0.3), 2.0
 #: The perceptron's rows in an epoch, for each state and at most, and the steps to draw them from.
 _ROWS_A_STATE, _MOST_ROWS, _MOST_COPIES = 400, 24_000, 12
 _SAMPLE_SPANS = 320
+#: Held-out spans of scarce recordings are the same performer's, and promise too much. Trimmed clips
+#: show nothing of what else people do, so left-out classes stand for it; though less for signals,
+#: in which a stranger looks odder than in a body that has been brought to one build.
+_SCARCE, _UNTRIMMED = Caution((0.3, 0.36), 0.3), Caution((0.3, 0.54), 0.2)
+_TRIMMED_BODIES, _TRIMMED_SIGNALS = Caution((0.3, 0.56), 0.9), Caution((0.3, 0.42), 0.5)
 
 
 def learn_detector(
@@ -61,7 +67,10 @@ def learn_detector(
         if sum(len(each.points) for each in rehearsals) > 3 * n_rows:
             break
 
-    verifiers = learn_verifiers(rehearsals, spans, groups, usual / stride, rng)
+    caution = _SCARCE if is_scarce(spans) else _UNTRIMMED
+    if caution is _UNTRIMMED and lengths.sum() == sum(map(len, recordings)):
+        caution = _TRIMMED_SIGNALS if skeleton is None else _TRIMMED_BODIES
+    verifiers = learn_verifiers(rehearsals, spans, groups, usual / stride, caution, rng)
     labelled = [(each.points, _states(each, verifiers["sided"])) for each in rehearsals]
     states = np.concatenate([own for _, own in labelled])
     odds = (1 + np.sum(states == BACKGROUND)) / np.sum(states > BACKGROUND)

@@ -15,7 +15,7 @@ from skaction._learn import (
     picks_by_class,
     spread_picks,
 )
-from skaction.streaming._examples import SPAN, is_scarce
+from skaction.streaming._examples import SPAN
 from skaction.streaming._points import sketch, spread
 from skaction.streaming._verifier import Caution, Sketches, all_costs, learn_verifier, pack
 
@@ -28,10 +28,6 @@ _SLIP, _GAIN = 0.1, 0.15
 _KEPT = 0.6
 #: The shares of a span that stand for an action under way.
 _SEEN = (0.2, 0.35, 0.5, 0.7, 1.0)
-#: Held-out spans of scarce recordings are the same performer's, and promise too much. Trimmed clips
-#: show nothing of what else people do, so left-out classes must stand for it.
-_SCARCE, _UNTRIMMED = Caution((0.3, 0.36), 0.3), Caution((0.3, 0.54), 0.2)
-_TRIMMED = Caution((0.3, 0.54), 0.8)
 
 
 class Rehearsal(NamedTuple):
@@ -43,7 +39,12 @@ class Rehearsal(NamedTuple):
 
 
 def learn_verifiers(
-    rehearsals: Sequence[Rehearsal], given: Array, groups: Array | None, steps: Array, rng: Any
+    rehearsals: Sequence[Rehearsal],
+    given: Array,
+    groups: Array | None,
+    steps: Array,
+    caution: Caution,
+    rng: Any,
 ) -> State:
     """Learn to judge whole and partial spans, from rehearsals of the ``given`` ones.
 
@@ -60,8 +61,6 @@ def learn_verifiers(
     if groups is None or len(np.unique(groups := groups[given["recording"]])) < 2:
         groups = folds_of_lookalikes(rows[:, None], codes, picks)
     folds = folds_of_groups(groups)
-    trimmed = len(np.unique(given["recording"])) == len(given) and not given["start"].any()
-    caution = _SCARCE if is_scarce(given) else _TRIMMED if trimmed else _UNTRIMMED
 
     landmarks = np.concatenate([firsts[0, picks], *firsts[1:, picks[~sided[codes[picks]]]]])
     spans = np.tile(spans[(images == 0) | ~sided[spans["code"]]], 1 + _FEWEST_SPANS // len(spans))

@@ -1,21 +1,23 @@
 """Holding recordings out as if they were new people's, and calibrating scores on them."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
-from skaction._core import Array, is_scene, stretch
+from skaction._core import Array, is_scene
 from skaction._learn._sampling import picks_by_class, spread_picks
 
 N_FOLDS = 5
-#: Recordings are near copies within this share of the gap that takes in a third of their class.
-_COPY = 0.7
+#: A recording is compared with this nearest share of its class. Compared with all, a whole style,
+#: such as seated, would pass for one person.
+_NEAR_SHARE = 0.66
 _TINY = 1e-6
 _START_SHARPNESS, _MAX_SHARPNESS, _MOST_HINT = 5.0, 100.0, 4.0
-_MOST_RECORDINGS, _MOST_LANDMARKS, _SKETCH_FRAMES = 1024, 512, 6
+_MOST_RECORDINGS, _MOST_LANDMARKS, _MOST_COLUMNS = 1024, 512, 128
 
 
 def folds_of_groups(groups: Array) -> Array:
@@ -24,50 +26,48 @@ def folds_of_groups(groups: Array) -> Array:
 
 
 def folds_of_lookalikes(rows: Array, codes: Array, landmarks: Array) -> Array:
-    """Return folds that keep a class's near copies together, as folds by subject would.
-
-    ``rows`` is (n_recordings, n_heads, n_landmarks). A recording's nearest match is usually another
-    take by the same person, from its very first frame. Held out alone, it would be far easier than
-    a new person's.
-    """
-    folds = np.zeros(len(codes), np.intp)
-    for code in range(codes.max() + 1):
-        columns = np.flatnonzero(codes[landmarks] == code)
-        members = np.flatnonzero(codes == code)
-        gaps = np.maximum(1.0 - rows[np.ix_(members, np.arange(rows.shape[1]), columns)], 0)
-        gaps = (gaps / (np.median(gaps, axis=(0, 2), keepdims=True) + _TINY)).mean(axis=1)
-        own = np.searchsorted(members, landmarks[columns])
-        clusters = _cluster(gaps[own].astype(np.float64))
-        folds[members] = clusters[gaps.argmin(axis=1)] + code
-        folds[members[own]] = clusters + code
-    return folds % N_FOLDS
+    """Return folds that stand in for subjects, from (n_recordings, n_heads, n_landmarks) rows."""
+    rows = rows[:, :: 1 + rows.shape[1] // 6, :: 1 + rows.shape[2] // _MOST_COLUMNS].astype(float)
+    return _folds_by_manner(rows - rows.mean(axis=2, keepdims=True), codes, landmarks)
 
 
 def folds_of_sketches(items: Array, codes: Array) -> Array:
-    """Return such folds for recordings or scenes, by a few of their raw frames."""
-    sketches = np.ma.masked_invalid([stretch(_outline(item), _SKETCH_FRAMES) for item in items])
-    sketches = (sketches - sketches.mean(axis=0)).filled(0)
-    sketches /= sketches.std() or 1
-    landmarks = picks_by_class(codes, _MOST_LANDMARKS)
-    gaps = [cdist(frames, frames[landmarks]) for frames in sketches.swapaxes(0, 1)]
-    return folds_of_lookalikes(1 - np.stack(gaps, axis=1), codes, landmarks)
+    """Return such folds for recordings or scenes, from a few statistics of their raw frames."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of all-NaN columns
+        sketches = np.array([_sketch(item) for item in items]).reshape(len(items), -1, 1)
+        sketches = np.nan_to_num(sketches - np.nanmean(sketches, axis=0))
+    return _folds_by_manner(sketches, codes, picks_by_class(codes, _MOST_LANDMARKS))
 
 
-def _outline(item: Any) -> Array:
-    """Return a recording's flat frames, or the mean position of what a scene shows."""
-    if is_scene(item):
-        return np.ma.masked_invalid([e.track for e in item.entities]).mean(axis=0).filled(np.nan)
-    return item.reshape(len(item), -1)
+def _sketch(item: Any) -> list[Array]:
+    frames = np.nanmean([e.track for e in item.entities], axis=0) if is_scene(item) else item
+    frames = frames.reshape(len(frames), -1)[:, :: 1 + frames[0].size // _MOST_COLUMNS]
+    statistics = np.nanmean, np.nanstd, np.nanmin, np.nanmax
+    return [frames[0], frames[-1], *(each(frames, axis=0) for each in statistics)]
 
 
-def _cluster(gaps: Array) -> Array:
-    if len(gaps) < 3:
-        return np.arange(len(gaps))
-    gaps = gaps + gaps.T
-    # The scale is local, or a whole style, such as seated, would pass for copies of one take.
-    reach = np.sqrt(np.sort(gaps, axis=1)[:, len(gaps) // 3 + 1] + _TINY)
-    relative = (gaps / np.outer(reach, reach))[np.triu_indices(len(gaps), 1)]
-    return fcluster(linkage(relative, "average"), _COPY, "distance")
+def _folds_by_manner(features: Array, codes: Array, landmarks: Array) -> Array:
+    """Cluster recordings by how they differ from the rest of their class: mostly by who made them.
+
+    A recording's nearest match is usually another take by the same person, from its very first
+    frame. Held out alone, it would be far easier than a new person's. ``features`` is
+    (n_recordings, n_parts, n_columns), and is overwritten; each part counts alike.
+    """
+    if len(landmarks) < 2:
+        return np.zeros(len(codes), np.intp)
+    floor = _TINY * np.abs(features).max(axis=(0, 2), keepdims=True) + 1e-300
+    for code in np.unique(codes):
+        features[codes == code] -= features[codes == code].mean(axis=0)
+    features /= features.std(axis=(0, 2), keepdims=True) + floor
+    manners = features.reshape(len(codes), -1)
+    for code in np.unique(codes):
+        own, others = manners[codes == code], manners[landmarks[codes[landmarks] == code]]
+        ranks = cdist(own, others).round(6).argsort(axis=1, kind="stable").argsort(axis=1)
+        near = ranks < _NEAR_SHARE * len(others)
+        manners[codes == code] = own - near @ others / near.sum(axis=1, keepdims=True)
+    manners /= np.linalg.norm(manners, axis=1, keepdims=True) + _TINY
+    clusters = fcluster(linkage(pdist(manners[landmarks]), "ward"), N_FOLDS, "maxclust") - 1
+    return clusters[(manners @ manners[landmarks].T).argmax(axis=1)].astype(np.intp)
 
 
 class Sharpness(NamedTuple):

@@ -12,8 +12,8 @@ from skaction._core import Array, check_number
 THRESHOLDS = np.append(1 / (1 + np.exp(-np.linspace(-4, 8, 121))), np.inf)
 #: The bound is one that as many new groups as there are in training reach this often.
 CONFIDENCE = 0.9
-# Groups differ by at least this many times the variance that chance alone gives their recordings.
-_LEAST_SPREAD = 1.0
+#: Waiting is futile once it would remove less than this share of the errors that are allowed.
+_FUTILE = 0.1
 
 
 def commit_curve(
@@ -43,7 +43,7 @@ def _lower_bound(wrong: Array, groups: Array) -> float:
     error = (wrong.sum() + 1) / (n + 1)
     spare = max(len(sizes) - 1, 1)
     between = ((np.bincount(groups, wrong) - sizes * wrong.mean()) ** 2).sum() / n**2
-    variance = max(between * len(sizes) / spare, _LEAST_SPREAD * error * (1 - error) / n)
+    variance = max(between * len(sizes) / spare, error * (1 - error) / n)
     return max(1 - error - stdtrit(max(spare, 2), CONFIDENCE) * np.sqrt(2 * variance), 0.0)
 
 
@@ -64,12 +64,16 @@ def choose_threshold(curve: dict[str, Array], accuracy: Any, delay_cost: Any = N
     if accuracy is None:
         costs = check_number(delay_cost, "delay_cost", low=0) * curve["mean_frames"]
         return curve["threshold"][(costs - curve["accuracy"]).argmin()]
-    bounds = curve["lower_bound"]
-    if check_number(accuracy, "accuracy", low=0, high=1) <= bounds.max():
-        return curve["threshold"][np.argmax(bounds >= accuracy)]
-    warnings.warn(
-        f"accuracy={accuracy} is out of reach: held-out training recordings promise at most "
-        f"{bounds.max():.3f}, so the rule waits as long as waiting helped them.",
-        stacklevel=3,
-    )
-    return curve["threshold"][max(curve["accuracy"].argmax(), bounds.argmax())]
+    check_number(accuracy, "accuracy", low=0, high=1)
+    # Training people may happen to be easy, so no answer is given with less confidence than wanted.
+    sure = curve["threshold"] >= accuracy
+    thresholds, bounds, right = (curve[k][sure] for k in ("threshold", "lower_bound", "accuracy"))
+    best = np.argmax((bounds >= accuracy) | (right >= right.max() - _FUTILE * (1 - accuracy)))
+    if bounds[best] < accuracy:
+        warnings.warn(
+            f"accuracy={accuracy} is out of reach: held-out training recordings promise "
+            f"{bounds[best]:.3f}, and waiting longer hardly helped them. Ask for less, or fit on "
+            "more people.",
+            stacklevel=3,
+        )
+    return thresholds[best]

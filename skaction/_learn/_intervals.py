@@ -40,4 +40,4 @@ def frames_left(curve: Array, observed: Array, progress: Array, coverage: float)
     rising, true = 1e-9 * np.arange(len(least)), np.append(0, PROGRESS)
     most_seen, least_seen = (np.interp(progress, each + rising, true) for each in (least, greatest))
     left = observed[:, None] / np.column_stack([most_seen, least_seen]) - observed[:, None]
-    return np.maximum(left, 0)
+    return np.maximum(left, 0).round()

@@ -1,7 +1,7 @@
 """A fixed set of references, packed once and then matched against many queries."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,11 +10,20 @@ from skaction._core import Array, check_memory, count_threads, run_tasks, stop_f
 from skaction._engine._frame_cost import FrameCost
 from skaction._engine._packs import HARD_OVERHEADS, SOFT_OVERHEADS, Packs, pack
 from skaction._engine._recurrence import ASYMMETRIC, Rule
-from skaction._engine._screen import EVERYTHING, MOST_SURVIVORS, Screen, can_screen, start_search
+from skaction._engine._screen import (
+    EVERYTHING,
+    MOST_SURVIVORS,
+    Screen,
+    beyond,
+    can_screen,
+    start_search,
+)
 from skaction._engine._segmental import sweep_segmental
 from skaction._engine._sweep import NO_SPANS, Queries, Results, Search, sweep
 
 _Reduced = TypeVar("_Reduced")
+#: Marks the costs to make exact, given the rough ones and their :func:`beyond`.
+Choose = Callable[[Array, Callable[[Array], Array]], Array]
 
 # Work is counted in cells times features, where the recurrence counts as some features. A core does
 # about 2e10 of these a second.
@@ -81,6 +90,10 @@ class Bank:
     def _screen(self) -> Screen:
         return Screen(self.recordings, self.frame_cost)
 
+    @cached_property
+    def _singles(self) -> Packs:
+        return self._pack_singly(np.arange(len(self.recordings)))
+
     def costs(self, queries: Sequence[Array], lengths: Array | None = None, **run: Any) -> Array:
         """Return all costs, (n_prefixes, n_queries, n_references). ``run`` is as in ``reduce``."""
         shape = (1 if lengths is None else len(lengths), len(queries), len(self.recordings))
@@ -112,20 +125,23 @@ class Bank:
         summarise: Callable[[Results, slice], _Reduced],
         *,
         spans: bool = False,
-        n_neighbors: int | None = None,
+        n_neighbors: int = 0,
+        choose: Choose | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> list[_Reduced]:
         """Return ``summarise(results, chunk)`` for each chunk of the queries, in bounded memory.
 
         With ``spans``, the results hold each match's start and end. With ``n_neighbors``, a cost
-        may be left inf where it is surely above that many others.
+        that is surely above that many others may be rough or inf. With ``choose`` as well, none is
+        inf, and those that it picks are exact too.
         """
         if lengths is None:
             lengths = np.array([[len(query) for query in queries]])
         stop = stop_flag()
+        screens, pruned = n_neighbors and self._screens(n_neighbors), 0 if choose else n_neighbors
         # Built here, so that the threads do not each build their own.
-        ready = self._screen if n_neighbors and self._screens(n_neighbors) else self.packs
+        _ = (self._screen, choose and self._singles) if screens else self.packs
         n_rows = (lengths.sum(axis=0) if self.fragment else lengths.max(axis=0)).tolist()
         row_work = self._n_frames * (self._n_features + RECURRENCE_WORK)
         if self.fragment:
@@ -142,17 +158,14 @@ class Bank:
         chunks = [slice(first, first + size) for first in range(0, len(queries), size)]
         long = max(sum(n_rows[chunk]) for chunk in chunks) * row_work > LONG_WORK
         # With too few queries to keep the threads busy, they share out the packs instead.
-        pack_threads = n_threads if len(chunks) < n_threads and n_neighbors is None else 1
+        pack_threads = n_threads if len(chunks) < n_threads and not pruned else 1
 
         def work(chunk: slice) -> _Reduced:
             batch, order = self._batch(queries[chunk], lengths[:, chunk])
-            packs, search = self._plan(ready, batch, n_neighbors, stop)
-            results = self._new_results(batch.cuts, spans)
-            run_tasks(
-                lambda which: self._sweep(batch, packs, which, search, results, stop),
-                [np.arange(k, len(packs.members), pack_threads) for k in range(pack_threads)],
-                n_jobs=pack_threads,
-            )
+            if screens:
+                results = self._screened(batch, n_neighbors, choose, spans, stop)
+            else:
+                results = self._exact(batch, pruned, spans, stop, pack_threads)
             rank, each = order.argsort(axis=0), np.arange(len(batch.cuts))
             return summarise(Results(*(a[each, rank] if len(a) else a for a in results)), chunk)
 
@@ -187,19 +200,50 @@ class Bank:
         ends = np.zeros((2, *shape), np.intp) if spans else (NO_SPANS, NO_SPANS)
         return Results(np.full(shape, np.inf, self.dtype), *ends)
 
-    def _plan(
-        self, ready: Screen | Packs, batch: Queries, n_neighbors: int | None, stop: Array
-    ) -> tuple[Packs, Search]:
-        """Return what to compute in float64 for a batch."""
-        if n_neighbors is None:
-            return self.packs, EVERYTHING
-        shortlist = isinstance(ready, Screen) and ready.shortlist(
-            batch, self.rule, n_neighbors, stop
+    def _exact(
+        self, batch: Queries, n_neighbors: int, spans: bool, stop: Array, n_threads: int = 1
+    ) -> Results:
+        """Sweep all packs, and abandon those that cannot hold one of ``n_neighbors``, if any."""
+        results, search = self._new_results(batch.cuts, spans), EVERYTHING
+        if n_neighbors:
+            search = start_search(batch.cuts, self.rule, n_neighbors, self._longest)
+        run_tasks(
+            lambda which: self._sweep(batch, self.packs, which, search, results, stop),
+            [np.arange(k, len(self.packs.members), n_threads) for k in range(n_threads)],
+            n_jobs=n_threads,
         )
-        return shortlist or (
-            self.packs,
-            start_search(batch.cuts, self.rule, n_neighbors, self._longest),
-        )
+        return results
+
+    def _screened(
+        self, batch: Queries, n_neighbors: int, choose: Choose | None, spans: bool, stop: Array
+    ) -> Results:
+        """Sweep roughly, and then again exactly where it matters."""
+        rough, pruned = self._new_results(batch.cuts, spans), 0 if choose else n_neighbors
+        if not (tolerance := self._screen.estimate(batch, self.rule, pruned, rough, stop)):
+            return self._exact(batch, pruned, spans, stop)
+        limit = partial(beyond, search=tolerance)
+        chosen = rough.cost <= limit(least_costs(rough.cost, n_neighbors)[0][..., -1:])
+        if choose:
+            chosen |= choose(rough.cost, limit)
+        wanted = (chosen * np.arange(1, chosen.shape[1] + 1)[:, None]).max(axis=1)
+        if np.count_nonzero(wanted) > MOST_SURVIVORS * wanted.size:
+            exact = self._exact(batch, pruned, spans, stop)
+        else:
+            # A few neighbours are packed anew each time, which saves a copy of all references.
+            survivors, exact = (
+                np.flatnonzero(wanted.any(axis=0)),
+                self._new_results(batch.cuts, spans),
+            )
+            packs = self._singles if choose else self._pack_singly(survivors)
+            wanted = wanted.take(packs.members[:, 0], axis=1)
+            which = np.flatnonzero(wanted.any(axis=0))
+            self._sweep(batch, packs, which, EVERYTHING._replace(wanted=wanted), exact, stop)
+        return Results(*(np.where(chosen, a, b) if len(a) else a for a, b in zip(exact, rough)))
+
+    def _pack_singly(self, indices: Array) -> Packs:
+        packs = pack([self.recordings[j] for j in indices], self.frame_cost.prepare, wide=False)
+        packs.members[:] = indices[packs.members]
+        return packs
 
     def _screens(self, n_neighbors: int) -> bool:
         """Tell whether a first, rough pass is sound, and could rule out enough to pay."""

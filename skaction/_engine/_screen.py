@@ -12,9 +12,9 @@ import numpy as np
 
 from skaction._core import Array
 from skaction._engine._frame_cost import FrameCost
-from skaction._engine._packs import Packs, pack
+from skaction._engine._packs import pack
 from skaction._engine._recurrence import ASYMMETRIC, OVER_BOTH, OVER_QUERY, Rule
-from skaction._engine._sweep import NO_SPANS, Queries, Results, Search, sweep
+from skaction._engine._sweep import Queries, Results, Search, sweep
 from skaction._engine._words import (
     MAX_FEATURES,
     REFERENCE_NORM,
@@ -70,6 +70,11 @@ def start_search(
     return Search(EVERYTHING.wanted, nearest, 2.2 * relative, 2.2 * absolute)
 
 
+def beyond(costs: Array, search: Search) -> Array:
+    """Return what a rough cost must exceed to be surely above these, (n_queries, n_cuts, n)."""
+    return costs + search.relative[..., None] * np.abs(costs) + search.absolute[..., None]
+
+
 class Screen:
     """The references in 16 bits, centred and scaled so that units and offsets do not matter."""
 
@@ -83,42 +88,34 @@ class Screen:
         unused = unused_words(len(self._centre))[:, None]
         self._packs = pack(recordings, self._reference_words, dtype=np.int32, unused=unused)
 
-    def shortlist(
-        self, queries: Queries, rule: Rule, n_neighbors: int, stop: Array
-    ) -> tuple[Packs, Search] | None:
-        """Return the references that may be among the nearest, and for which queries and cuts.
+    def estimate(
+        self, queries: Queries, rule: Rule, n_neighbors: int, results: Results, stop: Array
+    ) -> Search | None:
+        """Fill in rough results, and return a search with their tolerance; None beyond float32.
 
-        Returns ``None`` where they are too many, or the options are beyond float32.
+        With ``n_neighbors`` above 0, a cost may stay inf where it is surely above so many others.
         """
         fusion = self._frame_cost.fusion
-        rule = rule._replace(rate=rule.rate / self._scale ** (1 if fusion.root else 2))
+        unit = self._scale ** (1 if fusion.root else 2)
+        rule = rule._replace(rate=rule.rate / unit)
         if rule.rate and not 1 / _RATE_RANGE < rule.rate < _RATE_RANGE:
             return None
         words, errors = to_words(queries.frames, self._centre, self._scale, False)
-        error = np.maximum.reduceat(errors, queries.offsets)[:, None] + self._error
+        # The worst frame up to each cut, so that later frames change nothing.
+        error = self._error + np.array(
+            [
+                np.maximum.accumulate(errors[first : first + cuts[-1]])[cuts - 1]
+                for first, cuts in zip(queries.offsets, queries.cuts)
+            ]
+        )
         bound = (0.0, error) if fusion.root else (_SQUARE_SHARE, (1 + 1 / _SQUARE_SHARE) * error**2)
         longest = self._packs.lengths[0, 0]
         search = start_search(queries.cuts, rule, n_neighbors, longest, np.float32, bound)
-        costs = np.full((*queries.cuts.shape, len(self._recordings)), np.inf)
-        sweep(
-            queries._replace(frames=words),
-            self._packs,
-            np.arange(len(self._packs.members)),
-            rule,
-            fusion,
-            search,
-            Results(costs, NO_SPANS, NO_SPANS),
-            stop,
-        )
-        worst = search.nearest[..., -1]
-        near = costs <= (worst + search.relative * np.abs(worst) + search.absolute)[..., None]
-        wanted = (near * np.arange(1, near.shape[1] + 1)[:, None]).max(axis=1)
-        if np.count_nonzero(wanted) > MOST_SURVIVORS * wanted.size:
-            return None
-        survivors = np.flatnonzero(wanted.any(axis=0))
-        packs = pack([self._recordings[j] for j in survivors], self._frame_cost.prepare, wide=False)
-        packs.members[:] = survivors[packs.members]
-        return packs, EVERYTHING._replace(wanted=wanted.take(packs.members[:, 0], axis=1))
+        which, pruning = np.arange(len(self._packs.members)), search if n_neighbors else EVERYTHING
+        queries = queries._replace(frames=words)
+        sweep(queries, self._packs, which, rule, fusion, pruning, results, stop)
+        results.cost[:] /= unit
+        return search._replace(absolute=search.absolute / unit)
 
     def _prepare(self, frames: Array) -> Array:
         return np.require(self._frame_cost.prepare(frames), requirements=["C", "W"])

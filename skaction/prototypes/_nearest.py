@@ -43,6 +43,8 @@ from skaction.prototypes._selection import MAX_CANDIDATES, barycenters, choose_m
 
 # A class whose cost is higher by this share of the typical frame cost is e times less likely.
 _TEMPERATURE = 0.035
+# A class that is this many times e less likely than the first keeps its rough, 16-bit cost.
+_UNLIKELY = 3.0
 
 
 @public("skaction")
@@ -255,7 +257,14 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         summarise: Callable[[Results, slice], Array],
         spans: bool = False,
     ) -> Array:
-        options = self._run_options()
+        def choose(rough: Array, beyond: Callable[[Array], Array]) -> Array:
+            """Mark the prototypes that may be the nearest of a likely class."""
+            least = self._least_by_class(rough)
+            likely = least <= beyond(least.min(axis=2, keepdims=True)) + _UNLIKELY * temperature
+            return rough <= np.where(likely, beyond(least), -np.inf)[..., self._codes]
+
+        temperature, count = _TEMPERATURE * self.scale_, self._check_neighbors(self.n_neighbors)
+        options = self._run_options() | {"n_neighbors": count, "choose": choose}
         chunks = self._bank.reduce(queries, lengths, summarise, spans=spans, **options)
         return np.concatenate(chunks, axis=1)
 
@@ -270,9 +279,12 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         first_of_most = votes[prefix, query, codes].argmax(axis=2, keepdims=True)
         return np.take_along_axis(codes, first_of_most, axis=2)[..., 0], votes
 
-    def _probabilities(self, costs: Array, chunk: slice) -> Array:
+    def _least_by_class(self, values: Array) -> Array:
         order, firsts = self._by_class
-        least = np.minimum.reduceat(costs[..., order], firsts, axis=2)
+        return np.minimum.reduceat(values[..., order], firsts, axis=2)
+
+    def _probabilities(self, costs: Array, chunk: slice) -> Array:
+        least = self._least_by_class(costs)
         self._check_reachable(least.min(axis=2), chunk.start)
         probabilities = softmax(-least / (_TEMPERATURE * self.scale_), axis=2)
         winners, votes = self._vote(*least_costs(costs, self.n_neighbors))

@@ -255,3 +255,23 @@ def test_the_blended_duration_beats_the_class_mean_late_in_the_action(gestures):
         for rule in ("blend", "class_mean")
     )
     assert blend < class_mean
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"metric": "obe_dtw", "n_neighbors": 3}, {"frame_cost": "sqeuclidean"}]
+)
+def test_screened_probabilities_are_the_exhaustive_ones_in_any_batch(options, monkeypatch):
+    X, y = recordings(3, 160, 20, shortest=8), np.arange(160) % 8
+    queries = recordings(4, 40, 20, shortest=8)
+    queries[0] = np.vstack([queries[0], np.full((1, 3), 1e4)])  # beyond 16 bits, after the cut
+    model = NearestPrototypeClassifier(**options).fit(X, y)
+    found, guess = model.predict_proba(queries), model.forecast(queries)
+    assert_array_equal(found, [model.predict_proba([x])[0] for x in queries])
+    lengths = np.array([[5] * 40, [len(x) for x in queries]])
+    early = model.predict_proba([x[:5] for x in queries])
+    assert_array_equal(
+        model.predict_prefixes(queries, lengths, method="predict_proba"), [early, found]
+    )
+    monkeypatch.setattr("skaction._engine._bank.can_screen", lambda *_: False)
+    assert_allclose(found, model.predict_proba(queries), rtol=1e-3, atol=1e-4)
+    assert_allclose(guess.remaining_frames, model.forecast(queries).remaining_frames, atol=1)

@@ -133,8 +133,8 @@ class Bank:
         """Return ``summarise(results, chunk)`` for each chunk of the queries, in bounded memory.
 
         With ``spans``, the results hold each match's start and end. With ``n_neighbors``, a cost
-        that is surely above that many others may be rough or inf. With ``choose`` as well, none is
-        inf, and those that it picks are exact too.
+        may be left inf where it is surely above that many others. With ``choose`` as well, it may
+        be rough instead, unless that function picks it.
         """
         if lengths is None:
             lengths = np.array([[len(query) for query in queries]])
@@ -238,6 +238,8 @@ class Bank:
             wanted = wanted.take(packs.members[:, 0], axis=1)
             which = np.flatnonzero(wanted.any(axis=0))
             self._sweep(batch, packs, which, EVERYTHING._replace(wanted=wanted), exact, stop)
+        if not choose:
+            return exact
         return Results(*(np.where(chosen, a, b) if len(a) else a for a, b in zip(exact, rough)))
 
     def _pack_singly(self, indices: Array) -> Packs:

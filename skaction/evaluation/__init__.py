@@ -1,4 +1,4 @@
-"""Accuracy by observation ratio, forecasts, and measures of segments and next objects."""
+"""Accuracy by observation ratio, forecasts, explanations, and measures of segments and next objects."""
 
 from skaction._core import Forecast, truncate
 from skaction.evaluation._cluster import use_dask
@@ -8,6 +8,7 @@ from skaction.evaluation._early import (
     observation_curve,
     predict_early,
 )
+from skaction.evaluation._explain import Evidence, explain
 from skaction.evaluation._forecast import end_frame_error, forecast, remaining_interval
 from skaction.evaluation._next_objects import (
     next_object_accuracy,
@@ -20,11 +21,13 @@ from skaction.evaluation._segments import FrameScores, detection_delay, frame_sc
 
 __all__ = [
     "EarlyAccuracy",
+    "Evidence",
     "Forecast",
     "FrameScores",
     "cross_val_predict_early",
     "detection_delay",
     "end_frame_error",
+    "explain",
     "forecast",
     "frame_scores",
     "next_object_accuracy",

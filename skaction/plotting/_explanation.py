@@ -14,6 +14,7 @@ from skaction._core import (
     public,
     split_recordings,
 )
+from skaction.evaluation import explain
 from skaction.plotting._canvas import GREY, NAVY, Display, literal, name_of, spaced
 from skaction.plotting._poses import draw_pose, frame_strip, lay_flat
 
@@ -67,6 +68,27 @@ class ExplanationDisplay(Display):
         self.X_train = X_train
         self.up = up
         self.display_labels = display_labels
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, recording: Any, *, against: Any = None, ax: Any = None, **options: Any
+    ) -> Self:
+        """Explain a recording, and draw that.
+
+        Parameters
+        ----------
+        estimator, against
+            As in :func:`~skaction.evaluation.explain`.
+        recording, **options
+            As in the constructor.
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        ExplanationDisplay
+        """
+        (evidence,) = explain(estimator, [recording], against=against)
+        return cls.from_evidence(evidence, recording, ax=ax, **options)
 
     @classmethod
     def from_evidence(

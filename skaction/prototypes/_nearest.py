@@ -87,6 +87,8 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     prototypes_ : ndarray of recordings, each (n_frames, n_features)
         In the order of the training recordings, where those are kept.
     prototype_labels_ : ndarray of shape (n_prototypes,)
+    prototype_indices_ : ndarray of shape (n_prototypes,)
+        The training recording that each one is, or was averaged around.
     scale_ : float
         The median cost between training frames.
     gamma_, steps_, min_length_
@@ -105,7 +107,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     _fixed = ("metric", "band", *FRAME_OPTIONS)
     _saved = (
         "classes_", "prototypes_", "prototype_labels_", "mean_lengths_", "scale_", "gamma_",
-        "steps_", "min_length_",
+        "steps_", "min_length_", "prototype_indices_",
     )  # fmt: skip
     _migrations: ClassVar = {1: nearest_with_options}
     _derived = ("_bank", "_codes", "_by_class")
@@ -161,12 +163,13 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         if self.steps == "auto":
             self.steps_ = "asymmetric" if get_metric(self.metric).open_end else None
         self.min_length_ = self.min_length
+        self.prototype_indices_ = np.arange(len(codes))
         if self.prototypes != "all":
-            recordings, codes = self._reduce(recordings, codes)
+            recordings, self.prototype_indices_ = self._reduce(recordings, codes)
         if self.metric == "segmental_dtw" and self.min_length is None:
             self.min_length_ = max(1, min(map(len, recordings)) // 2)
         self.prototypes_ = as_object_array(frames.copy() for frames in recordings)
-        self.prototype_labels_ = self.classes_[codes]
+        self.prototype_labels_ = self.classes_[codes[self.prototype_indices_]]
         self._check_neighbors(self.n_neighbors)
         self._derive()
         return self
@@ -296,7 +299,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         return probabilities
 
     def _reduce(self, recordings: list[Array], codes: Array) -> tuple[list[Array], Array]:
-        """Return ``n_prototypes`` medoids or barycentres for each class, and their classes."""
+        """Return ``n_prototypes`` medoids or barycentres for each class, and the medoids."""
         averaged = self.prototypes == "barycenters"
         if averaged and (
             self.class_columns is not None or any(np.isnan(x).any() for x in recordings)
@@ -305,17 +308,18 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
                 "Class codes and absent channels have no average. Use prototypes='medoids'."
             )
         prototypes: list[Array] = []
-        kept_codes = []
+        kept = []
         for code in progress(range(len(self.classes_)), self.verbose, "Choosing prototypes"):
             indices = np.flatnonzero(codes == code)
-            members = [recordings[i] for i in indices[spread_picks(len(indices), MAX_CANDIDATES)]]
+            indices = indices[spread_picks(len(indices), MAX_CANDIDATES)]
+            members = [recordings[i] for i in indices]
             costs = self._pack(members).costs(members, n_jobs=self.n_jobs)[0]
             medoids = choose_medoids(costs, self.n_prototypes)
             prototypes += (
                 barycenters(members, costs, medoids) if averaged else [members[i] for i in medoids]
             )
-            kept_codes += [code] * len(medoids)
-        return prototypes, np.array(kept_codes)
+            kept.append(indices[medoids])
+        return prototypes, np.concatenate(kept)
 
     def _derive(self) -> None:
         self._bank = self._pack(list(self.prototypes_))

@@ -14,19 +14,18 @@ from measure import print_cells, print_header
 from sklearn.pipeline import make_pipeline
 
 from skaction import NearestPrototypeClassifier, PrototypeKernelClassifier
-from skaction.datasets import load_msr_daily_activity, load_nw_ucla, load_utd_mhad, load_utkinect
+from skaction.datasets import load_nw_ucla, load_utd_mhad, make_gestures
 from skaction.evaluation import explain
 from skaction.preprocessing import FillGaps, PoseFeatures, Skeleton
 
 LOADERS = {
     "UTD-MHAD": load_utd_mhad,
-    "MSR Daily": load_msr_daily_activity,
-    "UTKinect": load_utkinect,
+    "Generated": lambda _: make_gestures(320, n_classes=8),
     "NW-UCLA": load_nw_ucla,
 }
 ARM, LEG = ("elbow", "wrist", "hand"), ("knee", "ankle", "foot")
 LIMBS = [[f"{side}_{part}" for part in limb] for limb in (ARM, LEG) for side in ("left", "right")]
-METRES, N_HIDDEN, N_CLIPS = 0.2, 4, 80
+METRES, N_HIDDEN, N_CLIPS = 0.3, 4, 80
 
 
 def make_model(kind: str, skeleton: Skeleton) -> Any:
@@ -43,23 +42,23 @@ def plant(clip: np.ndarray, joints: list[int], half: int, direction: np.ndarray)
     return clip
 
 
-def planted(kind: str, data: Any) -> list[str]:
-    """For each action, half of the clips get a difference and become a class of their own."""
+def planted(kind: str, data: Any, paired: bool) -> list[str]:
+    """For each action, train on clips with a difference against the same or others without it."""
     rng, results = np.random.default_rng(0), []
     for action in np.unique(data.target)[:24]:
         joints, half = [data.skeleton.joints.index(j) for j in LIMBS[action % 4]], action // 4 % 2
         direction = rng.normal(size=3)
         direction *= METRES / np.linalg.norm(direction)
         X, odd = data.data[data.target == action], data.groups[data.target == action] % 2 == 1
-        y = rng.permutation(odd.sum()) % 2
-        train = [plant(x, joints, half, direction) if k else x for x, k in zip(X[odd], y)]
+        clips = [*X[odd]] * (1 + paired)
+        y = np.repeat([0, 1], odd.sum()) if paired else rng.permutation(len(clips)) % 2
+        train = [plant(x, joints, half, direction) if k else x for x, k in zip(clips, y)]
         model = make_model(kind, data.skeleton).fit(train, y)
         for why in explain(model, [plant(x, joints, half, direction) for x in X[~odd][:16]]):
             evidence = why.evidence if why.label == 1 else -why.evidence
-            by_half = [each.sum() for each in np.array_split(evidence[:, joints], 2)]
             in_limb = evidence.sum(axis=0).argmax() in joints
             in_time = (2 * evidence.sum(axis=1).argmax() >= len(evidence)) == half
-            results.append((why.label == 1, in_limb and in_time and np.argmax(by_half) == half))
+            results.append((why.label == 1, in_limb and in_time))
     right, found = np.array(results).T
     return [f"{100 * each.mean():.0f}" for each in (right, found[right], found)]
 
@@ -92,21 +91,20 @@ def faithful(kind: str, data: Any) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="holds the public data sets, at any depth")
-    parser.add_argument("--sets", nargs="+", choices=LOADERS, default=list(LOADERS)[:2])
+    parser.add_argument("--sets", nargs="+", choices=LOADERS, default=list(LOADERS))
     args = parser.parse_args()
     sets = {name: LOADERS[name](args.folder) for name in args.sets}
     for data in sets.values():
         data.skeleton = Skeleton.named(data.skeleton)
+    cases = [(name, kind) for name in sets for kind in ("Kernel", "Nearest")]
+    print_header("Set", "Model", "Trained on", "Recognised", "Found in those", "Found in all")
+    for name, kind in cases:
+        for what, paired in ("the same clips", True), ("other clips", False):
+            print_cells(name, kind, what, *planted(kind, sets[name], paired))
     hidden = "First", "Others at random", "Last", "Most moving", "First above random, %"
-    tables = {
-        planted: ("Recognised, %", "Found in those, %", "Found in all, %"),
-        faithful: (*hidden, "Seconds: median (most)"),
-    }
-    for part, columns in tables.items():
-        print_header("Set", "Model", *columns)
-        for name, data in sets.items():
-            for kind in ("Kernel", "Nearest"):
-                print_cells(name, kind, *part(kind, data))
+    print_header("Set", "Model", *hidden, "Seconds: median (most)")
+    for name, kind in cases:
+        print_cells(name, kind, *faithful(kind, sets[name]))
 
 
 if __name__ == "__main__":

@@ -56,10 +56,10 @@ class Evidence(NamedTuple):
 def explain(model: Any, X: Any, *, against: Any = None) -> list[Evidence]:
     """Say which joints, at which frames, speak for each recording's label over another.
 
-    For the nearest-prototype classifier, evidence is each joint's share of the cost along the path
-    to the other class's nearest prototype, less its share along the path to the label's. For the
-    kernel classifier, it is the margin that is lost when a limb moves as in the other class for a
-    while, shared among the limb's joints by how far each was moved.
+    For the nearest-prototype classifier, evidence is each joint's share of the cost along the
+    paths to the ``opposing`` prototypes, less its share along those to the ``supporting`` ones. For
+    the kernel classifier, it is the margin that is lost when a limb moves as in the ``opposing``
+    ones for a while, shared among the limb's joints by how far each was moved.
 
     Parameters
     ----------
@@ -151,8 +151,13 @@ def _by_cost(model: Any, query: Array, label: Any, rival: Any) -> tuple[Any, ...
     own, other = sides = _heaviest(model, -costs, label), _heaviest(model, -costs, rival)
     if costs[other[0]] == np.inf:
         raise ValueError(f"No path joins a recording to class {rival}. Explain it against another.")
-    (near, path), (far, _) = (_split_cost(model, query, model.prototypes_[k[0]]) for k in sides)
-    return far - near, float(costs[other[0]] - costs[own[0]]), sides, path
+    # Several a side: one pair would also differ in all that sets two people apart.
+    near, far = (
+        [_split_cost(model, query, x) for x in model.prototypes_[k[costs[k] < np.inf]]]
+        for k in sides
+    )
+    lost, gained = (np.mean([values for values, _ in side], axis=0) for side in (near, far))
+    return gained - lost, float(costs[other[0]] - costs[own[0]]), sides, near[0][1]
 
 
 def _split_cost(model: Any, query: Array, prototype: Array) -> tuple[Array, Array]:

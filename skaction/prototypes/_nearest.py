@@ -43,6 +43,8 @@ from skaction.prototypes._selection import MAX_CANDIDATES, barycenters, choose_m
 
 # A class whose cost is higher by this share of the typical frame cost is e times less likely.
 _TEMPERATURE = 0.035
+# A class that is this many times e less likely than the first keeps its rough, 16-bit cost.
+_UNLIKELY = 3.0
 
 
 @public("skaction")
@@ -85,6 +87,8 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     prototypes_ : ndarray of recordings, each (n_frames, n_features)
         In the order of the training recordings, where those are kept.
     prototype_labels_ : ndarray of shape (n_prototypes,)
+    prototype_indices_ : ndarray of shape (n_prototypes,)
+        The training recording that each one is, or was averaged around.
     scale_ : float
         The median cost between training frames.
     gamma_, steps_, min_length_
@@ -103,7 +107,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     _fixed = ("metric", "band", *FRAME_OPTIONS)
     _saved = (
         "classes_", "prototypes_", "prototype_labels_", "mean_lengths_", "scale_", "gamma_",
-        "steps_", "min_length_",
+        "steps_", "min_length_", "prototype_indices_",
     )  # fmt: skip
     _migrations: ClassVar = {1: nearest_with_options}
     _derived = ("_bank", "_codes", "_by_class")
@@ -159,12 +163,13 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         if self.steps == "auto":
             self.steps_ = "asymmetric" if get_metric(self.metric).open_end else None
         self.min_length_ = self.min_length
+        self.prototype_indices_ = np.arange(len(codes))
         if self.prototypes != "all":
-            recordings, codes = self._reduce(recordings, codes)
+            recordings, self.prototype_indices_ = self._reduce(recordings, codes)
         if self.metric == "segmental_dtw" and self.min_length is None:
             self.min_length_ = max(1, min(map(len, recordings)) // 2)
         self.prototypes_ = as_object_array(frames.copy() for frames in recordings)
-        self.prototype_labels_ = self.classes_[codes]
+        self.prototype_labels_ = self.classes_[codes[self.prototype_indices_]]
         self._check_neighbors(self.n_neighbors)
         self._derive()
         return self
@@ -255,7 +260,14 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         summarise: Callable[[Results, slice], Array],
         spans: bool = False,
     ) -> Array:
-        options = self._run_options()
+        def choose(rough: Array, beyond: Callable[[Array], Array]) -> Array:
+            """Mark the prototypes that may be the nearest of a likely class."""
+            least = self._least_by_class(rough)
+            likely = least <= beyond(least.min(axis=2, keepdims=True)) + _UNLIKELY * temperature
+            return rough <= np.where(likely, beyond(least), -np.inf)[..., self._codes]
+
+        temperature, count = _TEMPERATURE * self.scale_, self._check_neighbors(self.n_neighbors)
+        options = self._run_options() | {"n_neighbors": count, "choose": choose}
         chunks = self._bank.reduce(queries, lengths, summarise, spans=spans, **options)
         return np.concatenate(chunks, axis=1)
 
@@ -270,9 +282,12 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         first_of_most = votes[prefix, query, codes].argmax(axis=2, keepdims=True)
         return np.take_along_axis(codes, first_of_most, axis=2)[..., 0], votes
 
-    def _probabilities(self, costs: Array, chunk: slice) -> Array:
+    def _least_by_class(self, values: Array) -> Array:
         order, firsts = self._by_class
-        least = np.minimum.reduceat(costs[..., order], firsts, axis=2)
+        return np.minimum.reduceat(values[..., order], firsts, axis=2)
+
+    def _probabilities(self, costs: Array, chunk: slice) -> Array:
+        least = self._least_by_class(costs)
         self._check_reachable(least.min(axis=2), chunk.start)
         probabilities = softmax(-least / (_TEMPERATURE * self.scale_), axis=2)
         winners, votes = self._vote(*least_costs(costs, self.n_neighbors))
@@ -284,7 +299,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         return probabilities
 
     def _reduce(self, recordings: list[Array], codes: Array) -> tuple[list[Array], Array]:
-        """Return ``n_prototypes`` medoids or barycentres for each class, and their classes."""
+        """Return ``n_prototypes`` medoids or barycentres for each class, and the medoids."""
         averaged = self.prototypes == "barycenters"
         if averaged and (
             self.class_columns is not None or any(np.isnan(x).any() for x in recordings)
@@ -293,17 +308,18 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
                 "Class codes and absent channels have no average. Use prototypes='medoids'."
             )
         prototypes: list[Array] = []
-        kept_codes = []
+        kept = []
         for code in progress(range(len(self.classes_)), self.verbose, "Choosing prototypes"):
             indices = np.flatnonzero(codes == code)
-            members = [recordings[i] for i in indices[spread_picks(len(indices), MAX_CANDIDATES)]]
+            indices = indices[spread_picks(len(indices), MAX_CANDIDATES)]
+            members = [recordings[i] for i in indices]
             costs = self._pack(members).costs(members, n_jobs=self.n_jobs)[0]
             medoids = choose_medoids(costs, self.n_prototypes)
             prototypes += (
                 barycenters(members, costs, medoids) if averaged else [members[i] for i in medoids]
             )
-            kept_codes += [code] * len(medoids)
-        return prototypes, np.array(kept_codes)
+            kept.append(indices[medoids])
+        return prototypes, np.concatenate(kept)
 
     def _derive(self) -> None:
         self._bank = self._pack(list(self.prototypes_))

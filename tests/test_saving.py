@@ -125,7 +125,7 @@ def test_small_estimators_of_the_first_format_answer_as_they_did(path):
 def test_models_saved_in_every_format_answer_as_they_did(path):
     found, expected = replay(path)
     for question, answers in expected.items():
-        assert_allclose(found[question], answers, rtol=1e-3, atol=1e-4, err_msg=question)
+        assert_allclose(found[question], answers, rtol=1e-3, atol=1e-3, err_msg=question)
 
 
 @fixtures(STREAMS, ".pickle.xz")

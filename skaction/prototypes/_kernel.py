@@ -89,7 +89,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         named left and right. Classes that mirror one another are found, and exempt.
     orient : bool, default=True
         Let a 3-D body match whichever way it faces. It needs the same names.
-    n_landmarks : int, default=512
+    n_landmarks : int, default=1024
         The most training recordings to keep as prototypes, though each class keeps one. The heads
         learn from all recordings. Time grows in proportion.
     n_steps : int, default=24
@@ -148,7 +148,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         views: Sequence[Any] | None = None,
         mirror: bool = True,
         orient: bool = True,
-        n_landmarks: int = 512,
+        n_landmarks: int = 1024,
         n_steps: int | str = "auto",
         alpha: float = 0.003,
         class_weight: Any = None,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skaction._core import Array, State
+from skaction._core import State, step_through
 from skaction.streaming._detector import ActionDetector
 from skaction.streaming._search import Rules, Search
 from skaction.streaming._spotter import Spotter
@@ -14,7 +14,7 @@ def stream_with_detector(state: State) -> None:
     """Format 1 had its own decoder, over a projection of the features.
 
     A detector learns from its projected prototypes and background, and catches up on the frames
-    since the last final segment.
+    since the last final segment. The transformers start again from the last frame.
     """
     old, parts = state["_learnt"], state["_parts"]
     prototypes, codes = old["search"]["prototypes"], old["partial"][_CODES]
@@ -30,8 +30,8 @@ def stream_with_detector(state: State) -> None:
     if first < now:
         search.feed(ring[np.arange(first, now) % len(ring)].astype(float))
     resumed = search.state()
-    outer, inner = state["_states"]
-    before: tuple[Array, ...] | None = None if outer is None else (*outer, *inner)
+    steps, last = parts["outer"] + parts["inner"], state["_last_frame"]
+    before = None if last is None else step_through(steps, None, last)[0]
     resumed["_states"] = before, *resumed["_states"][1:]
     resumed |= {name: state[name] for name in ("_last_frame", "_n_missed")}
 
@@ -48,7 +48,7 @@ def stream_with_detector(state: State) -> None:
         _state=resumed,
         _parts={name: parts[name] for name in ("allow_nan", "width", "columns")}
         | {
-            "steps": parts["outer"] + parts["inner"],
+            "steps": steps,
             "vectors": vectors | {"axes": old["directions"]},
             "final_nan": parts["channels"],
         },

@@ -40,7 +40,10 @@ def turned(X, degrees):
 
 
 def test_scikit_learns_checks_run_and_pass():
-    results = check_estimator(PrototypeKernelClassifier(), on_skip=None)
+    exempt = {"check_sample_weight_equivalence_on_dense_data": "Copies fall in other folds."}
+    results = check_estimator(
+        PrototypeKernelClassifier(), expected_failed_checks=exempt, on_skip=None
+    )
     assert sum(result["status"] == "passed" for result in results) >= 50
 
 
@@ -136,7 +139,7 @@ def test_every_layout_works(name):
 
 def test_a_users_view_brings_out_columns_that_noise_would_drown():
     rng, y = np.random.default_rng(0), np.arange(60) % 2
-    X = rng.normal(size=(60, 20, 40))
+    X = rng.normal(size=(60, 20, 200)).cumsum(axis=1)
     X[..., 0] = 0.01 * np.sin(np.linspace(0, 6, 20)) * (2 * y[:, None] - 1)
     plain, viewed = (
         PrototypeKernelClassifier(views=views).fit(X[:30], y[:30]).score(X[30:], y[30:])

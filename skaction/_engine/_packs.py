@@ -35,29 +35,37 @@ def pack(
     wide: bool = True,
     unused: Any = np.inf,
     overheads: tuple[int, int] = HARD_OVERHEADS,
+    groups: Array | None = None,
 ) -> Packs:
-    """Pack the references' frames, after ``prepare``; ``unused`` fills the other places."""
+    """Pack the references' frames, after ``prepare``; ``unused`` fills the other places.
+
+    Given each reference's group, every pack is wide, and holds references of one group.
+    """
     width, n_features = lanes(dtype), prepare(references[0][:1]).shape[1]
     lengths = np.array([len(reference) for reference in references])
     least_fill = (n_features + overheads[0]) / (n_features + overheads[1])
-    groups = _group(lengths, width if wide else 1, least_fill)
-    sizes = [lengths[g[0]] if len(g) > 1 else -(-lengths[g[0]] // width) for g in groups]
+    if groups is None:
+        teams, fewest = _group(lengths, width if wide else 1, least_fill), 2
+    else:
+        members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+        teams, fewest = [own[team] for own in members for team in _group(lengths[own], width, 0)], 1
+    sizes = [lengths[t[0]] if len(t) >= fewest else -(-lengths[t[0]] // width) for t in teams]
     starts = np.cumsum([0, *sizes], dtype=np.intp)
     packs = Packs(
         aligned_empty((starts[-1], n_features, width), dtype),
         starts,
-        np.zeros((len(groups), width), np.intp),
-        np.zeros((len(groups), width), np.intp),
+        np.zeros((len(teams), width), np.intp),
+        np.zeros((len(teams), width), np.intp),
     )
-    for p, group in enumerate(groups):
+    for p, group in enumerate(teams):
         packs.members[p, : len(group)] = group
         packs.lengths[p, : len(group)] = lengths[group]
         blocks = packs.blocks[starts[p] : starts[p + 1]]
         # Gaps lie in a single pack's last block, and past a wide one's shortest lane.
-        blocks[packs.lengths[p, -1] if len(group) > 1 else -1 :] = unused
+        blocks[packs.lengths[p, -1] if len(group) >= fewest else -1 :] = unused
         for position, index in enumerate(group):
             frames = prepare(references[index])
-            if len(group) > 1:
+            if len(group) >= fewest:
                 blocks[: len(frames), :, position] = frames
             else:
                 fill_single(blocks, np.require(frames, dtype, ["C", "W"]))

@@ -5,13 +5,11 @@ from itertools import combinations
 from typing import Any
 
 import networkx as nx
-import numpy as np
 
 from skaction._engine import Bank, make_rule
 from skaction._scenes._observer import Observer
 from skaction._scenes._options import check_lam, check_metric, choose_gamma, choose_step
 from skaction._scenes._scene import Scene
-from skaction._scenes._tracks import Tracks
 from skaction._scenes._wordnet import Similarity, check_semantics, dissimilarities
 
 
@@ -28,9 +26,8 @@ def to_networkx(
     check_semantics(synsets, similarity)
     graph = nx.Graph(fps=scene.fps, n_frames=scene.n_frames)
     graph.add_nodes_from((e.name, {"label": e.label, "kind": e.kind}) for e in scene.entities)
-    tracks = Tracks(scene.n_dims, scene.fps, scene.scale, rejoin=False)
-    observer = Observer(tracks, scene.up, choose_step("auto", [scene]))
-    motion = observer.extend(scene.entities, scene.n_frames, np.empty(0, np.intp)).motion
+    tracks = Observer(scene.fps, scene.up, scene.scale, choose_step("auto", [scene]), True)
+    motion = tracks.observe(scene.entities, scene.n_frames).motion
     if len(motion):
         gamma = choose_gamma(gamma, [motion])
         costs = Bank(list(motion), make_rule(metric, gamma, steps)).costs(list(motion))[0]

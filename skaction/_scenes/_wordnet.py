@@ -1,6 +1,8 @@
 """How alike two labels are, by Wu-Palmer similarity in the WordNet extract."""
 
 import re
+import shutil
+import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -127,10 +129,20 @@ def _reader() -> Any:
         def map_wn(self, version: str = "wordnet") -> None:
             """Map to no other version, which NLTK would have to download."""
 
-    folder = Path(__file__).resolve().parent / "data"
-    nltk.data.path.append(str(folder))  # NLTK reads only below the folders of its path
-    root = nltk.data.ZipFilePathPointer(str(folder / "nouns.zip"), "nouns/")
-    return NounReader(root, omw_reader=False)  # None would warn of missing languages
+    # NLTK reads only files that no other account can write, in the folders of its path. An install
+    # may be shared, so it gets a private copy, from which it reads at once all that it will need.
+    with tempfile.TemporaryDirectory() as folder:
+        private = Path(shutil.copy(Path(__file__).parent / "data" / "nouns.zip", folder))
+        private.chmod(0o600)
+        nltk.data.path.append(folder)
+        try:
+            root = nltk.data.ZipFilePathPointer(str(private), "nouns/")
+            reader = NounReader(root, omw_reader=False)  # None would warn of missing languages
+            reader.get_version()
+            reader.synset(_ROOT)
+        finally:
+            nltk.data.path.remove(folder)
+    return reader
 
 
 @cache  # unbounded, so that an unknown label is reported once

@@ -57,8 +57,8 @@ def mark_active(scene: Scene, *, reach: float = REACH, min_move: float = MIN_MOV
             f"{scene!r} has no hand to tell by. Add an Entity with kind='joint' and the label "
             "'hand' or 'wrist'."
         )
-    tracks = Tracks(scene.n_dims, scene.fps, scene.scale, rejoin=False)
-    active = handled(tracks.extend(scene.entities, scene.n_frames), tracks, reach, min_move)
+    tracks = Tracks(scene.fps, scene.up, scene.scale, each_name=True)
+    active = handled(tracks.follow(scene.entities, scene.n_frames), scene.fps, reach, min_move)
     marks, entities = dict(zip(tracks.names, active.T)), list(scene.entities)
     for k in objects:
         old = entities[k]
@@ -69,35 +69,36 @@ def mark_active(scene: Scene, *, reach: float = REACH, min_move: float = MIN_MOV
     return marked
 
 
-def handled(
-    frames: Frames, tracks: Tracks, reach: float = REACH, min_move: float = MIN_MOVE
-) -> Array:
+def handled(frames: Frames, fps: float, reach: float = REACH, min_move: float = MIN_MOVE) -> Array:
     """Return (n_frames, n_nodes) marks of the objects that a hand is moving."""
-    return _handled(frames, tracks.roles, reach, min_move, max(1, round(tracks.fps / 4)))
+    return _handled(frames, reach, min_move, max(1, round(fps / 4)))
 
 
 @kernel
-def _handled(frames: Frames, roles: Array, reach: float, min_move: float, patience: int) -> Array:
+def _handled(frames: Frames, reach: float, min_move: float, patience: int) -> Array:
     """Mark each run of contact, which lasts through ``patience`` frames without any."""
     n_frames, per_unit = len(frames.per_unit), frames.per_unit[-1]
-    active = np.zeros(frames.entity.shape, np.bool_)
-    for i in range(len(roles)):
-        if roles[i] != OBJECT:
+    active = np.zeros(frames.sights.shape, np.bool_)
+    for i, node in enumerate(frames.nodes):
+        if node.role != OBJECT:
             continue
-        track, first, last = frames.position[:, i], -1, -1
+        track, first, last = frames.sights[:, i], -1, -1
         for t in range(n_frames):
-            for j in range(len(roles)):
-                both = roles[j] == HAND and not np.isnan(track[t, 0] + frames.position[t, j, 0])
-                if both and gap(frames.position[t], frames.size[t], i, j, per_unit) <= reach:
+            if track[t].since == t:  # what came before was a tracker's mistake
+                first = -1
+            for j, other in enumerate(frames.sights[t]):
+                both = frames.nodes[j].role == HAND and min(track[t].since, other.since) >= 0
+                if both and gap(track[t], other, per_unit) <= reach:
                     first, last = t if first < 0 else first, t
             if first >= 0 and (t - last >= patience or t == n_frames - 1):
                 start, stop, farthest = last, first, 0.0
                 for u in range(first, last + 1):
-                    left = distance(track, u, track, first) * per_unit
+                    left = distance(track[u].position, track[first].position) * per_unit
                     farthest = max(farthest, left)
                     if left > _UNDER_WAY * min_move:
                         start = min(start, u - 1)
-                    if distance(track, u, track, last) * per_unit > _UNDER_WAY * min_move:
+                    to_go = distance(track[u].position, track[last].position) * per_unit
+                    if to_go > _UNDER_WAY * min_move:
                         stop = u + 2
                 if farthest > min_move:
                     active[start:stop, i] = True

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction._core import Array, public
-from skaction._scenes import OBJECT
 from skaction.graphs._hazard import SOON_SECONDS, apply_trees
 from skaction.graphs._matcher import Matcher, Matching
 
@@ -56,16 +55,16 @@ def remaining_frames(matcher: Matcher, matching: Matching, candidates: Array) ->
     """Return the frames that the nearest of the candidate references have left, on average."""
     voters, weights = _vote(matching.distance, candidates)
     left = matcher.references.seconds[voters] - matcher.reference_time(matching.now[voters])
-    return float(weights @ np.maximum(left, 0) * matcher.tracks.fps)
+    return float(weights @ np.maximum(left, 0) * matcher.observer.fps)
 
 
 def next_objects(matcher: Matcher, matching: Matching, trees: dict[str, Array]) -> list[NextObject]:
     """Return the likeliest objects to come, each chosen given those before it."""
-    tracks = matcher.tracks
+    tracks = matcher.observer
     timelines = list(_timelines(matcher, matching))
-    labels = [label for _, label in tracks.labels]
+    labels = [label for _, label in matcher.labels]
     hazards = apply_trees(trees, matcher.cues)
-    chances = _first_chances(timelines, hazards, tracks.roles == OBJECT)
+    chances = _first_chances(timelines, hazards, matcher.is_object)
     if chances.sum() < _LEAST_CHANCE:
         return []
     found: list[NextObject] = []
@@ -84,7 +83,9 @@ def next_objects(matcher: Matcher, matching: Matching, trees: dict[str, Array]) 
         confidence *= share
         seconds = _median_seconds(timelines, k, 0.0 if found else hazards[node, 0])
         frames = max(frames, round(seconds * tracks.fps))
-        found.append(NextObject(tracks.names[node], label, frames, frames / tracks.fps, confidence))
+        found.append(
+            NextObject(matcher.names[node], label, frames, frames / tracks.fps, confidence)
+        )
         total = sum(t.weight for t in timelines)
         following = [(t.nodes[k + 1] if len(t.nodes) > k + 1 else -1, t.weight) for t in timelines]
         options = [(swap.get(node, node), w / total) for node, w in following] or [(-1, 1.0)]

@@ -222,7 +222,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
         def answer(i: int) -> None:
             matcher = self._start(scenes[i].fps, scenes[i].up, scenes[i].scale)
             for n in np.unique(cuts[:, i]):
-                chunk = scenes[i].between(matcher.tracks.n_frames, n)
+                chunk = scenes[i].between(matcher.observer.n_frames, n)
                 matcher.extend(chunk.entities, chunk.n_frames, self._compare)
                 for k, lam in enumerate(lams):
                     matching = _check_matched(matcher, matcher.match(lam), i)
@@ -292,7 +292,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
         return dissimilarities(labels, self._references.labels, self.synsets, self.similarity)
 
     def _start(self, fps: float, up: str, scale: float | None) -> Matcher:
-        return Matcher(self._references, self.n_dims_, fps, up, scale)
+        return Matcher(self._references, fps, up, scale)
 
     def _match(self, scene: Scene) -> tuple[Matcher, Matching]:
         matcher = self._start(scene.fps, scene.up, scene.scale)
@@ -318,7 +318,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
     def _forecast(self, matcher: Matcher, matching: Matching) -> tuple[int, float, float, float]:
         """Return the fields of a forecast, with the class's index for its label."""
         probabilities = self._probabilities(matcher, matching)
-        code, n = int(probabilities.argmax()), matcher.tracks.n_frames
+        code, n = int(probabilities.argmax()), matcher.observer.n_frames
         remaining = remaining_frames(matcher, matching, self._codes == code)
         return code, float(probabilities[code]), n / (n + remaining), remaining
 
@@ -326,7 +326,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
         if r is None:
             code = self._probabilities(matcher, matching).argmax()
             r = int(np.where(self._codes == code, matching.distance, np.inf).argmin())
-        graph, first, names = self._graphs[r], self._references.starts[r], matcher.tracks.names
+        graph, first, names = self._graphs[r], self._references.starts[r], matcher.names
         partners = matching.partner[first : first + len(graph["names"])].tolist()
         pairs = sorted((i, j) for j, i in enumerate(partners) if i >= 0)
         seconds = min(matcher.reference_time(matching.now[r]), graph["seconds"])
@@ -350,7 +350,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
 def _check_matched(matcher: Matcher, matching: Matching, index: int) -> Matching:
     if not matching.found:
-        n, names = matcher.tracks.n_frames, matcher.tracks.names
+        n, names = matcher.observer.n_frames, matcher.names
         cause = "joints match only joints, and objects only objects" if names else "none is seen"
         raise ValueError(
             f"No entity in the first {n} frames of X[{index}] can match one of a training scene: "

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, kernel
-from skaction._engine import Rule, divisor, raw_cost
-from skaction._scenes import OBJECT, Entity, Observer, Tracks
+from skaction._core import Array
+from skaction._engine import LiveQueries
+from skaction._scenes import NODE, OBJECT, Entity, Observer, find_rows
 from skaction.graphs import _edit
-from skaction.graphs._motion import Alignments, TrackPacks
 from skaction.graphs._references import References
 
 #: Gives a row of dissimilarities to the references' labels for each (kind, label).
@@ -39,41 +38,44 @@ class Matching(NamedTuple):
 class Matcher:
     """What is kept of a query between its frames."""
 
-    def __init__(
-        self, references: References, n_dims: int, fps: float, up: str, scale: float | None
-    ) -> None:
+    def __init__(self, references: References, fps: float, up: str, scale: float | None) -> None:
         self.references = references
-        self.tracks = Tracks(n_dims, fps, scale)
-        self.observer = Observer(self.tracks, up, references.step)
-        self._alignments = Alignments(references.packs)
-        self._nearness = np.zeros((0, 0))
+        self.observer = Observer(fps, up, scale, references.step)
+        self._aligned = LiveQueries(references.bank)
+        self._serials, self._nearness = np.empty(0, np.int64), np.zeros((0, 0))
         self._by_label: dict[tuple[str, str], Array] = {}
         self._semantic = np.empty((len(references.codes), 0))
 
-    def extend(self, entities: Sequence[Entity], n_frames: int, compare: Compare) -> None:
+    def extend(
+        self, entities: Sequence[Entity], n_frames: int, compare: Compare, repeat: int = 1
+    ) -> None:
         """Take the next frames."""
-        references, tracks = self.references, self.tracks
+        references, observer = self.references, self.observer
         # First, since a user's similarity may fail, and nothing must have changed by then.
         labels = dict.fromkeys((entity.kind, entity.label) for entity in entities)
         if unknown := [label for label in labels if label not in self._by_label]:
             self._by_label.update(zip(unknown, compare(unknown)))
-        seen = self.observer.extend(entities, n_frames, np.array([n_frames - 1]))
-        self.cues = seen.cues[0]
-        known, n_nodes = len(self._nearness), len(tracks.names)
-        if n_nodes > known:
-            groups = references.groups(tracks.roles[known:] != OBJECT)
-            self._alignments.add(references.packs, references.rule, groups)
-            nearness = np.zeros((n_nodes, n_nodes))
-            nearness[:known, :known], self._nearness = self._nearness, nearness
-            by_label = np.array([self._by_label[label] for label in tracks.labels])
+        seen = observer.observe(entities, n_frames, [n_frames * repeat - 1], repeat)
+        self._kept = kept = np.flatnonzero(seen.frames.nodes["status"] == NODE)
+        nodes, self.cues = seen.frames.nodes.take(kept), seen.cues[0, kept]
+        self.names, self.labels = (
+            [each[k] for k in kept] for each in (observer.names, observer.labels)
+        )
+        self.is_object = nodes["role"] == OBJECT
+        if nodes["serial"].tolist() != self._serials.tolist():
+            rows, self._serials = find_rows(self._serials, nodes["serial"]), nodes["serial"]
+            self._aligned.choose(rows, references.groups(~self.is_object))
+            self._nearness = np.pad(self._nearness, (0, 1))[rows[:, None], rows]
+            by_label = np.array([self._by_label[label] for label in self.labels])
             self._semantic = by_label.T[references.codes]
-        self._alignments.extend(references.packs, references.rule, seen.motion)
-        for nearness in seen.nearness:  # in turn, so that chunks do not change the rounding
-            self._nearness += nearness
+        if len(seen.nearness):
+            self._aligned.extend(seen.motion[kept])
+            for nearness in seen.nearness[:, kept[:, None], kept]:
+                self._nearness += nearness  # in turn, so that chunks do not change the rounding
 
     def match(self, lam: float) -> Matching:
         """Match the frames so far. Only this part of the work depends on ``lam``."""
-        references, aligned = self.references, self._alignments
+        references, aligned = self.references, self._aligned
         # At lam = 1, nodes that may not match must still weigh inf.
         motion = (
             (1 - lam) * aligned.costs if lam < 1 else np.where(aligned.costs < np.inf, 0, np.inf)
@@ -82,19 +84,15 @@ class Matcher:
         if references.paper:
             costs = _edit.paper_costs(weights)
         else:
-            costs = _edit.default_costs(weights, self.observer.displacement, references.is_joint)
+            costs = _edit.default_costs(
+                weights, self.observer.displacement[self._kept], references.is_joint
+            )
         partner, cost, n_matched = _edit.assign(costs, references.starts)
-        ends, now = _find_ends(
-            references.packs,
-            references.rule,
-            (aligned.rows, aligned.shifts, aligned.n_steps),
-            (partner, n_matched),
-            (references.starts, references.step_starts),
-        )
+        ends, now = aligned.shared_ends(partner, references.starts, references.step_starts)
         if references.paper:
             cost += _edit.paper_edge_cost(weights.shape[1], np.diff(references.starts), n_matched)
         else:
-            edges = (self._nearness / aligned.n_steps, references.edges, references.edge_starts)
+            edges = (self._nearness / aligned.n_frames, references.edges, references.edge_starts)
             differences = _edit.edge_differences(*edges, now, partner, references.starts)
             cost += _edit.EDGE_WEIGHT * n_matched * differences
         distance = np.divide(cost, n_matched, out=np.full(len(cost), np.inf), where=n_matched > 0)
@@ -103,24 +101,4 @@ class Matcher:
     def reference_time(self, step: Array) -> Array:
         """Return the seconds that have passed in a reference whose ``step`` is the query's last."""
         last = self.observer.frame_of(self.observer.n_steps - 1)
-        return step * self.references.step + (self.tracks.n_frames - last) / self.tracks.fps
-
-
-@kernel
-def _find_ends(
-    packs: TrackPacks, rule: Rule, query: tuple, pairs: tuple, starts: tuple
-) -> tuple[Array, Array]:
-    """Align each reference's matched tracks together: each has its own warp, but all one end."""
-    (rows, shifts, n), (partner, n_matched), (node_starts, step_starts) = query, pairs, starts
-    ends, now = np.zeros(step_starts[-1]), np.zeros(len(n_matched), np.intp)
-    for r in range(len(now)):
-        own = ends[step_starts[r] : step_starts[r + 1]]
-        for track in range(node_starts[r], node_starts[r + 1]):
-            if partner[track] >= 0:
-                first, each = shifts[partner[track]] + packs.first_block[track], packs.lane[track]
-                for j in range(len(own)):
-                    own[j] += raw_cost(np.float64(rows[first + j, each]), rule.rate)
-        for j in range(len(own)):
-            own[j] /= divisor(rule, n, j + 1) * max(n_matched[r], 1)
-        now[r] = own.argmin()
-    return ends, now
+        return step * self.references.step + (self.observer.n_frames - last) / self.observer.fps

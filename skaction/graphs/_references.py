@@ -6,11 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from skaction._core import Array
-from skaction._engine import Rule
-from skaction._scenes import OBJECT, Frames, Observer, Scene, Tracks, find_events
+from skaction._engine import LiveBank, Rule
+from skaction._scenes import NODE, OBJECT, Frames, Observer, Scene, find_events
 from skaction.graphs._active import handled
 from skaction.graphs._hazard import CUE_SECONDS, cue_targets
-from skaction.graphs._motion import pack_tracks
 
 #: A reference, as the plain data that :func:`make_graph` lists.
 Graph: TypeAlias = dict[str, Any]
@@ -21,17 +20,17 @@ def make_graph(scene: Scene, step: float, keep_all: bool) -> tuple[Graph, Array,
 
     Objects that are never used are left out, unless ``keep_all``.
     """
-    observer = Observer(Tracks(scene.n_dims, scene.fps, scene.scale), scene.up, step)
+    tracks = Observer(scene.fps, scene.up, scene.scale, step)
     cue_frames = np.arange(0, scene.n_frames, max(1, round(CUE_SECONDS * scene.fps)))
-    seen, tracks = observer.extend(scene.entities, scene.n_frames, cue_frames), observer.tracks
-    is_object = tracks.roles == OBJECT
+    seen = tracks.observe(scene.entities, scene.n_frames, cue_frames)
+    is_object, lasted = seen.frames.nodes["role"] == OBJECT, seen.frames.nodes["status"] == NODE
     marked = has_marks(scene)
-    active = _marks(scene, seen.frames) if marked else handled(seen.frames, tracks)
+    active = _marks(scene, seen.frames) if marked else handled(seen.frames, scene.fps)
     active &= is_object
     events = find_events(active) if marked else np.empty((0, 2), np.intp)
-    kept = ~is_object | active.any(axis=0)
+    kept = (lasted & ~is_object) | active.any(axis=0)
     if keep_all or not kept.any() or not (marked or active.any()):  # nothing tells a bystander
-        kept[:] = True
+        kept |= lasted
     nodes = np.flatnonzero(kept)
     nearness = seen.nearness[:, nodes[:, None], nodes].cumsum(axis=0)
     graph = {
@@ -45,7 +44,7 @@ def make_graph(scene: Scene, step: float, keep_all: bool) -> tuple[Graph, Array,
         "seconds": scene.n_frames / scene.fps,
         "fps": scene.fps,
     }
-    rows = is_object & ~np.isnan(seen.frames.position[cue_frames, :, 0]) & marked
+    rows = is_object & (seen.frames.sights["since"][cue_frames] >= 0) & marked
     targets = cue_targets(events, cue_frames, len(kept), scene.fps)
     return graph, seen.cues[rows], targets[rows]
 
@@ -59,16 +58,16 @@ def _marks(scene: Scene, frames: Frames) -> Array:
     """Return each node's marks. While it is hidden, they are those of its last entity."""
     none = np.zeros(scene.n_frames, bool)
     marks = np.array([none if item.active is None else item.active for item in scene.entities])
-    time, visible = np.arange(scene.n_frames)[:, None], frames.entity >= 0
+    time, visible = np.arange(scene.n_frames)[:, None], frames.sights["entity"] >= 0
     last = np.maximum.accumulate(np.where(visible, time, visible.argmax(axis=0)), axis=0)
-    return marks[np.take_along_axis(frames.entity, last, axis=0), time]
+    return marks[np.take_along_axis(frames.sights["entity"], last, axis=0), time]
 
 
 class References:
     """Graphs with their nodes numbered end to end. Threads can share it."""
 
     def __init__(self, graphs: Sequence[Graph], rule: Rule, step: float, paper: bool) -> None:
-        self.graphs, self.rule, self.step, self.paper = graphs, rule, step, paper
+        self.graphs, self.step, self.paper = graphs, step, paper
         labels = [tuple(label) for graph in graphs for label in graph["labels"]]
         #: The distinct kinds and labels, and each node's index into them.
         self.labels = sorted(set(labels))
@@ -84,7 +83,7 @@ class References:
         self.marked = np.array([graph["marked"] for graph in graphs])
         self.most_steps = max(len(graph["edges"]) for graph in graphs)
         tracks = [track for graph in graphs for track in graph["motion"]]
-        self.packs = pack_tracks(tracks, self.groups(self.is_joint), 2, rule)
+        self.bank = LiveBank(tracks, rule, self.groups(self.is_joint))
 
     def groups(self, is_joint: Array) -> Array:
         """Return the nodes' groups. By default a joint matches only a joint."""

@@ -125,20 +125,19 @@ class SceneFeatures(MakesRecordings, Estimator):
         return as_object_array(run_tasks(self._recording, scenes, n_jobs=self.n_jobs))
 
     def _recording(self, scene: Scene) -> Array:
-        tracks = Tracks(scene.n_dims, scene.fps, scene.scale)
-        frames = tracks.extend(scene.entities, scene.n_frames)
-        # Upright, in three coordinates, with a last node that is never seen: index -1 is "none".
-        position = np.zeros((scene.n_frames, len(tracks.names) + 1, 3))
-        position[:, :-1, : scene.n_dims] = np.roll(frames.position, -"xyz".index(scene.up[1]), 2)
-        position[..., 0] *= -1 if scene.up[0] == "-" else 1
-        position[np.isnan(position[..., 0])] = position[:, -1] = np.nan
+        tracks = Tracks(scene.fps, scene.up, scene.scale)
+        frames = tracks.follow(scene.entities, scene.n_frames)
+        # With a last node that is never seen: index -1 is "none".
+        position = np.full((scene.n_frames, len(tracks.names) + 1, 3), np.nan)
+        since = np.full(position.shape[:2], -1)
+        position[:, :-1], since[:, :-1] = frames.sights["position"], frames.sights["since"]
         time, per_unit = np.arange(scene.n_frames)[:, None], frames.per_unit[:, None, None]
-        appears = np.isnan(position[..., 0]).sum(axis=0)
-        moves = _moves(position, appears, scene.fps) * per_unit
+        moves = _moves(position, since, scene.fps) * per_unit
 
-        chosen = self._choose_joints(tracks, appears, moves[..., -1])
+        appears, roles = (since >= 0).argmax(axis=0), frames.nodes["role"]
+        chosen = self._choose_joints(tracks, roles, appears, moves[..., -1])
         if self.options_["objects"]:
-            chosen = np.column_stack([chosen, nearest_objects(frames, tracks.roles)])
+            chosen = np.column_stack([chosen, nearest_objects(frames)])
         places = position[time, chosen]
         places = (places - places[:, :1]) * per_unit
         each = np.nan_to_num(np.dstack([_PLACE * _AXES * places, moves[time, chosen]]))
@@ -153,14 +152,16 @@ class SceneFeatures(MakesRecordings, Estimator):
         recording[chosen[:, -1] < 0, _PER_ENTITY * len(self.options_["joints"]) :] = np.nan
         return recording
 
-    def _choose_joints(self, tracks: Tracks, appears: Array, travelled: Array) -> Array:
+    def _choose_joints(
+        self, tracks: Tracks, roles: Array, appears: Array, travelled: Array
+    ) -> Array:
         """Return the node that is each of ``joints`` at each frame, or -1."""
         chosen = np.full((len(travelled), len(self.options_["joints"])), -1)
         for wanted in set(self.options_["joints"]):
             slots = [k for k, joint in enumerate(self.options_["joints"]) if joint == wanted]
             ranked = sorted(
                 (appears[node], plain_label(label) != plain_label(wanted), node)
-                for node, ((_, label), role) in enumerate(zip(tracks.labels, tracks.roles))
+                for node, ((_, label), role) in enumerate(zip(tracks.labels, roles))
                 if role != OBJECT and _suits(wanted, label, role == HAND)
             )
             nodes = np.array([node for *_, node in ranked[: len(slots)]], np.intp)
@@ -178,12 +179,12 @@ def _suits(wanted: str, label: str, is_hand: bool) -> bool:
     return wanted in (label, plain_label(label)) or (wanted == "hand" and is_hand)
 
 
-def _moves(position: Array, appears: Array, fps: float) -> Array:
-    """Return each node's displacement, velocity and distance travelled; NaN before it appears."""
+def _moves(position: Array, since: Array, fps: float) -> Array:
+    """Return each node's displacement, velocity and distance travelled; NaN where it is none."""
     time, nodes = np.arange(len(position))[:, None], np.arange(position.shape[1])
-    appears, lag = np.minimum(appears, len(position) - 1), max(1, round(_LAG_SECONDS * fps))
-    displacement = position - position[appears, nodes]
-    velocity = position - position[np.maximum(time - lag, appears), nodes]
+    lag = max(1, round(_LAG_SECONDS * fps))
+    displacement = position - position[since, nodes]
+    velocity = position - position[np.maximum(time - lag, since), nodes]
     # Summed over the lag, not frame by frame, where a tracker's jitter would add up.
     speed = np.linalg.norm(velocity, axis=2, keepdims=True)
     travelled = np.where(np.isnan(speed), np.nan, np.nancumsum(speed, axis=0) / lag)

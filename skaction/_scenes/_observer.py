@@ -34,7 +34,8 @@ MOTION = record(
 #: The first five concern the nearest hand.
 CUES = record(
     numbers="gap apart gap_beyond_least closing closing_slowly most_closing nearest_object side "
-    "speed greatest_speed reach still moved_last touched untouched visible elapsed"
+    "speed greatest_speed reach still moved_last touched untouched visible elapsed "
+    "height ahead displaced"
 )
 #: A node's positions: when first seen, at the last step, trailing it by ``_LAGS``, at the last
 #: frame, and where its last velocity leads. Its greatest displacement, its mean distance from where
@@ -69,11 +70,6 @@ class Observer(Tracks):
         super().__init__(fps, up, scale, each_name)
         self.frames_per_step, self.n_steps, self.per_unit = step * fps, 0, 0.0
         self.memory = np.zeros(0, MEMORY)
-
-    @property
-    def displacement(self) -> Array:
-        """How far each node has been from where it was first seen, beyond the tracker's jitter."""
-        return np.maximum(self.memory["reach"] - self.memory["jitter"], 0) * self.per_unit
 
     def frame_of(self, step: Array | int) -> Array:
         """Return the frame at which a step is taken."""
@@ -209,6 +205,7 @@ def _read_cues(
 ) -> None:
     """Describe each object by its motion, its history, and the hand that is nearest to it."""
     objects, hands = np.flatnonzero(roles == OBJECT), np.flatnonzero(roles == HAND)
+    heads, goal = np.flatnonzero(roles == HEAD), np.empty(3)
     fastest, least_still, least_gap = 0.0, np.inf, np.full(len(roles), _FAR)
     for i in objects:
         cues[i].speed = distance(sights[i].position, memory[i].recent) * per_unit / _LAGS[0]
@@ -217,7 +214,7 @@ def _read_cues(
             least_gap[j] = min(least_gap[j], gap(sights[i], sights[j], per_unit))
     for i in objects:
         out, own, sight, best = cues[i], memory[i], sights[i], np.inf
-        out.gap = out.apart = out.nearest_object = _FAR
+        out.gap = out.apart = out.nearest_object = out.ahead = _FAR
         out.most_closing = -_FAR
         for j in objects:
             if j != i:
@@ -227,6 +224,9 @@ def _read_cues(
             apart = distance(sight.position, sights[j].position) * per_unit
             closing = 2.5 * (distance(own.recent, memory[j].recent) * per_unit - apart)
             out.most_closing = max(out.most_closing, closing)
+            for axis in range(3):  # where the hand would be in 0.6 seconds
+                goal[axis] = 3.4 * sights[j].position[axis] - 2.4 * memory[j].recent[axis]
+            out.ahead = min(out.ahead, distance(sight.position, goal) * per_unit)
             remote = remoteness(sight, sights[j], per_unit)
             if remote < best:
                 best, out.apart, out.closing = remote, apart, closing
@@ -238,3 +238,6 @@ def _read_cues(
         out.still, out.untouched = min(own.still, 1e3), min(own.untouched, 1e3)
         out.moved_last = own.still == least_still and least_still < np.inf
         out.touched, out.visible, out.elapsed = own.touched, sight.entity >= 0, seconds / 5
+        out.displaced = distance(sight.position, own.first) * per_unit
+        for j in heads[:1]:
+            out.height = (sight.position[0] - sights[j].position[0]) * per_unit / 3

@@ -1,14 +1,13 @@
 """What a matching says of the future: the activity, its end, and the objects to come."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, public
-from skaction.graphs._hazard import SOON_SECONDS, apply_trees
-from skaction.graphs._matcher import Matcher, Matching
+from skaction._core import Array, kernel, public
+from skaction.graphs._hazard import apply_trees
+from skaction.graphs._matcher import Matcher
 
 N_VOTERS = 12
 #: Softness of the class probabilities and of the vote, as shares of the gap between the least
@@ -16,19 +15,15 @@ N_VOTERS = 12
 _CLASS_SOFTNESS, _VOTE_SOFTNESS, _NOW_SOFTNESS = 0.1, 0.25, 0.05
 #: An event this far behind "now" in a reference may still be ahead in the query.
 _SLACK_SECONDS = 0.2
-#: Objects are listed if the chance that any is to come is this high: a missed one costs more than
-#: one too many.
-_LEAST_CHANCE = 0.3
+#: What keeps each kind of evidence above zero, so that none can veto an object alone.
+_LEAST_VOTE, _LEAST_SOON, _LEAST_FRESH, _LEAST_HISTORY = 0.05, 0.03, 0.02, 0.1
+#: The cues' own guess at the first object's time.
+_SOON_SECONDS = 0.5
+#: An interval reaches this many times as far as the voters' own, and this share of the time more.
+_WIDEN, _WIDEN_SHARE = 1.3, 0.1
 
 
-@public("skaction.graphs")
-class NextObject(NamedTuple):
-    """An object that is expected to come into use.
-
-    After n frames, it is expected at frame ``n + frames_until``. ``confidence`` is the chance that
-    the labels are right up to and including this one.
-    """
-
+class _Fields(NamedTuple):
     name: str
     label: str
     frames_until: int
@@ -36,125 +31,236 @@ class NextObject(NamedTuple):
     confidence: float
 
 
-class _Timeline(NamedTuple):
-    """One future that a reference suggests: the query's nodes in order of use, and how soon."""
+@public("skaction.graphs")
+class NextObject(_Fields):
+    """An object that is expected to come into use: a named tuple of the first five attributes.
 
-    weight: float
-    nodes: list[int]
-    seconds: list[float]
-
-
-def class_probabilities(distance: Array, codes: Array, n_classes: int) -> Array:
-    """Return a softened minimum over each class's least distance."""
-    least = np.full(n_classes, np.inf)
-    np.minimum.at(least, codes, distance)
-    return _soften(least, _CLASS_SOFTNESS * _spread(distance))
-
-
-def remaining_frames(matcher: Matcher, matching: Matching, candidates: Array) -> float:
-    """Return the frames that the nearest of the candidate references have left, on average."""
-    voters, weights = _vote(matching.distance, candidates)
-    left = matcher.references.seconds[voters] - matcher.reference_time(matching.now[voters])
-    return float(weights @ np.maximum(left, 0) * matcher.observer.fps)
-
-
-def next_objects(matcher: Matcher, matching: Matching, trees: dict[str, Array]) -> list[NextObject]:
-    """Return the likeliest objects to come, each chosen given those before it."""
-    tracks = matcher.observer
-    timelines = list(_timelines(matcher, matching))
-    labels = [label for _, label in matcher.labels]
-    hazards = apply_trees(trees, matcher.cues)
-    chances = _first_chances(timelines, hazards, matcher.is_object)
-    if chances.sum() < _LEAST_CHANCE:
-        return []
-    found: list[NextObject] = []
-    options = list(enumerate(chances.tolist()))
-    confidence, frames, swap = 1.0, 1, {}
-    while True:
-        label, share = _heaviest((labels[node] if node >= 0 else None, w) for node, w in options)
-        if label is None:
-            return found
-        node, _ = _heaviest((node, w) for node, w in options if node >= 0 and labels[node] == label)
-        k = len(found)
-        timelines = [t for t in timelines if len(t.nodes) > k and labels[t.nodes[k]] == label]
-        if not found and timelines:  # the cues may have chosen a twin of the references' choice
-            voted, _ = _heaviest((t.nodes[0], t.weight) for t in timelines)
-            swap = {voted: node, node: voted}
-        confidence *= share
-        seconds = _median_seconds(timelines, k, 0.0 if found else hazards[node, 0])
-        frames = max(frames, round(seconds * tracks.fps))
-        found.append(
-            NextObject(matcher.names[node], label, frames, frames / tracks.fps, confidence)
-        )
-        total = sum(t.weight for t in timelines)
-        following = [(t.nodes[k + 1] if len(t.nodes) > k + 1 else -1, t.weight) for t in timelines]
-        options = [(swap.get(node, node), w / total) for node, w in following] or [(-1, 1.0)]
-
-
-def _timelines(matcher: Matcher, matching: Matching) -> Iterable[_Timeline]:
-    """Yield the events to come, for each near reference and each place of "now" in it."""
-    references = matcher.references
-    times = matcher.reference_time(np.arange(references.most_steps))
-    for r, weight in zip(*_vote(matching.distance, references.marked)):
-        graph = references.graphs[r]
-        nodes = matching.partner[references.starts[r] + graph["event_nodes"]]
-        seconds, nodes = graph["event_seconds"][nodes >= 0], nodes[nodes >= 0].tolist()
-        ends = matching.ends[references.step_starts[r] : references.step_starts[r + 1]]
-        chance, now = _soften(ends, _NOW_SOFTNESS), times[: len(ends)]
-        passed = seconds.searchsorted(now - _SLACK_SECONDS)
-        moments = np.bincount(passed, chance * now)
-        for k, share in enumerate(np.bincount(passed, chance).tolist()):
-            if weight * share > 1e-6:
-                ahead = seconds[k:] - moments[k] / share
-                yield _Timeline(float(weight * share), nodes[k:], ahead.tolist())
-
-
-def _first_chances(timelines: list[_Timeline], hazards: Array, is_object: Array) -> Array:
-    """Return each node's chance of being next, from the references' vote and from its own cues.
-
-    The cues scale the vote, and can also raise an object that has none. What the chances leave of 1
-    is the chance that no object is to come.
+    Attributes
+    ----------
+    name, label : str
+    frames_until : int
+        After n frames, it is expected at frame ``n + frames_until``.
+    seconds_until : float
+    confidence : float
+        The chance that the labels are right up to and including this one.
+    frames_interval, seconds_interval : pair or None
+        The least and the most time until then: if the labels are right, four times in five.
     """
-    votes = np.zeros(len(is_object) + 1)
-    for timeline in timelines:
-        votes[timeline.nodes[0] if timeline.nodes else -1] += timeline.weight
-    soon, was_last = hazards.T
-    odds = (votes[:-1] * (soon + 0.03) ** 1.4 + 0.05 * soon**1.4) * (1.02 - was_last) ** 1.2
-    odds *= is_object
-    return odds / (odds.sum() + 0.033 * (votes[-1] + 0.05))
+
+    frames_interval: tuple[int, int] | None = None
+    seconds_interval: tuple[float, float] | None = None
 
 
-def _median_seconds(timelines: list[_Timeline], k: int, soon: float) -> float:
-    """Return the weighted median of the k-th events' times, and of "soon" by its odds."""
-    guesses = [(t.seconds[k], t.weight) for t in timelines]
-    guesses.append((SOON_SECONDS / 2, 1.5 * soon / (1.01 - soon)))
-    seconds, weights = np.array(sorted(guesses)).T
-    return float(seconds[weights.cumsum().searchsorted(weights.sum() / 2)])
+class _Timelines(NamedTuple):
+    """The futures that the nearest references suggest, a row each."""
+
+    weight: Array
+    #: The query's node that was used last, and those to come in order. -1 is none.
+    previous: Array
+    nodes: Array
+    seconds: Array
 
 
-def _heaviest(weighted: Iterable[tuple]) -> tuple:
-    """Return the key of greatest total weight, and that total."""
-    totals: dict = defaultdict(float)
-    for key, weight in weighted:
-        totals[key] += weight
-    return max(totals.items(), key=lambda item: item[1])
+class Outlook:
+    """What is expected after a scene's frames so far. Without ``found``, nothing is."""
+
+    def __init__(self, matcher: Matcher, lam: float) -> None:
+        self.matcher, self.matching = matcher, matcher.match(lam)
+        self._references, self._recipe = matcher.references, matcher.references.recipe
+        ordered = np.sort(self.matching.distance[self.matching.distance < np.inf])
+        self.found = bool(len(ordered))
+        if self.found:
+            #: The least distance, and how far the median is above it. Soft ones can be negative.
+            self.distance, self.spread = (
+                ordered[0],
+                max(ordered[len(ordered) // 2] - ordered[0], 1e-9),
+            )
+
+    @cached_property
+    def probabilities(self) -> Array:
+        """A softened minimum over each class's least distance; softer where none is near."""
+        least = np.full(self._references.classes.max() + 1, np.inf)
+        np.minimum.at(least, self._references.classes, self.matching.distance)
+        doubt = self._recipe.doubt * max(self.distance, 0)
+        return _soften(least, _CLASS_SOFTNESS * self.spread + doubt)
+
+    def forecast(self) -> tuple[int, float, float, float]:
+        """Return the fields of a forecast, with the class's index for its label."""
+        code, n = int(self.probabilities.argmax()), self.matcher.observer.n_frames
+        voters, weights = self._vote(self._references.classes == code)
+        reached = self.matcher.reference_time(self.matching.now[voters])
+        left = np.maximum(self._references.seconds[voters] - reached, 0)
+        remaining = float(weights @ left * self.matcher.observer.fps)
+        return code, float(self.probabilities[code]), n / (n + remaining), remaining
+
+    @cached_property
+    def merits(self) -> Array:
+        """What speaks for naming each node first, and at the end for naming none.
+
+        The likeliest label has most, and among its twins the likeliest one.
+        """
+        chances = self._chances[:-1]
+        among_twins = self.matcher.twins * chances
+        merits = among_twins.sum(axis=1) + chances - among_twins.max(axis=1)
+        none = merits.max() + 2 * (self._recipe.least_chance - chances.sum())
+        return np.append(np.where(self.matcher.is_object, merits, -np.inf), none)
+
+    def next_nodes(self, first: int | None = None) -> list[tuple[int, float, Array]]:
+        """Return the likeliest nodes to come, each given those before, with chances and times."""
+        n_nodes, twins = len(self.matcher.names), self.matcher.twins
+        node = int(self.merits.argmax()) if first is None else first
+        if node == n_nodes:
+            return []
+        (weight, _, nodes, seconds), chances = self._timelines, self._chances
+        # The cues may have chosen a twin of a reference's choice. Then the two change parts.
+        voted = nodes[:, :1]
+        agrees = np.append(twins[node], False)[voted]
+        nodes = np.where(
+            agrees & (nodes == voted), node, np.where(agrees & (nodes == node), voted, nodes)
+        )
+        soon, confidence = self._hazards[0, node], 1.0
+        found: list[tuple[int, float, Array]] = []
+        for k in range(nodes.shape[1] - 1):
+            weight = weight * np.append(twins[node], False)[nodes[:, k]]
+            confidence *= float(chances[:-1] @ twins[node])
+            cue_weight = 0.0 if k else self._recipe.soon_weight * soon / (1.01 - soon)
+            found.append((node, confidence, _times(seconds[:, k], weight, cue_weight)))
+            chances = _tally(nodes[:, k + 1], weight, n_nodes) / (weight.sum() or 1)
+            by_label = twins @ chances[:-1]
+            if by_label.max() <= chances[-1]:
+                break
+            node = int((twins[by_label.argmax()] * chances[:-1]).argmax())
+        return found
+
+    def next_objects(self, first: int | None = None) -> list[NextObject]:
+        """Return the objects to come. ``first`` is an index into ``merits``, by default the best."""
+        found, frames, fps = [], np.ones(3), self.matcher.observer.fps
+        for node, confidence, seconds in self.next_nodes(first):
+            frames = np.maximum(frames, np.rint(seconds * fps))
+            least, likely, most = map(int, frames)
+            name, (_, label) = self.matcher.names[node], self.matcher.labels[node]
+            item = NextObject(name, label, likely, likely / fps, confidence)
+            item.frames_interval, item.seconds_interval = (least, most), (least / fps, most / fps)
+            found.append(item)
+        return found
+
+    def partners(self, r: int) -> list[int]:
+        """Return the query's node for each of a reference's, with twins as in ``next_objects``."""
+        references, matcher = self._references, self.matcher
+        partners = self.matching.partner[references.starts[r] : references.starts[r + 1]].tolist()
+        graph, now = references.graphs[r], matcher.reference_time(self.matching.now[r])
+        ahead = graph["event_nodes"][graph["event_seconds"] >= now - _SLACK_SECONDS].tolist()
+        unmoved = [j for j, i in enumerate(partners) if i >= 0 and not matcher.has_moved[i]]
+        open_twins = np.c_[matcher.twins, np.zeros(len(matcher.names), bool)]
+        for node, _, _ in self.next_nodes():
+            places = ahead if node in partners else ahead + unmoved
+            for twin in [partners[j] for j in places if open_twins[node, partners[j]]][:1]:
+                partners = [{twin: node, node: twin}.get(i, i) for i in partners]
+            open_twins[node] = open_twins[:, node] = False
+        return partners
+
+    @cached_property
+    def _hazards(self) -> Array:
+        """For each node, from its cues: how soon it will be used, and whether it was used last."""
+        return apply_trees(self._references.trees, self.matcher.cues).T * self.matcher.is_object
+
+    @cached_property
+    def _timelines(self) -> _Timelines:
+        references, matching = self._references, self.matching
+        voters, weights = self._vote(references.marked)
+        times = self.matcher.reference_time(np.arange(references.most_steps))
+        events = references.event_nodes[voters], references.event_seconds[voters]
+        ends = matching.ends, references.step_starts, times
+        return _Timelines(*_list_timelines(voters, weights, matching.partner, *events, *ends))
+
+    @cached_property
+    def _chances(self) -> Array:
+        """Each node's chance of being next, and at the end the chance that none is to come."""
+        matcher, recipe, n_nodes = self.matcher, self._recipe, len(self.matcher.names)
+        if self._references.trees is None or matcher.is_still:
+            return np.append(np.zeros(n_nodes), 1.0)
+        (soon, was_last), timelines = self._hazards, self._timelines
+        # A timeline counts for more if the cues agree with it on the label that was used last.
+        agreement = np.append((matcher.twins * was_last).max(axis=1), 1 - was_last.max())
+        history = (agreement[timelines.previous] + _LEAST_HISTORY) ** recipe.history_power
+        votes = _tally(timelines.nodes[:, 0], timelines.weight * history, n_nodes)
+        votes /= votes.sum() or 1
+        # The cues scale an object's vote, and can also raise an object that has none.
+        voted = votes[:-1] * (soon + _LEAST_SOON) ** recipe.soon_power
+        unvoted = _LEAST_VOTE * soon**recipe.soon_power
+        odds = (
+            (voted + unvoted) ** recipe.object_power
+            * (matcher.twins @ votes[:-1] + _LEAST_VOTE) ** recipe.label_power
+            * (1 - was_last + _LEAST_FRESH) ** recipe.fresh_power
+        )
+        none = recipe.none_odds * (votes[-1] + _LEAST_VOTE) ** recipe.none_power
+        odds = np.append(odds * matcher.is_object, none)
+        return odds / odds.sum()
+
+    def _vote(self, candidates: Array) -> tuple[Array, Array]:
+        """Return the nearest candidates, and weights for them that sum to 1."""
+        distance = self.matching.distance
+        indices = np.flatnonzero(candidates & (distance < np.inf))
+        if not len(indices):
+            return indices, np.empty(0)
+        voters = indices[distance[indices].argsort(kind="stable")[:N_VOTERS]]
+        return voters, _soften(distance[voters], _VOTE_SOFTNESS * self.spread)
 
 
-def _vote(distance: Array, candidates: Array) -> tuple[Array, Array]:
-    """Return the nearest candidates, and weights for them that sum to 1."""
-    indices = np.flatnonzero(candidates & (distance < np.inf))
-    if not len(indices):
-        return indices, np.empty(0)
-    voters = indices[distance[indices].argsort(kind="stable")[:N_VOTERS]]
-    return voters, _soften(distance[voters], _VOTE_SOFTNESS * _spread(distance))
-
-
-def _spread(distance: Array) -> float:
-    """Return how far the median distance is above the least. Soft distances can be negative."""
-    ordered = np.sort(distance[distance < np.inf])
-    return max(ordered[len(ordered) // 2] - ordered[0], 1e-9)
+def _tally(nodes: Array, weights: Array, n_nodes: int) -> Array:
+    """Return each node's total weight, and at the end that of -1."""
+    return np.bincount(nodes % (n_nodes + 1), weights, n_nodes + 1).astype(float)
 
 
 def _soften(costs: Array, softness: float) -> Array:
     weights = np.exp((costs.min() - costs) / softness)
     return weights / weights.sum()
+
+
+def _times(seconds: Array, weights: Array, cue_weight: float) -> Array:
+    """Return the least, the median and the most seconds, from weighted guesses and the cues'."""
+    seconds, weights = np.append(seconds, _SOON_SECONDS), np.append(weights, cue_weight + 1e-12)
+    order = seconds.argsort()
+    summed = weights[order].cumsum()
+    tenth, median, ninth = seconds[
+        order[summed.searchsorted(summed[-1] * np.array([0.1, 0.5, 0.9]))]
+    ]
+    margin = _WIDEN_SHARE * max(median, 1)
+    return median + np.array(
+        [_WIDEN * (tenth - median) - margin, 0, _WIDEN * (ninth - median) + margin]
+    )
+
+
+@kernel
+def _list_timelines(
+    voters: Array,
+    weights: Array,
+    partner: Array,
+    event_nodes: Array,
+    event_seconds: Array,
+    ends: Array,
+    step_starts: Array,
+    times: Array,
+) -> tuple[Array, Array, Array, Array]:
+    """List the matched events to come, for each voter and each count of them that may be past."""
+    most, width = len(voters) * (event_nodes.shape[1] + 1), event_nodes.shape[1] + 2
+    weight, previous = np.zeros(most), np.full(most, -1)
+    nodes, seconds, row = np.full((most, width), -1), np.zeros((most, width)), 0
+    for v, r in enumerate(voters):
+        events = [e for e, node in enumerate(event_nodes[v]) if node >= 0 and partner[node] >= 0]
+        first, stop, j = step_starts[r], step_starts[r + 1], 0
+        least = ends[first:stop].min()
+        chances = [np.exp((least - end) / _NOW_SOFTNESS) for end in ends[first:stop]]
+        for k in range(len(events) + 1):
+            limit = event_seconds[v, events[k]] + _SLACK_SECONDS if k < len(events) else np.inf
+            share = now = 0.0
+            while j < len(chances) and times[j] <= limit:
+                share, now, j = share + chances[j], now + chances[j] * times[j], j + 1
+            weight[row] = weights[v] * share / sum(chances)
+            if weight[row] > 1e-6:
+                previous[row] = partner[event_nodes[v, events[k - 1]]] if k else -1
+                for place in range(len(events) - k):
+                    nodes[row, place] = partner[event_nodes[v, events[k + place]]]
+                    seconds[row, place] = event_seconds[v, events[k + place]] - now / share
+                row += 1
+    return weight[:row], previous[:row], nodes[:row], seconds[:row]

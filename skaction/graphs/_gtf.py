@@ -1,7 +1,7 @@
 """The classifier of scenes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -12,6 +12,7 @@ from skaction._core import (
     Array,
     Estimator,
     Forecast,
+    State,
     atomic_fit,
     check_choice,
     check_labels,
@@ -29,18 +30,14 @@ from skaction._scenes import (
     check_metric,
     check_scenes,
     check_semantics,
+    check_up,
     choose_gamma,
     choose_step,
-    dissimilarities,
 )
-from skaction.graphs._future import (
-    NextObject,
-    class_probabilities,
-    next_objects,
-    remaining_frames,
-)
+from skaction.graphs._future import NextObject, Outlook
 from skaction.graphs._hazard import fit_trees
-from skaction.graphs._matcher import Matcher, Matching
+from skaction.graphs._matcher import Matcher
+from skaction.graphs._recipe import FORMAT_1, Recipe
 from skaction.graphs._references import References, make_graph
 
 
@@ -73,6 +70,24 @@ class Explanation(NamedTuple):
     deleted: list[str]
     inserted: list[str]
     reference_frame: int
+
+
+class Follower(Matcher):
+    """One scene as it grows, as :meth:`GTFClassifier.follow` describes."""
+
+    lam: float
+
+    def outlook(self) -> Outlook:
+        """Return what is expected after the frames so far."""
+        return Outlook(self, self.lam)
+
+
+def _from_format_1(state: State) -> None:
+    if "_graphs" in state:
+        options = {name: state[name] for name in ("gamma", "step", "synsets", "similarity")}
+        costs = "paper" if state.pop("_paper") else "default"
+        state["options_"] = options | {"metric": state.pop("_metric")[0], "costs": costs}
+        state["_recipe"] = FORMAT_1._asdict()
 
 
 @public("skaction")
@@ -127,10 +142,9 @@ class GTFClassifier(ClassifierMixin, Estimator):
     ['bottle', 'cup']
     """
 
-    _saved = (
-        "classes_", "n_dims_", "step_", "gamma_", "_metric", "_paper", "_codes", "_graphs",
-        "_trees",
-    )  # fmt: skip
+    _fixed = ("metric", "gamma", "costs", "step", "synsets", "similarity")
+    _saved = ("classes_", "n_dims_", "step_", "gamma_", "_recipe", "_codes", "_graphs", "_trees")
+    _migrations: ClassVar = {1: _from_format_1}
     _derived = ("_references",)
 
     def __init__(
@@ -160,8 +174,8 @@ class GTFClassifier(ClassifierMixin, Estimator):
     def fit(self, X: Sequence[Scene] | Array, y: Any) -> Self:
         """Keep whole scenes as graphs, and learn from ``active`` marks when objects are used."""
         check_lam(self.lam)
-        self._metric = (self.metric, check_metric(self.metric))
-        self._paper = check_choice(self.costs, "costs", ("default", "paper")) == "paper"
+        check_metric(self.metric)
+        paper = check_choice(self.costs, "costs", ("default", "paper")) == "paper"
         check_semantics(self.synsets, self.similarity)
         scenes = check_scenes(X)
         self.classes_, self._codes = check_labels(y, len(scenes))
@@ -170,14 +184,15 @@ class GTFClassifier(ClassifierMixin, Estimator):
                 raise ValueError(f"No entity of X[{index}] is ever seen. Leave that scene out.")
         self.n_dims_ = scenes[0].n_dims
         self.step_ = choose_step(self.step, scenes)
-        made = self._run(lambda scene: make_graph(scene, self.step_, self._paper), scenes)
+        made = self._run(lambda scene: make_graph(scene, self.step_, paper), scenes)
         graphs, cues, targets = zip(*made)
         self._graphs = list(graphs)
         self.gamma_ = choose_gamma(self.gamma, [graph["motion"] for graph in graphs])
         rows = np.concatenate(cues)
         self._trees = fit_trees(rows, np.concatenate(targets)) if len(rows) else None
+        self._recipe = Recipe()._asdict()
         self._derive()
-        self._compare(self._references.labels[:1])  # reports unknown labels, and loads WordNet
+        self._references.compare(self._references.labels[:1])  # reports labels that WordNet lacks
         return self
 
     def predict(self, X: Sequence[Scene] | Array) -> Array:
@@ -187,7 +202,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Sequence[Scene] | Array) -> Array:
         """Return a softened minimum over each class's least distance."""
-        return np.array(self._each(X, self._probabilities))
+        return np.array(self._each(X, lambda outlook: outlook.probabilities))
 
     def predict_prefixes(
         self, X: Sequence[Scene] | Array, lengths: Array, *, method: str = "predict"
@@ -220,13 +235,13 @@ class GTFClassifier(ClassifierMixin, Estimator):
         answers = np.empty(shape)
 
         def answer(i: int) -> None:
-            matcher = self._start(scenes[i].fps, scenes[i].up, scenes[i].scale)
+            matcher = Matcher(self._references, scenes[i].fps, scenes[i].up, scenes[i].scale)
             for n in np.unique(cuts[:, i]):
                 chunk = scenes[i].between(matcher.observer.n_frames, n)
-                matcher.extend(chunk.entities, chunk.n_frames, self._compare)
+                matcher.extend(chunk.entities, chunk.n_frames)
                 for k, lam in enumerate(lams):
-                    matching = _check_matched(matcher, matcher.match(lam), i)
-                    answers[k, cuts[:, i] == n, i] = self._probabilities(matcher, matching)
+                    outlook = _check_matched(Outlook(matcher, lam), i)
+                    answers[k, cuts[:, i] == n, i] = outlook.probabilities
 
         self._run(answer, range(len(scenes)))
         chosen = answers[:, 0] if lengths is None else answers
@@ -249,18 +264,18 @@ class GTFClassifier(ClassifierMixin, Estimator):
                 "Next objects are learnt from active marks, but no object in the training scenes "
                 "had any. Give Entity(active=...), or fit on skaction.graphs.mark_active(scene)."
             )
-        return [objects[:n_objects] for objects in self._each(X, self._next_objects)]
+        return [objects[:n_objects] for objects in self._each(X, Outlook.next_objects)]
 
     def forecast(self, X: Sequence[Scene] | Array) -> Forecast:
         """Return each partial scene's activity, its probability, and how much of it is left."""
-        codes, *numbers = map(np.array, zip(*self._each(X, self._forecast)))
+        codes, *numbers = map(np.array, zip(*self._each(X, Outlook.forecast)))
         return Forecast(self.classes_[codes], *numbers)
 
     def distances(self, X: Sequence[Scene] | Array) -> Array:
         """Return each scene's distance to each training scene; inf where no nodes can match."""
         scenes = self._check(X)
         check_memory(16.0 * len(scenes) * len(self._graphs), "The distances", "Ask in batches.")
-        return np.array(self._run(lambda scene: self._match(scene)[1].distance, scenes))
+        return np.array(self._run(lambda scene: self._match(scene).matching.distance, scenes))
 
     def explain(
         self, X: Sequence[Scene] | Array, *, reference: int | None = None
@@ -272,12 +287,32 @@ class GTFClassifier(ClassifierMixin, Estimator):
         check_is_fitted(self)
         if reference is not None:
             check_number(reference, "reference", low=0, high=len(self._graphs) - 1, integer=True)
-        return self._each(X, lambda matcher, matching: self._explain(matcher, matching, reference))
+        return self._each(X, lambda outlook: self._explain(outlook, reference))
+
+    def follow(self, *, fps: float, up: str | None = None, scale: float | None = None) -> Follower:
+        """Begin a scene whose frames are still to come. :class:`SceneStream` is built on this.
+
+        Parameters
+        ----------
+        fps, up, scale
+            As in :class:`~skaction.Scene`.
+
+        Returns
+        -------
+        follower
+            ``extend(entities, n_frames)`` takes frames, and ``outlook()`` answers for all so far.
+        """
+        check_is_fitted(self)
+        fps = check_number(fps, "fps", low=0, above=True)
+        scale = None if scale is None else check_number(scale, "scale", low=0, above=True)
+        follower = Follower(self._references, fps, check_up(up, self.n_dims_), scale)
+        follower.lam = check_lam(self.lam)
+        return follower
 
     def _derive(self) -> None:
-        metric, steps = self._metric
-        rule = make_rule(metric, self.gamma_, steps)
-        self._references = References(self._graphs, rule, self.step_, self._paper)
+        options = self.options_ | {"step": self.step_, "recipe": Recipe(**self._recipe)}
+        rule = make_rule(options["metric"], self.gamma_, check_metric(options["metric"]))
+        self._references = References(self._graphs, self._codes, self._trees, rule, options)
 
     def _check(self, X: Any) -> list[Scene]:
         check_is_fitted(self)
@@ -288,46 +323,25 @@ class GTFClassifier(ClassifierMixin, Estimator):
             work, tasks, n_jobs=self.n_jobs, verbose=self.verbose, description="Scenes"
         )
 
-    def _compare(self, labels: Sequence[tuple[str, str]]) -> Array:
-        return dissimilarities(labels, self._references.labels, self.synsets, self.similarity)
+    def _match(self, scene: Scene) -> Outlook:
+        follower = self.follow(fps=scene.fps, up=scene.up, scale=scene.scale)
+        follower.extend(scene.entities, scene.n_frames)
+        return follower.outlook()
 
-    def _start(self, fps: float, up: str, scale: float | None) -> Matcher:
-        return Matcher(self._references, fps, up, scale)
-
-    def _match(self, scene: Scene) -> tuple[Matcher, Matching]:
-        matcher = self._start(scene.fps, scene.up, scene.scale)
-        matcher.extend(scene.entities, scene.n_frames, self._compare)
-        return matcher, matcher.match(check_lam(self.lam))
-
-    def _each(self, X: Any, answer: Callable[[Matcher, Matching], Any]) -> list[Any]:
-        """Return ``answer`` for each scene's matching."""
+    def _each(self, X: Any, answer: Callable[[Outlook], Any]) -> list[Any]:
+        """Return ``answer`` for each scene's outlook."""
         scenes = self._check(X)
+        return self._run(
+            lambda i: answer(_check_matched(self._match(scenes[i]), i)), range(len(scenes))
+        )
 
-        def work(i: int) -> Any:
-            matcher, matching = self._match(scenes[i])
-            return answer(matcher, _check_matched(matcher, matching, i))
-
-        return self._run(work, range(len(scenes)))
-
-    def _probabilities(self, _: Matcher, matching: Matching) -> Array:
-        return class_probabilities(matching.distance, self._codes, len(self.classes_))
-
-    def _next_objects(self, matcher: Matcher, matching: Matching) -> list[NextObject]:
-        return [] if self._trees is None else next_objects(matcher, matching, self._trees)
-
-    def _forecast(self, matcher: Matcher, matching: Matching) -> tuple[int, float, float, float]:
-        """Return the fields of a forecast, with the class's index for its label."""
-        probabilities = self._probabilities(matcher, matching)
-        code, n = int(probabilities.argmax()), matcher.observer.n_frames
-        remaining = remaining_frames(matcher, matching, self._codes == code)
-        return code, float(probabilities[code]), n / (n + remaining), remaining
-
-    def _explain(self, matcher: Matcher, matching: Matching, r: int | None) -> Explanation:
+    def _explain(self, outlook: Outlook, r: int | None) -> Explanation:
+        matcher, matching = outlook.matcher, outlook.matching
         if r is None:
-            code = self._probabilities(matcher, matching).argmax()
-            r = int(np.where(self._codes == code, matching.distance, np.inf).argmin())
+            is_predicted = self._codes == outlook.probabilities.argmax()
+            r = int(np.where(is_predicted, matching.distance, np.inf).argmin())
         graph, first, names = self._graphs[r], self._references.starts[r], matcher.names
-        partners = matching.partner[first : first + len(graph["names"])].tolist()
+        partners = outlook.partners(r)
         pairs = sorted((i, j) for j, i in enumerate(partners) if i >= 0)
         seconds = min(matcher.reference_time(matching.now[r]), graph["seconds"])
         return Explanation(
@@ -348,12 +362,12 @@ class GTFClassifier(ClassifierMixin, Estimator):
         return tags
 
 
-def _check_matched(matcher: Matcher, matching: Matching, index: int) -> Matching:
-    if not matching.found:
-        n, names = matcher.observer.n_frames, matcher.names
+def _check_matched(outlook: Outlook, index: int) -> Outlook:
+    if not outlook.found:
+        n, names = outlook.matcher.observer.n_frames, outlook.matcher.names
         cause = "joints match only joints, and objects only objects" if names else "none is seen"
         raise ValueError(
             f"No entity in the first {n} frames of X[{index}] can match one of a training scene: "
             f"{cause}. Give more frames, or check each entity's kind."
         )
-    return matching
+    return outlook

@@ -4,16 +4,17 @@ import numpy as np
 
 from skaction._core import Array, kernel
 
-#: Training scenes give cues this often, and "about to" means within this time.
-CUE_SECONDS, SOON_SECONDS = 0.25, 1.0
+#: Training scenes give cues this often. "Soon" falls by a factor e with each such wait.
+CUE_SECONDS, _SOON_SECONDS = 0.25, 2.0
 _N_TREES, _MAX_ROWS = 30, 30_000
 
 
 def cue_targets(events: Array, frames: Array, n_nodes: int, fps: float) -> Array:
-    """Return (n_frames, n_nodes, 2): whether a node's event is near, and was the last one."""
-    targets = np.zeros((len(frames), n_nodes, 2))
+    """Return (n_frames, n_nodes, 2): how soon a node is used if it is next, and if it was last."""
+    targets, before = np.zeros((len(frames), n_nodes, 2)), 0
     for frame, node in events:
-        targets[(frames < frame) & (frames >= frame - SOON_SECONDS * fps), node, 0] = 1
+        waiting, before = (before <= frames) & (frames < frame), frame
+        targets[waiting, node, 0] = np.exp((frames[waiting] - frame) / (_SOON_SECONDS * fps))
         targets[frames >= frame, :, 1] = np.arange(n_nodes) == node
     return targets
 

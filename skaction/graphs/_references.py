@@ -7,7 +7,7 @@ import numpy as np
 
 from skaction._core import Array
 from skaction._engine import LiveBank, Rule
-from skaction._scenes import NODE, OBJECT, Frames, Observer, Scene, find_events
+from skaction._scenes import NODE, OBJECT, Frames, Observer, Scene, dissimilarities, find_events
 from skaction.graphs._active import handled
 from skaction.graphs._hazard import CUE_SECONDS, cue_targets
 
@@ -66,8 +66,17 @@ def _marks(scene: Scene, frames: Frames) -> Array:
 class References:
     """Graphs with their nodes numbered end to end. Threads can share it."""
 
-    def __init__(self, graphs: Sequence[Graph], rule: Rule, step: float, paper: bool) -> None:
-        self.graphs, self.step, self.paper = graphs, step, paper
+    def __init__(
+        self,
+        graphs: Sequence[Graph],
+        classes: Array,
+        trees: Any,
+        rule: Rule,
+        options: dict[str, Any],
+    ) -> None:
+        self.graphs, self.classes, self.trees = graphs, classes, trees
+        self.step, self.paper = options["step"], options["costs"] == "paper"
+        self.recipe, self._meaning = options["recipe"], (options["synsets"], options["similarity"])
         labels = [tuple(label) for graph in graphs for label in graph["labels"]]
         #: The distinct kinds and labels, and each node's index into them.
         self.labels = sorted(set(labels))
@@ -82,8 +91,18 @@ class References:
         self.seconds = np.array([graph["seconds"] for graph in graphs])
         self.marked = np.array([graph["marked"] for graph in graphs])
         self.most_steps = max(len(graph["edges"]) for graph in graphs)
+        #: (n_graphs, most events): each event's node or -1, and its time.
+        shape = (len(graphs), max(len(graph["event_nodes"]) for graph in graphs))
+        self.event_nodes, self.event_seconds = np.full(shape, -1), np.zeros(shape)
+        for r, graph in enumerate(graphs):
+            self.event_nodes[r, : len(graph["event_nodes"])] = self.starts[r] + graph["event_nodes"]
+            self.event_seconds[r, : len(graph["event_nodes"])] = graph["event_seconds"]
         tracks = [track for graph in graphs for track in graph["motion"]]
         self.bank = LiveBank(tracks, rule, self.groups(self.is_joint))
+
+    def compare(self, labels: Sequence[tuple[str, str]]) -> Array:
+        """Return a row of dissimilarities to ``labels`` for each kind and label."""
+        return dissimilarities(labels, self.labels, *self._meaning)
 
     def groups(self, is_joint: Array) -> Array:
         """Return the nodes' groups. By default a joint matches only a joint."""

@@ -1,0 +1,41 @@
+"""The tuned constants behind a model's answers. A model saves them, so defaults can change."""
+
+from typing import NamedTuple
+
+
+class Recipe(NamedTuple):
+    """The powers and odds were fitted by likelihood to held-out people's next objects."""
+
+    #: A move of this many units is within a tracker's error, and costs nothing to leave unmatched.
+    slack: float = 0.0
+    #: The class probabilities are softer by this share of the least distance.
+    doubt: float = 0.02
+    #: The weight of each kind of evidence for the first object: agreement on the last object, the
+    #: cues' "soon", the vote and cues together, the vote for its label, and not being the last one.
+    history_power: float = 1.0
+    soon_power: float = 4.4
+    object_power: float = 0.37
+    label_power: float = 0.66
+    fresh_power: float = 0.36
+    #: The odds that no object is to come, if all references say so, and how they follow the vote.
+    none_odds: float = 0.0094
+    none_power: float = 0.88
+    #: Objects are listed if the chance that any is to come is this high.
+    least_chance: float = 0.5
+    #: The weight of the cues against the references, in the first object's time.
+    soon_weight: float = 1.5
+
+
+FORMAT_1 = Recipe(
+    slack=0.0,
+    doubt=0.0,
+    history_power=0.0,
+    soon_power=1.4,
+    object_power=1.0,
+    label_power=0.0,
+    fresh_power=1.2,
+    none_odds=0.033,
+    none_power=1.0,
+    least_chance=0.3,
+    soon_weight=1.5,
+)

@@ -20,7 +20,7 @@ ON_TRIAL, NODE, FORGOTTEN = range(3)
 _ROLES = {"hand": HAND, "head": HEAD, None: OTHER_JOINT}
 #: Seconds: in which a scene's first entities need no trial, that a trial lasts, under which a track
 #: is brief, and after which a hidden one is lost.
-_OPENING, _TRIAL, _BRIEF, _LOST = 0.5, 0.4, 1.0, 0.5
+_OPENING, _TRIAL, _BRIEF, _LOST = 0.5, 0.25, 1.0, 0.5
 _MOST_LOST = 8
 #: How near a new name must be, in units, to a track that is hidden and to an object that is lost.
 _REJOIN_HIDDEN, _REJOIN_LOST = 1.5, 0.5

@@ -55,8 +55,7 @@ class _Timelines(NamedTuple):
     """The futures that the nearest references suggest, a row each."""
 
     weight: Array
-    #: The query's node that was used last, and those to come in order. -1 is none.
-    previous: Array
+    #: The query's nodes to come, in order, and then -1; and how soon.
     nodes: Array
     seconds: Array
 
@@ -111,7 +110,7 @@ class Outlook:
         node = int(self.merits.argmax()) if first is None else first
         if node == n_nodes:
             return []
-        (weight, _, nodes, seconds), chances = self._timelines, self._chances
+        (weight, nodes, seconds), chances = self._timelines, self._chances
         # The cues may have chosen a twin of a reference's choice. Then the two change parts.
         voted = nodes[:, :1]
         agrees = np.append(twins[node], False)[voted]
@@ -127,7 +126,7 @@ class Outlook:
             found.append((node, confidence, _times(seconds[:, k], weight, cue_weight)))
             chances = _tally(nodes[:, k + 1], weight, n_nodes) / (weight.sum() or 1)
             by_label = twins @ chances[:-1]
-            if by_label.max() <= chances[-1]:
+            if by_label.max() <= self._recipe.stop_odds * chances[-1]:
                 break
             node = int((twins[by_label.argmax()] * chances[:-1]).argmax())
         return found
@@ -167,11 +166,16 @@ class Outlook:
     @cached_property
     def _timelines(self) -> _Timelines:
         references, matching = self._references, self.matching
-        voters, weights = self._vote(references.marked)
+        voters, weights = self._vote(references.marked, self._recipe.vote_softness)
         times = self.matcher.reference_time(np.arange(references.most_steps))
         events = references.event_nodes[voters], references.event_seconds[voters]
         ends = matching.ends, references.step_starts, times
-        return _Timelines(*_list_timelines(voters, weights, matching.partner, *events, *ends))
+        weight, previous, *to_come = _list_timelines(voters, weights, matching.partner, *events, *ends)
+        # A timeline counts for more if the cues agree with it on the label that was used last.
+        was_last = self._hazards[1]
+        agreement = np.append((self.matcher.twins * was_last).max(axis=1), 1 - was_last.max())
+        weight *= (agreement[previous] + _LEAST_HISTORY) ** self._recipe.history_power
+        return _Timelines(weight / weight.sum(), *to_come)
 
     @cached_property
     def _chances(self) -> Array:
@@ -180,14 +184,10 @@ class Outlook:
         if self._references.trees is None or matcher.is_still:
             return np.append(np.zeros(n_nodes), 1.0)
         (soon, was_last), timelines = self._hazards, self._timelines
-        # A timeline counts for more if the cues agree with it on the label that was used last.
-        agreement = np.append((matcher.twins * was_last).max(axis=1), 1 - was_last.max())
-        history = (agreement[timelines.previous] + _LEAST_HISTORY) ** recipe.history_power
-        votes = _tally(timelines.nodes[:, 0], timelines.weight * history, n_nodes)
-        votes /= votes.sum() or 1
+        votes = _tally(timelines.nodes[:, 0], timelines.weight, n_nodes)
         # The cues scale an object's vote, and can also raise an object that has none.
         voted = votes[:-1] * (soon + _LEAST_SOON) ** recipe.soon_power
-        unvoted = _LEAST_VOTE * soon**recipe.soon_power
+        unvoted = _LEAST_VOTE * (soon + recipe.unvoted_soon) ** recipe.soon_power
         odds = (
             (voted + unvoted) ** recipe.object_power
             * (matcher.twins @ votes[:-1] + _LEAST_VOTE) ** recipe.label_power
@@ -197,14 +197,14 @@ class Outlook:
         odds = np.append(odds * matcher.is_object, none)
         return odds / odds.sum()
 
-    def _vote(self, candidates: Array) -> tuple[Array, Array]:
+    def _vote(self, candidates: Array, softness: float = _VOTE_SOFTNESS) -> tuple[Array, Array]:
         """Return the nearest candidates, and weights for them that sum to 1."""
         distance = self.matching.distance
         indices = np.flatnonzero(candidates & (distance < np.inf))
         if not len(indices):
             return indices, np.empty(0)
         voters = indices[distance[indices].argsort(kind="stable")[:N_VOTERS]]
-        return voters, _soften(distance[voters], _VOTE_SOFTNESS * self.spread)
+        return voters, _soften(distance[voters], softness * self.spread)
 
 
 def _tally(nodes: Array, weights: Array, n_nodes: int) -> Array:

@@ -185,14 +185,18 @@ class GTFClassifier(ClassifierMixin, Estimator):
         self.n_dims_ = scenes[0].n_dims
         self.step_ = choose_step(self.step, scenes)
         made = self._run(lambda scene: make_graph(scene, self.step_, paper), scenes)
-        graphs, cues, targets = zip(*made)
+        graphs, cues, labels, targets = zip(*made)
         self._graphs = list(graphs)
         self.gamma_ = choose_gamma(self.gamma, [graph["motion"] for graph in graphs])
-        rows = np.concatenate(cues)
-        self._trees = fit_trees(rows, np.concatenate(targets)) if len(rows) else None
-        self._recipe = Recipe()._asdict()
+        self._recipe, self._trees = Recipe()._asdict(), None
         self._derive()
-        self._references.compare(self._references.labels[:1])  # reports labels that WordNet lacks
+        references, labels = self._references, [label for some in labels for label in some]
+        distinct = {label: k for k, label in enumerate(dict.fromkeys(references.labels[:1] + labels))}
+        unlike = references.compare(list(distinct))  # which also reports labels that WordNet lacks
+        if labels:
+            label_cues = references.label_cues(unlike)[[distinct[label] for label in labels]]
+            rows = np.hstack([np.concatenate(cues), label_cues])
+            self._trees = references.trees = fit_trees(rows, np.concatenate(targets))
         return self
 
     def predict(self, X: Sequence[Scene] | Array) -> Array:

@@ -6,7 +6,10 @@ from skaction._core import Array, kernel
 
 #: Training scenes give cues this often. "Soon" falls by a factor e with each such wait.
 CUE_SECONDS, _SOON_SECONDS = 0.25, 2.0
-_N_TREES, _MAX_ROWS = 30, 30_000
+FOREST = {"n_estimators": 64, "min_samples_leaf": 2, "max_features": 0.15, "random_state": 0}
+#: Most rows are of objects far from any use. Of these and of the others, the trees get as many rows
+#: as there are others, within these limits.
+_FAR_FROM_USE, _FEWEST_ROWS, _MOST_ROWS = 0.05, 4000, 10_000
 
 
 def cue_targets(events: Array, frames: Array, n_nodes: int, fps: float) -> Array:
@@ -23,9 +26,13 @@ def fit_trees(cues: Array, targets: Array) -> dict[str, Array]:
     """Return extremely randomised trees, as plain arrays with their nodes end to end."""
     from sklearn.ensemble import ExtraTreesRegressor
 
-    rows = np.random.default_rng(0).permutation(len(cues))[:_MAX_ROWS]
-    forest = ExtraTreesRegressor(_N_TREES, min_samples_leaf=5, max_features=0.4, random_state=0)
-    trees = [member.tree_ for member in forest.fit(cues[rows], targets[rows]).estimators_]
+    order = np.random.default_rng(0).permutation(len(cues))
+    is_far = targets[order, 0] < _FAR_FROM_USE
+    most, weights = np.clip((~is_far).sum(), _FEWEST_ROWS, _MOST_ROWS), np.zeros(len(cues))
+    for rows in order[is_far], order[~is_far]:
+        weights[rows[:most]] = max(len(rows) / most, 1)
+    forest = ExtraTreesRegressor(**FOREST).fit(*(a[weights > 0] for a in (cues, targets, weights)))
+    trees = [member.tree_ for member in forest.estimators_]
     return {
         "roots": np.cumsum([0, *(tree.node_count for tree in trees[:-1])]),
         "children": np.vstack([np.c_[tree.children_left, tree.children_right] for tree in trees]),

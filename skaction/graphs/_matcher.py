@@ -67,7 +67,7 @@ class Matcher:
             self._by_label.update(zip(unknown, references.compare(unknown)))
         seen = observer.observe(entities, n_frames, [n_frames * repeat - 1], repeat)
         kept = np.flatnonzero(seen.frames.nodes["status"] == NODE)
-        memory, self.cues = observer.memory.take(kept), seen.cues[0, kept]
+        memory = observer.memory.take(kept)
         self.names = [observer.names[k] for k in kept]
         if memory["serial"].tolist() != self.serials.tolist() or self._semantic is None:
             self.labels = [observer.labels[k] for k in kept]
@@ -77,7 +77,10 @@ class Matcher:
             self._aligned.choose(rows, references.groups(~self.is_object))
             self._nearness = np.pad(self._nearness, (0, 1))[rows[:, None], rows]
             by_label = np.array([self._by_label[label] for label in self.labels])
-            self._semantic = by_label.reshape(-1, len(references.labels)).T[references.codes]
+            by_label = by_label.reshape(-1, len(references.labels))
+            self._semantic = by_label.T[references.codes]
+            self._label_cues = references.label_cues(by_label)
+        self.cues = np.hstack([seen.cues[0, kept], self._label_cues])
         if len(seen.nearness):
             self._aligned.extend(seen.motion[kept])
             for nearness in seen.nearness[:, kept[:, None], kept]:

@@ -10,18 +10,25 @@ class Recipe(NamedTuple):
     slack: float = 0.0
     #: The class probabilities are softer by this share of the least distance.
     doubt: float = 0.02
-    #: The weight of each kind of evidence for the first object: agreement on the last object, the
-    #: cues' "soon", the vote and cues together, the vote for its label, and not being the last one.
+    #: The softness of the references' vote on objects, and the weight of a reference's agreement
+    #: with the cues on the last object.
+    vote_softness: float = 0.4
     history_power: float = 1.0
-    soon_power: float = 4.4
-    object_power: float = 0.37
-    label_power: float = 0.66
-    fresh_power: float = 0.36
+    #: The weight of each kind of evidence for the first object: the cues' "soon", the vote and the
+    #: cues together, the vote for its label, and not being the last one used.
+    soon_power: float = 6.3
+    object_power: float = 0.33
+    label_power: float = 0.45
+    fresh_power: float = 0.45
+    #: The least "soon" of an object that has no vote.
+    unvoted_soon: float = 0.03
     #: The odds that no object is to come, if all references say so, and how they follow the vote.
-    none_odds: float = 0.0094
-    none_power: float = 0.88
-    #: Objects are listed if the chance that any is to come is this high.
+    none_odds: float = 0.014
+    none_power: float = 1.06
+    #: Objects are listed if the chance that any is to come is this high, and one more if its label
+    #: is this many times as likely as the end.
     least_chance: float = 0.5
+    stop_odds: float = 2.0
     #: The weight of the cues against the references, in the first object's time.
     soon_weight: float = 1.5
 
@@ -31,6 +38,9 @@ FORMAT_1 = Recipe(
     doubt=0.0,
     history_power=0.0,
     soon_power=1.4,
+    unvoted_soon=0.0,
+    vote_softness=0.25,
+    stop_odds=1.0,
     object_power=1.0,
     label_power=0.0,
     fresh_power=1.2,

@@ -1,5 +1,6 @@
 """Training scenes as graphs, and the layout in which a query meets them all at once."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -11,12 +12,13 @@ from skaction._scenes import NODE, OBJECT, Frames, Observer, Scene, dissimilarit
 from skaction.graphs._active import handled
 from skaction.graphs._hazard import CUE_SECONDS, cue_targets
 
+_MOST_CUE_LABELS, _KIN = 12, 20.0
 #: A reference, as the plain data that :func:`make_graph` lists.
 Graph: TypeAlias = dict[str, Any]
 
 
-def make_graph(scene: Scene, step: float, keep_all: bool) -> tuple[Graph, Array, Array]:
-    """Return a scene's graph, and its objects' cues with what became of them, a row each.
+def make_graph(scene: Scene, step: float, keep_all: bool) -> tuple[Graph, Array, list, Array]:
+    """Return a scene's graph, and rows of its objects' cues, labels and what became of them.
 
     Objects that are never used are left out, unless ``keep_all``.
     """
@@ -46,7 +48,7 @@ def make_graph(scene: Scene, step: float, keep_all: bool) -> tuple[Graph, Array,
     }
     rows = is_object & (seen.frames.sights["since"][cue_frames] >= 0) & marked
     targets = cue_targets(events, cue_frames, len(kept), scene.fps)
-    return graph, seen.cues[rows], targets[rows]
+    return graph, seen.cues[rows], [tracks.labels[node] for node in rows.nonzero()[1]], targets[rows]
 
 
 def has_marks(scene: Scene) -> bool:
@@ -91,6 +93,9 @@ class References:
         self.seconds = np.array([graph["seconds"] for graph in graphs])
         self.marked = np.array([graph["marked"] for graph in graphs])
         self.most_steps = max(len(graph["edges"]) for graph in graphs)
+        #: The labels that are used most. An object's likeness to each is a cue too.
+        used = [index[tuple(g["labels"][node])] for g in graphs for node in g["event_nodes"]]
+        self._cue_labels = [code for code, _ in Counter(sorted(used)).most_common(_MOST_CUE_LABELS)]
         #: (n_graphs, most events): each event's node or -1, and its time.
         shape = (len(graphs), max(len(graph["event_nodes"]) for graph in graphs))
         self.event_nodes, self.event_seconds = np.full(shape, -1), np.zeros(shape)
@@ -103,6 +108,10 @@ class References:
     def compare(self, labels: Sequence[tuple[str, str]]) -> Array:
         """Return a row of dissimilarities to ``labels`` for each kind and label."""
         return dissimilarities(labels, self.labels, *self._meaning)
+
+    def label_cues(self, unlike: Array) -> Array:
+        """Return the cues for rows of ``compare``: near 1 only for a label or its close kin."""
+        return np.exp(-_KIN * unlike[:, self._cue_labels])
 
     def groups(self, is_joint: Array) -> Array:
         """Return the nodes' groups. By default a joint matches only a joint."""

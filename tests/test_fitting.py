@@ -121,10 +121,10 @@ def test_a_list_of_splits_counts_recordings_and_a_number_goes_by_subject():
 
 @pytest.mark.parametrize("name", [name for name in WRAPPERS if name != "search of a pipeline"])
 def test_each_prefix_has_its_recordings_weight(name):
-    model = PrefixClassifier(WRAPPERS[name](Taker(), 2), class_weight={0: 1, 1: 100})
+    model = PrefixClassifier(WRAPPERS[name](Taker(), 2))
     model.fit(X, Y, groups=SUBJECTS, sample_weight=np.arange(1, 25))
     for rows, groups, weights in calls("fitted"):
-        assert_array_equal(weights, (rows + 1) * np.where(Y[rows], 100, 1))
+        assert_array_equal(weights, rows + 1)
         assert_array_equal(groups, SUBJECTS[rows])
 
 

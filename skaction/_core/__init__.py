@@ -2,11 +2,17 @@
 
 from skaction._core._base import Estimator, MakesRecordings, RecordingEstimator, atomic_fit
 from skaction._core._causal import CausalTransformer, step_through
-from skaction._core._fitting import fit_clone, inner_estimators, list_splits, reads_groups
+from skaction._core._fitting import (
+    fit_clone,
+    inner_estimators,
+    list_splits,
+    reads_groups,
+    take_params,
+)
 from skaction._core._jit import inline, kernel
 from skaction._core._memory import check_memory
-from skaction._core._model import FittedModel, flatten_steps, is_causal
-from skaction._core._parallel import count_threads, progress, run_tasks, stop_flag
+from skaction._core._model import FittedModel, flatten_steps, is_causal, make_forecast, takes_nan
+from skaction._core._parallel import count_threads, one_blas_thread, progress, run_tasks, stop_flag
 from skaction._core._prefixes import (
     TENTHS,
     check_lengths,
@@ -19,6 +25,32 @@ from skaction._core._prefixes import (
 from skaction._core._protocols import Forecast, ObjectPredictor
 from skaction._core._saved import Saved, State, own_arrays, public
 from skaction._core._segment import Segment, check_segments
+from skaction._core._simd import (
+    add_distance_term,
+    aligned_empty,
+    aligned_full,
+    as_distance,
+    by_precision,
+    ceil,
+    decay,
+    distance_dtype,
+    filled,
+    fma,
+    lane,
+    lane_sum,
+    lanes,
+    lanes_less,
+    linear_exp2,
+    linear_log2,
+    load,
+    load_run,
+    maximum,
+    minimum,
+    rint,
+    sqrt,
+    store,
+    where_less,
+)
 from skaction._core._time import check_times, interpolate, stretch
 from skaction._core._typing import Array, RecordingsLike
 from skaction._core._validation import (
@@ -36,6 +68,7 @@ from skaction._core._validation import (
     check_same_columns,
     check_weights,
     frame_columns,
+    frame_feature_names,
     is_scene,
     split_recordings,
 )

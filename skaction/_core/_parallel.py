@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import joblib
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from skaction._core._typing import Array
 from skaction._core._validation import check_number
@@ -102,3 +103,13 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def stop_flag() -> Array:
     """Return a flag that a kernel reads as ``stop[0]``."""
     return np.zeros(1, dtype=np.bool_)
+
+
+def one_blas_thread() -> Any:
+    """Return a context in which matrix products take one thread, and so round in one way."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()  # finding them takes milliseconds

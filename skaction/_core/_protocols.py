@@ -53,3 +53,15 @@ class ObjectPredictor(Protocol):
 
     def predict_next_objects(self, X: Any, *, n_objects: int | None = None) -> list[list[Any]]:
         """Return, for each partial scene, the objects that are expected to be used, in order."""
+
+
+@runtime_checkable
+class Calibrated(PrefixPredictor, Forecaster, Protocol):
+    """A classifier whose early answers were tried on held-out recordings."""
+
+    classes_: Array
+    #: The frames after which its confidence is checked, and what each threshold then achieved.
+    head_lengths_: Array
+    commit_curve_: dict[str, Array]
+    #: The forecasts of progress that each true progress gave.
+    progress_curve_: Array

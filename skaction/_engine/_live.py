@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skaction._core import Array, check_memory, kernel
+from skaction._core import Array, aligned_full, check_memory, kernel, lane
 from skaction._engine._bank import Bank
 from skaction._engine._distances import ROWS, distances
 from skaction._engine._packs import Packs, pack
@@ -19,7 +19,6 @@ from skaction._engine._recurrence import (
     raw_cost,
     window,
 )
-from skaction._engine._simd import aligned_full, lane
 
 #: Cells of one kernel call, which keeps it short enough for Ctrl-C.
 _CALL_CELLS = 2**25

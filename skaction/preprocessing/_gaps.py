@@ -11,6 +11,7 @@ from skaction._core import (
     RecordingsLike,
     State,
     atomic_fit,
+    frame_feature_names,
     own_arrays,
     public,
 )
@@ -90,6 +91,19 @@ class FillGaps(CausalTransformer):
         before = np.full(rows.shape[1], np.nan) if state is None else np.array(state)
         rows, before = fill(self._gaps, rows, before)
         return before, rows.reshape(frames.shape)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the columns of a transformed recording, which are those of the input.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+
+        Returns
+        -------
+        ndarray of str
+        """
+        return frame_feature_names(self, input_features)
 
     @cached_property
     def _gaps(self) -> Gaps:

@@ -1,16 +1,14 @@
 """When to answer: commit at the first check whose confidence reaches a threshold."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, FittedModel, check_number, count_frames, is_causal
-
-#: Even steps in the log odds, and last a threshold that nothing reaches.
-THRESHOLDS = np.append(1 / (1 + np.exp(-np.linspace(-4, 8, 121))), np.inf)
+from skaction._core import Array, FittedModel, count_frames, public, split_recordings
+from skaction._learn import choose_threshold, first_or_last
 
 
+@public("skaction.prototypes")
 class Decision(NamedTuple):
     """What :func:`decide` says of each partial recording, as arrays."""
 
@@ -59,65 +57,14 @@ def decide(
     [False, True]
     """
     view = FittedModel(model)
-    transformers, final = view.transformers, view.final
-    if not hasattr(final, "commit_curve_"):
-        raise TypeError(
-            f"{type(final).__name__} has no calibrated confidence to decide by. End the model in "
-            "PrototypeKernelClassifier."
-        )
-    threshold = _threshold(final.commit_curve_, accuracy, delay_cost)
-    for name, transformer in transformers:
-        if not is_causal(transformer):
-            raise ValueError(
-                f"The step {name!r} reads later frames, so earlier checks would see the future. "
-                "Use only causal transformers."
-            )
-        X = transformer.transform(X)
-    observed = count_frames(final._check_queries(X))
+    final = view.calibrated()
+    threshold = choose_threshold(final.commit_curve_, accuracy, delay_cost)
+    items = split_recordings(X)
+    observed = count_frames(items)
     checks = np.append(final.head_lengths_, np.iinfo(np.intp).max)[:, None]
     lengths = np.minimum(checks, observed)
-    probabilities = final.predict_prefixes(X, lengths, method="predict_proba")
+    probabilities = view.prefixes(items, lengths, "predict_proba")
     sure = (probabilities.max(axis=2) >= threshold) & (checks <= observed)
-    at = _first_or_last(sure), np.arange(len(observed))
+    at = first_or_last(sure), np.arange(len(observed))
     labels = final.classes_[probabilities[at].argmax(axis=1)]
     return Decision(sure[at], labels, probabilities[at].max(axis=1), lengths[at])
-
-
-def commit_curve(probabilities: Array, codes: Array, lengths: Array) -> dict[str, Array]:
-    """Return what each threshold achieves on held-out recordings; empty arrays if there are none.
-
-    ``probabilities`` is (n_checks, n_recordings, n_classes), after ``lengths`` frames.
-    """
-    confidence, right = probabilities.max(axis=2), probabilities.argmax(axis=2) == codes
-    thresholds = THRESHOLDS if len(codes) else THRESHOLDS[:0]
-    answers = [(_first_or_last(confidence >= t), np.arange(len(codes))) for t in thresholds]
-    return {
-        "threshold": thresholds.copy(),
-        "accuracy": np.array([right[at].mean() for at in answers]),
-        "mean_frames": np.array([lengths[at].mean() for at in answers]),
-    }
-
-
-def _first_or_last(sure: Array) -> Array:
-    return np.where(sure.any(axis=0), sure.argmax(axis=0), len(sure) - 1)
-
-
-def _threshold(curve: dict[str, Array], accuracy: Any, delay_cost: Any) -> float:
-    if (accuracy is None) == (delay_cost is None):
-        raise ValueError("Give either accuracy, such as 0.9, or delay_cost, such as 0.005.")
-    reached = curve["accuracy"]
-    if not len(reached):
-        raise ValueError(
-            "No training recording could be held out, so no threshold is known. Fit on at least "
-            "two different recordings of a class, from two groups if groups are given."
-        )
-    if accuracy is None:
-        costs = check_number(delay_cost, "delay_cost", low=0) * curve["mean_frames"] - reached
-        return curve["threshold"][costs.argmin()]
-    if check_number(accuracy, "accuracy", low=0, high=1) > reached.max():
-        warnings.warn(
-            f"accuracy={accuracy} is out of reach: held-out training recordings gave at most "
-            f"{reached.max():.3f}, which is aimed for instead.",
-            stacklevel=3,
-        )
-    return curve["threshold"][np.argmax(reached >= min(accuracy, reached.max()))]

@@ -1,111 +1,81 @@
-"""Ridge heads on rows of a kernel, and the calibration of their scores."""
+"""The kernel classifier's heads: from similarities to calibrated scores, one for each length."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.linalg import cho_factor, cho_solve
-from scipy.optimize import minimize
-from scipy.special import logsumexp
 
-from skaction._core import Array
+from skaction._core import Array, run_tasks
+from skaction._learn import N_FOLDS, fit_ridge, fit_sharpness
 
-N_FOLDS = 5
-#: Recordings are near copies within this share of the gap that takes in a third of their class.
-_COPY = 0.7
-_TINY = 1e-6
-_START_SHARPNESS, _MAX_SHARPNESS = 5.0, 100.0
+#: Ridge regression undersells a class of few recordings. Up to this many, its scores are raised.
+_PLENTY = 16
+#: A tempo is unusual beyond this share of held-out recordings on either side, and this logarithm.
+_ODD_TEMPO, _LEAST_ODD = 0.05, 0.08
 
 
-def fit_head(
-    rows: Array, targets: Array, landmarks: Array, folds: Array, alpha: float
-) -> tuple[Array, Array, Array]:
-    """Return a head's coefficients and intercepts, and each row's scores with its fold held out.
+class Training(NamedTuple):
+    """What is known of the rows of a kernel. Any beyond those that have ``cuts`` are copies."""
 
-    Column j of ``rows`` is the similarity to recording ``landmarks[j]``. A held-out recording is no
-    landmark either.
-    """
-    centre = rows.mean(axis=0, dtype=np.float64)
-    design = np.column_stack([rows - centre, np.ones(len(rows)), targets])
-    parts = {fold: design[folds == fold].T @ design[folds == fold] for fold in np.unique(folds)}
-    total = sum(parts.values(), np.zeros(()))
-    coef, intercept = _solve(total, np.arange(len(landmarks)), len(landmarks), alpha)
-    held_out = np.zeros(targets.shape)
-    for fold, part in parts.items():
-        kept = np.flatnonzero(folds[landmarks] != fold)
-        if len(kept):
-            weights, offsets = _solve(total - part, kept, len(landmarks), alpha)
-            held_out[folds == fold] = (rows[folds == fold] - centre)[:, kept] @ weights + offsets
-    return coef, intercept - centre @ coef, held_out
+    codes: Array
+    weights: Array
+    folds: Array
+    #: The row of each column.
+    landmarks: Array
+    #: The logarithm of the factor by which each row's recording was slowed down.
+    slowing: Array
 
 
-def _solve(products: Array, kept: Array, n_columns: int, alpha: float) -> tuple[Array, Array]:
-    """Solve from the sums of products of the columns, a column of ones, and the targets."""
-    count, sums = products[n_columns, n_columns], products[n_columns]
-    labels = np.arange(n_columns + 1, len(products))
-    gram = products[np.ix_(kept, kept)] - np.outer(sums[kept], sums[kept] / count)
-    cross = products[np.ix_(kept, labels)] - np.outer(sums[kept], sums[labels] / count)
-    if len(kept) > 1:
-        # Weights that sum to 0 ignore how near a query is to everything, which says only how
-        # usual its performer is.
-        cross -= cross.mean(axis=0)
-        gram -= gram.mean(axis=0)
-        gram -= gram.mean(axis=1, keepdims=True)
-    gram[np.diag_indices(len(kept))] += alpha * gram.trace() / count + 1e-10
-    coef = cho_solve(cho_factor(gram, overwrite_a=True, check_finite=False), cross)
-    return coef, (sums[labels] - sums[kept] @ coef) / count
+class Heads(NamedTuple):
+    """The logits are ``rows @ coef + intercept + votes * nearest(rows)``, by head."""
+
+    coef: Array
+    intercept: Array
+    votes: Array
+    #: ``rows @ tempo_coef`` grows as a query is slower, and is usually within ``usual_tempo``.
+    tempo_coef: Array
+    usual_tempo: Array
+    #: The recordings that could be held out, their logits then, and the log loss of those.
+    tested: Array
+    held_out: Array
+    loss: float
 
 
-def folds_of_lookalikes(rows: Array, codes: Array, landmarks: Array) -> Array:
-    """Return folds that keep a class's near copies together, as folds by subject would.
-
-    ``rows`` is (n_recordings, n_heads, n_landmarks). A recording's nearest match is usually another
-    take by the same person, from its very first frame. Held out alone, it would be far easier than
-    a new person's.
-    """
-    folds = np.zeros(len(codes), np.intp)
-    for code in range(codes.max() + 1):
-        columns = np.flatnonzero(codes[landmarks] == code)
-        members = np.flatnonzero(codes == code)
-        gaps = np.maximum(1.0 - rows[np.ix_(members, np.arange(rows.shape[1]), columns)], 0)
-        gaps = (gaps / (np.median(gaps, axis=(0, 2), keepdims=True) + _TINY)).mean(axis=1)
-        own = np.searchsorted(members, landmarks[columns])
-        clusters = _cluster(gaps[own].astype(np.float64))
-        folds[members] = clusters[gaps.argmin(axis=1)] + code
-        folds[members[own]] = clusters + code
-    return folds % N_FOLDS
+def nearest(rows: Array, landmark_codes: Array) -> Array:
+    """Return the logarithm of the greatest similarity to each class."""
+    order = landmark_codes.argsort(kind="stable")
+    firsts = np.searchsorted(landmark_codes[order], range(landmark_codes.max() + 1))
+    return np.log(np.maximum.reduceat(rows.take(order, axis=-1), firsts, axis=-1) + 1e-3)
 
 
-def _cluster(gaps: Array) -> Array:
-    if len(gaps) < 3:
-        return np.arange(len(gaps))
-    gaps = gaps + gaps.T
-    # The scale is local, or a whole style, such as seated, would pass for copies of one take.
-    reach = np.sqrt(np.sort(gaps, axis=1)[:, len(gaps) // 3 + 1] + _TINY)
-    relative = (gaps / np.outer(reach, reach))[np.triu_indices(len(gaps), 1)]
-    return fcluster(linkage(relative, "average"), _COPY, "distance")
+def fit_heads(rows: Array, training: Training, cuts: Array, alpha: float, **run: Any) -> Heads:
+    """Fit and calibrate a head on each ``rows[:, head]``, which are after ``cuts[:, head]`` steps."""
+    codes, weights, folds, landmarks, slowing = training
+    n, n_classes = len(cuts), codes.max() + 1
+    counts = np.bincount(codes[:n], minlength=n_classes)
+    plenty = np.clip(counts, 1, _PLENTY)
+    targets = (codes[:, None] == np.arange(n_classes)) * np.sqrt(plenty.max() / plenty)
+    targets = np.column_stack([targets, slowing])
 
+    def fit(head: int) -> tuple[Array, ...]:
+        others = rows[:n, head] * (folds[:n, None] != folds[landmarks])
+        fitted = fit_ridge(rows[:, head], targets, weights, folds, folds[landmarks], alpha)
+        return *fitted, nearest(others, codes[landmarks])
 
-def fit_sharpness(scores: Array, codes: Array, cuts: Array) -> Array:
-    """Return each head's factor on its scores: the power law of length with the least log loss.
-
-    ``scores`` is (n_recordings, n_heads, n_classes), after ``cuts`` steps.
-    """
-    if not len(codes):
-        return np.full(scores.shape[1], _START_SHARPNESS)
-    # Each head counts for the share of the recording that it newly sees.
-    weights = np.diff(cuts, axis=1, prepend=0) / cuts[:, -1:] / len(codes)
-    # One imagined error keeps the factor finite where no held-out answer is wrong (Platt, 1999).
-    doubt = 1 / (len(codes) + 2)
-    wanted = (1 - doubt) * scores[np.arange(len(codes)), :, codes] + doubt * scores.mean(axis=2)
-    lengths = cuts.mean(axis=0)
-    basis = np.column_stack([np.ones(len(lengths)), np.log(lengths / lengths[-1])])
-
-    def loss(law: Array) -> tuple[float, Array]:
-        factors = np.exp(basis @ law)
-        logits = factors[:, None] * scores
-        totals = logsumexp(logits, axis=2)
-        expected = (np.exp(logits - totals[..., None]) * scores).sum(axis=2)
-        slopes = factors * (weights * (expected - wanted)).sum(axis=0)
-        return (weights * (totals - factors * wanted)).sum(), slopes @ basis
-
-    bounds = [(0, np.log(_MAX_SHARPNESS)), (0, 1)]
-    return np.exp(basis @ minimize(loss, [np.log(_START_SHARPNESS), 0], jac=True, bounds=bounds).x)
+    fitted = run_tasks(fit, range(cuts.shape[1]), description="Fitting heads", **run)
+    coef, intercept, scores, hints = map(np.array, zip(*fitted))
+    # A recording whose whole class is in its fold says nothing about confidence.
+    in_fold = np.zeros((n_classes, N_FOLDS))
+    np.add.at(in_fold, (codes[landmarks], folds[landmarks]), 1)
+    tested = np.flatnonzero((in_fold < in_fold.sum(axis=1, keepdims=True))[codes[:n], folds[:n]])
+    scores, hints = (each[:, tested].swapaxes(0, 1) for each in (scores, hints))
+    usual = np.full((len(coef), 2), [-np.inf, np.inf])
+    if len(tested):
+        usual = np.quantile(scores[..., -1], [_ODD_TEMPO, 1 - _ODD_TEMPO], axis=0).T
+        usual = np.column_stack(
+            [np.minimum(usual[:, 0], -_LEAST_ODD), np.maximum(usual[:, 1], _LEAST_ODD)]
+        )
+    tempo, scores = (coef[..., -1], usual - intercept[:, -1:]), scores[..., :-1]
+    factors, vote, loss = fit_sharpness(scores, codes[tested], cuts[tested], hints)
+    logits = factors[:, None] * (scores + vote * hints)
+    coef, intercept = factors[:, None, None] * coef[..., :-1], factors[:, None] * intercept[:, :-1]
+    return Heads(coef, intercept, vote * factors, *tempo, tested, logits, loss)

@@ -1,6 +1,7 @@
 """Training any classifier on the beginnings of recordings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,11 +21,9 @@ from skaction._core import (
     check_labels,
     check_number,
     check_one_each,
-    check_weights,
     count_threads,
     cut,
     fit_clone,
-    flatten_steps,
     inner_estimators,
     is_scene,
     list_splits,
@@ -34,6 +33,8 @@ from skaction._core import (
     run_tasks,
     split_recordings,
     stretch,
+    take_params,
+    takes_nan,
 )
 
 
@@ -60,8 +61,6 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
         (n_recordings, n_frames, n_features).
     channels_first : bool, default=False
         Pass each recording as (n_features, n_frames), as aeon and sktime take them.
-    class_weight : dict or "balanced", optional
-        Multiplies ``sample_weight``. The classifier must take weights in ``fit``.
     n_jobs : int, optional
         Threads that lay the recordings out. The classifier has its own.
 
@@ -80,8 +79,7 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
 
     _fixed = ("n_frames", "channels_first")
     _saved = ("estimator_", "classes_")
-    _migrations: ClassVar = {1: lambda state: state.update(class_weight=None)}
-    __metadata_request__fit: ClassVar = {"groups": True}
+    __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": None}
 
     def __init__(
         self,
@@ -90,18 +88,16 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
         ratios: Sequence[float] = (0.2, 0.4, 0.6, 0.8, 1.0),
         n_frames: int | None = None,
         channels_first: bool = False,
-        class_weight: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.ratios = ratios
         self.n_frames = n_frames
         self.channels_first = channels_first
-        self.class_weight = class_weight
         self.n_jobs = n_jobs
 
     @atomic_fit
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, **fit_params: Any) -> Self:
         """Fit a clone of the classifier on every prefix of every recording.
 
         Parameters
@@ -111,8 +107,9 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
         groups : array-like of shape (len(X),), optional
             The subjects, for the parts of ``estimator`` that take groups. Without them, each
             recording's prefixes are a group.
-        sample_weight : array-like of shape (len(X),), optional
-            Each prefix has its recording's weight.
+        **fit_params
+            For the classifier's ``fit``. Of a value with one entry a recording, such as
+            ``sample_weight``, each prefix gets its recording's.
 
         Returns
         -------
@@ -133,15 +130,14 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
         owners, y = np.tile(np.arange(len(items)), len(lengths)), self.classes_[codes]
         if groups is not None:
             check_one_each(groups, "groups", len(items))
-        weights = None
-        if sample_weight is not None or self.class_weight is not None:
-            weights = check_weights(sample_weight, self.class_weight, self.classes_, codes)[owners]
+        params = take_params(fit_params, len(items), owners)
         self.estimator_ = fit_clone(
             _split_by_recording(clone(self.estimator), y, groups, owners),
             self._lay_out(prefixes),
             y[owners],
             groups=owners if groups is None else np.asarray(groups)[owners],
-            sample_weight=weights,
+            sample_weight=params.pop("sample_weight", None),
+            params=params,
         )
         return self
 
@@ -210,9 +206,11 @@ class PrefixClassifier(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        first = flatten_steps(self.estimator)[0][1]  # a pipeline's own tags do not tell
-        tags.input_tags.allow_nan = get_tags(first).input_tags.allow_nan
-        tags.non_deterministic = get_tags(self.estimator).non_deterministic
+        inner = get_tags(self.estimator)
+        tags.input_tags.allow_nan = takes_nan(self.estimator)
+        tags.non_deterministic = inner.non_deterministic
+        if inner.classifier_tags is not None:
+            tags.classifier_tags = replace(inner.classifier_tags, multi_label=False)
         return tags
 
 

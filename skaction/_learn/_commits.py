@@ -1,0 +1,75 @@
+"""When to answer: commit at the first check whose confidence reaches a threshold."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from skaction._core import Array, check_number
+
+#: Even steps in the log odds, and last a threshold that nothing reaches.
+THRESHOLDS = np.append(1 / (1 + np.exp(-np.linspace(-4, 8, 121))), np.inf)
+#: The bound is one that as many new groups as there are in training reach this often.
+CONFIDENCE = 0.9
+# Groups differ by at least this many times the variance that chance alone gives their recordings.
+_LEAST_SPREAD = 1.0
+
+
+def commit_curve(
+    confidence: Array, right: Array, lengths: Array, groups: Array
+) -> dict[str, Array]:
+    """Return what each threshold achieves on held-out recordings; empty arrays if there are none.
+
+    The first three are (n_checks, n_recordings): the answers after ``lengths`` frames.
+    """
+    thresholds, each = THRESHOLDS if len(groups) else THRESHOLDS[:0], np.arange(len(groups))
+    answers = [(first_or_last(confidence >= threshold), each) for threshold in thresholds]
+    groups = np.unique(groups, return_inverse=True)[1]
+    return {
+        "threshold": thresholds.copy(),
+        "accuracy": np.array([right[at].mean() for at in answers]),
+        "lower_bound": np.array([_lower_bound(~right[at], groups) for at in answers]),
+        "mean_frames": np.array([lengths[at].mean() for at in answers]),
+    }
+
+
+def _lower_bound(wrong: Array, groups: Array) -> float:
+    """Return a one-sided prediction bound, by Student's t, on the accuracy of as many new groups.
+
+    As in conformal risk control (Angelopoulos and others, 2024), one more recording counts as wrong.
+    """
+    n, sizes = len(wrong), np.bincount(groups)
+    error = (wrong.sum() + 1) / (n + 1)
+    spare = max(len(sizes) - 1, 1)
+    between = ((np.bincount(groups, wrong) - sizes * wrong.mean()) ** 2).sum() / n**2
+    variance = max(between * len(sizes) / spare, _LEAST_SPREAD * error * (1 - error) / n)
+    return max(1 - error - stdtrit(max(spare, 2), CONFIDENCE) * np.sqrt(2 * variance), 0.0)
+
+
+def first_or_last(sure: Array) -> Array:
+    """Return the first check at which each recording is ``sure``, or else the last."""
+    return np.where(sure.any(axis=0), sure.argmax(axis=0), len(sure) - 1)
+
+
+def choose_threshold(curve: dict[str, Array], accuracy: Any, delay_cost: Any = None) -> float:
+    """Return the least threshold that promises an accuracy, or that of the least cost."""
+    if (accuracy is None) == (delay_cost is None):
+        raise ValueError("Give either accuracy, such as 0.9, or delay_cost, such as 0.005.")
+    if not len(curve["threshold"]):
+        raise ValueError(
+            "No training recording could be held out, so no threshold is known. Fit on at least "
+            "two different recordings of a class, from two groups if groups are given."
+        )
+    if accuracy is None:
+        costs = check_number(delay_cost, "delay_cost", low=0) * curve["mean_frames"]
+        return curve["threshold"][(costs - curve["accuracy"]).argmin()]
+    bounds = curve["lower_bound"]
+    if check_number(accuracy, "accuracy", low=0, high=1) <= bounds.max():
+        return curve["threshold"][np.argmax(bounds >= accuracy)]
+    warnings.warn(
+        f"accuracy={accuracy} is out of reach: held-out training recordings promise at most "
+        f"{bounds.max():.3f}, so the rule waits as long as waiting helped them.",
+        stacklevel=3,
+    )
+    return curve["threshold"][max(curve["accuracy"].argmax(), bounds.argmax())]

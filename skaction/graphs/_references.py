@@ -9,7 +9,7 @@ import numpy as np
 from skaction._core import Array
 from skaction._engine import LiveBank, Rule
 from skaction._scenes import NODE, OBJECT, Frames, Observer, Scene, dissimilarities, find_events
-from skaction.graphs._active import handled
+from skaction.graphs._active import MIN_MOVE, handled
 from skaction.graphs._hazard import CUE_SECONDS, cue_targets
 
 _MOST_CUE_LABELS, _KIN = 12, 20.0
@@ -29,6 +29,7 @@ def make_graph(scene: Scene, step: float, keep_all: bool) -> tuple[Graph, Array,
     marked = has_marks(scene)
     active = _marks(scene, seen.frames) if marked else handled(seen.frames, scene.fps)
     active &= is_object
+    _move_marks_to_twins(active, seen.frames, tracks.memory["twins"])
     events = find_events(active) if marked else np.empty((0, 2), np.intp)
     kept = (lasted & ~is_object) | active.any(axis=0)
     if keep_all or not kept.any() or not (marked or active.any()):  # nothing tells a bystander
@@ -63,6 +64,18 @@ def _marks(scene: Scene, frames: Frames) -> Array:
     time, visible = np.arange(scene.n_frames)[:, None], frames.sights["entity"] >= 0
     last = np.maximum.accumulate(np.where(visible, time, visible.argmax(axis=0)), axis=0)
     return marks[np.take_along_axis(frames.sights["entity"], last, axis=0), time]
+
+
+def _move_marks_to_twins(active: Array, frames: Frames, twins: Array) -> None:
+    """Where a marked object stays put and its unmarked twin is carried, they were mixed up."""
+    for node, marks in enumerate(active.T.copy()):
+        for start, end in np.flatnonzero(np.diff(np.r_[0, marks, 0])).reshape(-1, 2):
+            moves = frames.sights["position"][start:end] - frames.sights["position"][start]
+            reach = np.fmax.reduce(np.linalg.norm(moves, axis=2), initial=0) * frames.per_unit[-1]
+            reach *= twins == twins[node]
+            twin = reach.argmax()
+            if reach[node] < MIN_MOVE and reach[twin] > 1 and active[start:end, twin].mean() <= 0.5:
+                active[start:end, node], active[start:end, twin] = False, True
 
 
 class References:

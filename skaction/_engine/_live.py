@@ -33,10 +33,8 @@ class LiveBank(Bank):
         self.pack_groups = groups[self.packs.members[:, 0]]
         #: Where each recording's first frame lies in a query's row: the place, and the lane.
         self.places = np.empty((len(recordings), 2), np.intp)
-        p, lanes = np.nonzero(self.packs.lengths)
-        self.places[self.packs.members[p, lanes]] = np.c_[
-            self.packs.starts[p] + PAD * (p + 1), lanes
-        ]
+        packs, (p, lanes) = self.packs, np.nonzero(self.packs.lengths)
+        self.places[packs.members[p, lanes]] = np.c_[packs.starts[p] + PAD * (p + 1), lanes]
 
     @cached_property
     def packs(self) -> Packs:
@@ -82,21 +80,19 @@ class LiveQueries:
         Set r has the recordings ``sets[r]:sets[r + 1]``, of one length, and its costs begin at
         ``starts[r]``. ``partner`` gives each recording's query, or -1.
         """
-        bank = self.bank
-        return _shared_ends(
-            self._rows, bank.places, bank.rule, self.n_frames, partner, sets, starts
-        )
+        places, rule = self.bank.places, self.bank.rule
+        return _shared_ends(self._rows, places, rule, self.n_frames, partner, sets, starts)
 
     def save(self) -> dict:
         """Return the state, in a form that does not depend on the packs."""
         rows = self._rows[(slice(None), *self._cells())]
-        return {"n_frames": self.n_frames, "groups": self.groups, "costs": self.costs, "rows": rows}
+        return {"n_rows": self.n_frames, "groups": self.groups, "costs": self.costs, "rows": rows}
 
     def load(self, state: dict) -> None:
         """Take up what :meth:`save` gave."""
         self.choose(np.full(len(state["groups"]), -1), np.array(state["groups"], np.intp))
         self._rows[(slice(None), *self._cells())] = state["rows"]
-        self.n_frames, self.costs[:] = state["n_frames"], state["costs"]
+        self.n_frames, self.costs[:] = state["n_rows"], state["costs"]
 
     def _cells(self) -> tuple[Array, Array]:
         """Return the place and the lane of every frame of every recording."""

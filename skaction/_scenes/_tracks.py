@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skaction._body import distance as row_distance
 from skaction._core import Array, check_memory, inline, kernel
 from skaction._scenes._scene import Entity
 
@@ -174,7 +175,7 @@ def put(point: Array, other: Array) -> None:
 @inline
 def distance(one: Array, other: Array) -> float:
     """Return the distance between two points."""
-    return math.sqrt((one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2 + (one[2] - other[2]) ** 2)
+    return row_distance(one[None, :], 0, other[None, :], 0)
 
 
 @inline

@@ -2,8 +2,8 @@
 
 from skaction._scenes import find_synset, label_similarity
 from skaction.graphs._active import mark_active
-from skaction.graphs._future import NextObject
-from skaction.graphs._gtf import Explanation, GTFClassifier
+from skaction.graphs._future import STILL_SECONDS, NextObject, Outlook
+from skaction.graphs._gtf import Explanation, Follower, GTFClassifier
 
 __all__ = [
     "Explanation",

@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction._core import Array, kernel, public
+from skaction.graphs._active import MIN_MOVE
 from skaction.graphs._hazard import apply_trees
 from skaction.graphs._matcher import Matcher
 
 N_VOTERS = 12
+#: No object is expected once nothing has stirred for this long.
+STILL_SECONDS = 3.0
 #: Softness of the class probabilities and of the vote, as shares of the gap between the least
 #: distance and the median one; and softness of a reference's "now", in alignment cost.
 _CLASS_SOFTNESS, _VOTE_SOFTNESS, _NOW_SOFTNESS = 0.1, 0.25, 0.05
@@ -149,7 +152,7 @@ class Outlook:
         partners = self.matching.partner[references.starts[r] : references.starts[r + 1]].tolist()
         graph, now = references.graphs[r], matcher.reference_time(self.matching.now[r])
         ahead = graph["event_nodes"][graph["event_seconds"] >= now - _SLACK_SECONDS].tolist()
-        unmoved = [j for j, i in enumerate(partners) if i >= 0 and not matcher.has_moved[i]]
+        unmoved = [j for j, i in enumerate(partners) if i >= 0 and matcher.displacement[i] < MIN_MOVE]
         open_twins = np.c_[matcher.twins, np.zeros(len(matcher.names), bool)]
         for node, _, _ in self.next_nodes():
             places = ahead if node in partners else ahead + unmoved
@@ -181,7 +184,8 @@ class Outlook:
     def _chances(self) -> Array:
         """Each node's chance of being next, and at the end the chance that none is to come."""
         matcher, recipe, n_nodes = self.matcher, self._recipe, len(self.matcher.names)
-        if self._references.trees is None or matcher.is_still:
+        still = min(matcher.still_seconds, matcher.observer.n_frames / matcher.observer.fps)
+        if self._references.trees is None or still > STILL_SECONDS:
             return np.append(np.zeros(n_nodes), 1.0)
         (soon, was_last), timelines = self._hazards, self._timelines
         votes = _tally(timelines.nodes[:, 0], timelines.weight, n_nodes)

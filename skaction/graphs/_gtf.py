@@ -30,7 +30,6 @@ from skaction._scenes import (
     check_metric,
     check_scenes,
     check_semantics,
-    check_up,
     choose_gamma,
     choose_step,
 )
@@ -73,9 +72,11 @@ class Explanation(NamedTuple):
 
 
 class Follower(Matcher):
-    """One scene as it grows, as :meth:`GTFClassifier.follow` describes."""
+    """A growing scene against a fitted model. ``SceneStream`` is built on this."""
 
-    lam: float
+    def __init__(self, model: "GTFClassifier", fps: float, up: str, scale: float | None) -> None:
+        super().__init__(model._references, fps, up, scale)
+        self.lam = check_lam(model.lam)
 
     def outlook(self) -> Outlook:
         """Return what is expected after the frames so far."""
@@ -293,26 +294,6 @@ class GTFClassifier(ClassifierMixin, Estimator):
             check_number(reference, "reference", low=0, high=len(self._graphs) - 1, integer=True)
         return self._each(X, lambda outlook: self._explain(outlook, reference))
 
-    def follow(self, *, fps: float, up: str | None = None, scale: float | None = None) -> Follower:
-        """Begin a scene whose frames are still to come. :class:`SceneStream` is built on this.
-
-        Parameters
-        ----------
-        fps, up, scale
-            As in :class:`~skaction.Scene`.
-
-        Returns
-        -------
-        follower
-            ``extend(entities, n_frames)`` takes frames, and ``outlook()`` answers for all so far.
-        """
-        check_is_fitted(self)
-        fps = check_number(fps, "fps", low=0, above=True)
-        scale = None if scale is None else check_number(scale, "scale", low=0, above=True)
-        follower = Follower(self._references, fps, check_up(up, self.n_dims_), scale)
-        follower.lam = check_lam(self.lam)
-        return follower
-
     def _derive(self) -> None:
         options = self.options_ | {"step": self.step_, "recipe": Recipe(**self._recipe)}
         rule = make_rule(options["metric"], self.gamma_, check_metric(options["metric"]))
@@ -328,7 +309,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
         )
 
     def _match(self, scene: Scene) -> Outlook:
-        follower = self.follow(fps=scene.fps, up=scene.up, scale=scene.scale)
+        follower = Follower(self, scene.fps, scene.up, scene.scale)
         follower.extend(scene.entities, scene.n_frames)
         return follower.outlook()
 

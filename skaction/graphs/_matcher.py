@@ -1,7 +1,7 @@
 """A growing scene against all references. Batches, prefixes and streams all run this."""
 
 from collections.abc import Sequence
-from copy import copy
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +12,9 @@ from skaction._scenes import NODE, OBJECT, Entity, Observer, find_rows
 from skaction.graphs import _edit
 from skaction.graphs._references import References
 
-#: A scene is still after this many seconds without a move; a node has moved beyond this many units.
-_STILL_SECONDS, _MOVED = 3.0, 0.3
+#: What a matcher saves of its observer, and of itself.
+_OBSERVED = "n_frames n_tracks n_steps per_unit names labels known table origin lengths memory"
+_OWN = "serials _kept _nearness _own_cues"
 
 
 class Matching(NamedTuple):
@@ -32,69 +33,75 @@ class Matching(NamedTuple):
 
 
 class Matcher:
-    """What is kept of a query between its frames. ``names`` and the like are of its nodes now."""
+    """What is kept of a query between its frames. ``match`` describes its nodes as they are now."""
 
     def __init__(self, references: References, fps: float, up: str, scale: float | None) -> None:
         self.references = references
         self.observer = Observer(fps, up, scale, references.step)
         self._aligned = LiveQueries(references.bank)
-        self.serials, self._nearness = np.empty(0, np.int64), np.zeros((0, 0))
+        #: The nodes' serial numbers, and their rows in the observer.
+        self.serials, self._kept = np.empty((2, 0), np.intp)
+        self._nearness, self._own_cues = np.zeros((2, 0, 0))
         self._by_label: dict[tuple[str, str], Array] = {}
-        self._semantic: Array | None = None
+        self.labels: Any = None
 
     def save(self) -> dict[str, Any]:
         """Return the state as plain data."""
-        parts = {"observer": vars(self.observer), "aligned": self._aligned.save()}
-        return {**parts, "serials": self.serials, "nearness": self._nearness}
+        state = {name: getattr(self.observer, name) for name in _OBSERVED.split()}
+        return state | {name: getattr(self, name) for name in _OWN.split()} | self._aligned.save()
 
     def load(self, state: dict[str, Any]) -> None:
         """Take up a copy of what :meth:`save` gave, before any frame."""
-        for key, value in state["observer"].items():
-            setattr(
-                self.observer,
-                key,
-                np.array(value) if isinstance(value, np.ndarray) else copy(value),
-            )
-        self._aligned.load(state["aligned"])
-        self.serials, self._nearness = np.array(state["serials"]), np.array(state["nearness"])
+        for owner, names in (self.observer, _OBSERVED), (self, _OWN):
+            for name in names.split():
+                dtype, value = getattr(getattr(owner, name), "dtype", None), state[name]
+                setattr(owner, name, deepcopy(value) if dtype is None else np.array(value, dtype))
+        self._aligned.load(state)
+        self._compare(self.observer.labels + [label for _, label in self.observer.known])
+
+    @property
+    def still_seconds(self) -> float:
+        """How long ago a node last stirred; inf if none ever did."""
+        return min(self.observer.memory["resting"][self._kept].tolist(), default=np.inf)
 
     def extend(self, entities: Sequence[Entity], n_frames: int, repeat: int = 1) -> None:
         """Take the next frames, each of which lasts ``repeat``."""
-        references, observer = self.references, self.observer
         # First, since a user's similarity may fail, and nothing must have changed by then.
-        labels = [(e.kind, e.label) for e in entities] + observer.labels
-        if unknown := [label for label in dict.fromkeys(labels) if label not in self._by_label]:
-            self._by_label.update(zip(unknown, references.compare(unknown)))
-        seen = observer.observe(entities, n_frames, [n_frames * repeat - 1], repeat)
-        kept = np.flatnonzero(seen.frames.nodes["status"] == NODE)
-        memory = observer.memory.take(kept)
-        self.names = [observer.names[k] for k in kept]
-        if memory["serial"].tolist() != self.serials.tolist() or self._semantic is None:
-            self.labels = [observer.labels[k] for k in kept]
-            self.is_object = seen.frames.nodes["role"][kept] == OBJECT
-            self.twins = memory["twins"][:, None] == memory["twins"]
-            rows, self.serials = find_rows(self.serials, memory["serial"]), memory["serial"]
-            self._aligned.choose(rows, references.groups(~self.is_object))
+        self._compare([(entity.kind, entity.label) for entity in entities])
+        seen = self.observer.observe(entities, n_frames, [n_frames * repeat - 1], repeat)
+        nodes = seen.frames.nodes
+        self._kept = kept = (nodes["status"] == NODE).nonzero()[0]
+        serials, self._own_cues = nodes["serial"][kept], seen.cues[0, kept]
+        if serials.tolist() != self.serials.tolist():
+            rows, self.serials = find_rows(self.serials, serials), serials
+            self._aligned.choose(rows, self.references.groups(nodes["role"][kept] != OBJECT))
             self._nearness = np.pad(self._nearness, (0, 1))[rows[:, None], rows]
-            by_label = np.array([self._by_label[label] for label in self.labels])
-            by_label = by_label.reshape(-1, len(references.labels))
-            self._semantic = by_label.T[references.codes]
-            self._label_cues = references.label_cues(by_label)
-        self.cues = np.hstack([seen.cues[0, kept], self._label_cues])
         if len(seen.nearness):
             self._aligned.extend(seen.motion[kept])
             for nearness in seen.nearness[:, kept[:, None], kept]:
                 self._nearness += nearness  # in turn, so that chunks do not change the rounding
-        #: How far each node has been from where it was first seen, beyond the tracker's error.
-        moved = (memory["reach"] - memory["jitter"]) * observer.per_unit
-        self._displacement = np.maximum(moved - references.recipe.slack, 0)
-        self.has_moved = moved > _MOVED
-        self.still_seconds = memory["resting"].min(initial=observer.n_frames / observer.fps)
-        self.is_still = self.still_seconds > _STILL_SECONDS
+
+    def _compare(self, labels: list[tuple[str, str]]) -> None:
+        if unknown := [label for label in dict.fromkeys(labels) if label not in self._by_label]:
+            self._by_label.update(zip(unknown, self.references.compare(unknown)))
+
+    def _describe_nodes(self) -> None:
+        references, observer, kept = self.references, self.observer, self._kept.tolist()
+        memory, self.names = observer.memory.take(kept), [observer.names[k] for k in kept]
+        if (labels := [observer.labels[k] for k in kept]) != self.labels:
+            self.labels, self.twins = labels, memory["twins"][:, None] == memory["twins"]
+            self.is_object = np.array([kind == "object" for kind, _ in labels], bool)
+            unlike = np.reshape([self._by_label[k] for k in labels], (-1, len(references.labels)))
+            self._semantic = unlike.T[references.codes]
+            self._label_cues = references.label_cues(unlike)
+        self.cues = np.concatenate([self._own_cues, self._label_cues], axis=1)
+        #: How far each node has been from where it was first seen, beyond the tracker's jitter.
+        self.displacement = np.maximum(memory["reach"] - memory["jitter"], 0) * observer.per_unit
 
     def match(self, lam: float) -> Matching:
         """Match the frames so far. Only this part of the work depends on ``lam``."""
         references, aligned = self.references, self._aligned
+        self._describe_nodes()
         # At lam = 1, nodes that may not match must still weigh inf.
         motion = (
             (1 - lam) * aligned.costs if lam < 1 else np.where(aligned.costs < np.inf, 0, np.inf)
@@ -103,7 +110,7 @@ class Matcher:
         if references.paper:
             costs = _edit.paper_costs(weights)
         else:
-            costs = _edit.default_costs(weights, self._displacement, references.is_joint)
+            costs = _edit.default_costs(weights, self.displacement, references.is_joint)
         partner, cost, n_matched = _edit.assign(costs, references.starts)
         ends, now = aligned.shared_ends(partner, references.starts, references.step_starts)
         if references.paper:

@@ -6,8 +6,6 @@ from typing import NamedTuple
 class Recipe(NamedTuple):
     """The powers and odds were fitted by likelihood to held-out people's next objects."""
 
-    #: A move of this many units is within a tracker's error, and costs nothing to leave unmatched.
-    slack: float = 0.0
     #: The class probabilities are softer by this share of the least distance.
     doubt: float = 0.02
     #: The softness of the references' vote on objects, and the weight of a reference's agreement
@@ -34,7 +32,6 @@ class Recipe(NamedTuple):
 
 
 FORMAT_1 = Recipe(
-    slack=0.0,
     doubt=0.0,
     history_power=0.0,
     soon_power=1.4,

@@ -46,6 +46,7 @@ def record(*, points: str = "", numbers: str = "", counts: str = "") -> Any:
 #: A node at one frame. A hidden one keeps its position and size, and its ``entity``, an index into
 #: those given, is -1. Its past counts from the frame ``since``. Where it is no node, all is NaN.
 SIGHT = record(points="position size", counts="entity since")
+_NO_SIGHT = np.array((np.nan, np.nan, -1, -1), SIGHT)
 #: ``reported`` is the tracker's last word, and ``position`` the last one that was believed.
 TRACK = record(
     points="position size reported",
@@ -91,19 +92,20 @@ class Tracks:
             f"A scene of {n_frames * repeat:,} frames and {len(entities):,} entities",
             "Cut it into its activities with Scene.between.",
         )
-        given = np.full((len(entities), 2, n_frames, 3), np.nan)
+        n_dims = entities[0].track.shape[1] if entities else 3
+        given = np.full((len(entities), 2, n_frames, n_dims), np.nan)
         for k, entity in enumerate(entities):
-            given[k, 0, :, : entity.track.shape[1]] = entity.track
-            if entity.size is not None:
-                given[k, 1, :, : entity.size.shape[1]] = entity.size
-        if entities:
-            make_upright(given[:, 0], given[:, 1], self.up, entities[0].track.shape[1])
+            given[k, 0], given[k, 1] = entity.track, np.nan if entity.size is None else entity.size
+        given = self.upright(given)
+        given[:, 1] = np.abs(given[:, 1])
+        if n_dims == 2:  # flat boxes get a depth
+            given[:, 1, :, 2] = (given[:, 1, :, 0] + given[:, 1, :, 1]) / 2
         index = {entity.name: k for k, entity in enumerate(entities)}
         sights, per_unit, t = np.empty((n_frames, 0), SIGHT), np.empty(n_frames), 0
         rules = (self.fps, self.scale, self.each_name, self.n_frames, repeat)
         while True:
             if len(self.table) > sights.shape[1]:
-                more = np.full((n_frames, len(self.table)), np.array(_NO_SIGHT, SIGHT))
+                more = np.full((n_frames, len(self.table)), _NO_SIGHT)
                 sights = np.hstack([sights, more]) if t else more
             owners = np.array([index.get(name, -1) for name, _ in self.known], np.intp)
             memory = (self.table, self.lengths, self.origin)
@@ -111,7 +113,7 @@ class Tracks:
                 break
             seen = np.flatnonzero(given[:, 0, t, 0] == given[:, 0, t, 0])
             places = {entities[k]: given[k, 0, t].tolist() for k in seen}
-            self._admit(places, t, self.n_frames + t * repeat)
+            self._admit(places, self.n_frames + t * repeat)
         self.n_frames += n_frames * repeat
         shown = np.flatnonzero((sights["since"] >= 0).any(axis=0))
         self.names, self.labels = ([self.known[k][part] for k in shown] for part in (0, 1))
@@ -121,12 +123,20 @@ class Tracks:
             self.table, self.known = self.table[kept], [k for k, a in zip(self.known, kept) if a]
         return frames
 
-    def _admit(self, places: dict[Entity, list[float]], t: int, now: int) -> None:
+    def upright(self, points: Array) -> Array:
+        """Return points with three coordinates, of which the first is up."""
+        n_dims, turned = points.shape[-1], np.zeros((*points.shape[:-1], 3))
+        order = [(axis + "xyz".index(self.up[1])) % n_dims for axis in range(n_dims)]
+        turned[..., :n_dims] = points[..., order]
+        turned[..., 0] *= -1 if self.up[0] == "-" else 1
+        return turned
+
+    def _admit(self, places: dict[Entity, list[float]], now: int) -> None:
         """Give each entity that is in view a track, if it has none: a hidden one, or a new one."""
         table, unit = self.table, _unit(self.lengths, self.scale)
         followed = {self.known[k][0]: k for k in np.flatnonzero(table["status"] != FORGOTTEN)}
         new = [entity for entity in places if followed.pop(entity.name, None) is None]
-        new.sort(key=lambda entity: (entity.kind, entity.label, entity.track[t].tolist()))
+        new.sort(key=lambda entity: (entity.kind, entity.label, places[entity]))
         pairs = []
         for row in () if self.each_name else followed.values():
             track, label = table[row], self.known[row][1]
@@ -146,18 +156,6 @@ class Tracks:
             rows["role"] = [_ROLES[e.part] if e.kind == "joint" else OBJECT for e in new]
             self.table, self.n_tracks = np.concatenate([table, rows]), self.n_tracks + len(new)
             self.known += [(entity.name, (entity.kind, entity.label)) for entity in new]
-
-
-_NO_SIGHT = (np.nan, np.nan, -1, -1)
-
-
-def make_upright(position: Array, size: Array, up: str, n_dims: int) -> None:
-    """Turn points and boxes in place so that their first axis is up. Flat boxes get a depth."""
-    if n_dims == 2:
-        position[..., 2], size[..., 2] = 0.0, (size[..., 0] + size[..., 1]) / 2
-    order = [(axis + "xyz".index(up[1])) % n_dims for axis in range(n_dims)] + [2] * (3 - n_dims)
-    position[:], size[:] = position.take(order, axis=-1), size.take(order, axis=-1)
-    position[..., 0] *= -1 if up[0] == "-" else 1
 
 
 def find_rows(before: Array, after: Array) -> Array:
@@ -303,7 +301,7 @@ def _see(track: Any, place: Array, least_leap: float, now: int, repeat: int) -> 
         track.pace = max(0.8 * track.pace, jump / n_moves) if track.n_believed else 0.0
         track.believed_at, track.n_believed = now, track.n_believed + 1
         put(track.position, place)
-    track.seen_at, track.n_seen = now, track.n_seen + repeat
+    track.seen_at, track.n_seen = now + repeat - 1, track.n_seen + repeat
     put(track.reported, place)
 
 

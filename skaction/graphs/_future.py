@@ -71,12 +71,9 @@ class Outlook:
         self._references, self._recipe = matcher.references, matcher.references.recipe
         ordered = np.sort(self.matching.distance[self.matching.distance < np.inf])
         self.found = bool(len(ordered))
-        if self.found:
-            #: The least distance, and how far the median is above it. Soft ones can be negative.
-            self.distance, self.spread = (
-                ordered[0],
-                max(ordered[len(ordered) // 2] - ordered[0], 1e-9),
-            )
+        #: The least distance, and how far the median is above it. Soft ones can be negative.
+        self.distance = float(ordered[0]) if self.found else np.inf
+        self.spread = max(ordered[len(ordered) // 2] - self.distance, 1e-9) if self.found else 0.0
 
     @cached_property
     def probabilities(self) -> Array:
@@ -184,8 +181,8 @@ class Outlook:
     def _chances(self) -> Array:
         """Each node's chance of being next, and at the end the chance that none is to come."""
         matcher, recipe, n_nodes = self.matcher, self._recipe, len(self.matcher.names)
-        still = min(matcher.still_seconds, matcher.observer.n_frames / matcher.observer.fps)
-        if self._references.trees is None or still > STILL_SECONDS:
+        is_still = min(matcher.still_seconds, matcher.seconds) > STILL_SECONDS
+        if self._references.trees is None or is_still:
             return np.append(np.zeros(n_nodes), 1.0)
         (soon, was_last), timelines = self._hazards, self._timelines
         votes = _tally(timelines.nodes[:, 0], timelines.weight, n_nodes)

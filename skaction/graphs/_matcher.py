@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class Matcher:
         state = {name: getattr(self.observer, name) for name in _OBSERVED.split()}
         return state | {name: getattr(self, name) for name in _OWN.split()} | self._aligned.save()
 
-    def load(self, state: dict[str, Any]) -> None:
+    def load(self, state: dict[str, Any]) -> Self:
         """Take up a copy of what :meth:`save` gave, before any frame."""
         for owner, names in (self.observer, _OBSERVED), (self, _OWN):
             for name in names.split():
@@ -58,6 +58,12 @@ class Matcher:
                 setattr(owner, name, deepcopy(value) if dtype is None else np.array(value, dtype))
         self._aligned.load(state)
         self._compare(self.observer.labels + [label for _, label in self.observer.known])
+        return self
+
+    @property
+    def seconds(self) -> float:
+        """The time so far."""
+        return self.observer.n_frames / self.observer.fps
 
     @property
     def still_seconds(self) -> float:
@@ -66,8 +72,7 @@ class Matcher:
 
     def extend(self, entities: Sequence[Entity], n_frames: int, repeat: int = 1) -> None:
         """Take the next frames, each of which lasts ``repeat``."""
-        # First, since a user's similarity may fail, and nothing must have changed by then.
-        self._compare([(entity.kind, entity.label) for entity in entities])
+        self.compare(entities)
         seen = self.observer.observe(entities, n_frames, [n_frames * repeat - 1], repeat)
         nodes = seen.frames.nodes
         self._kept = kept = (nodes["status"] == NODE).nonzero()[0]
@@ -80,6 +85,10 @@ class Matcher:
             self._aligned.extend(seen.motion[kept])
             for nearness in seen.nearness[:, kept[:, None], kept]:
                 self._nearness += nearness  # in turn, so that chunks do not change the rounding
+
+    def compare(self, entities: Sequence[Entity]) -> None:
+        """Compare any new labels with the references'. Of all the work, only this may fail."""
+        self._compare([(entity.kind, entity.label) for entity in entities])
 
     def _compare(self, labels: list[tuple[str, str]]) -> None:
         if unknown := [label for label in dict.fromkeys(labels) if label not in self._by_label]:

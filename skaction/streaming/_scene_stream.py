@@ -2,18 +2,30 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from skaction._body import plain_label
-from skaction._core import FittedModel, Saved, as_floats, check_number, public
-from skaction._scenes import Detection, Entity, Scene, check_lam, check_up
-from skaction.graphs import GTFClassifier, NextObject
+from skaction._core import FittedModel, Saved, as_floats, check_number, check_times, public
+from skaction._learn import choose_threshold
+from skaction._scenes import Detection, Entity, Scene, check_up
+from skaction.graphs import STILL_SECONDS, Follower, GTFClassifier, NextObject, Outlook
+from skaction.prototypes import CalibratedEarlyClassifier
+from skaction.streaming._clock import tick
+from skaction.streaming._scene_migration import from_format_1
+
+#: An activity ends after so many seconds with nothing in view, or without a move. It ends sooner,
+#: after ``STILL_SECONDS``, from this progress on. It lasts at most this many longest references.
+_EMPTY_SECONDS, _PAUSE_SECONDS, _DONE, _MOST_LENGTHS = 2.0, 15.0, 0.9, 3.0
+#: From this progress on, a successor is begun each second. It is kept if the activity's distance
+#: rises by this factor meanwhile, and takes over if its own is this share of that.
+_LATE, _RISE, _TAKE_OVER = 0.7, 1.15, 0.6
+#: The first object changes once another's lead, beyond this margin, sums to this over seconds.
+_MARGIN, _EVIDENCE = 0.1, 0.06
 
 
-@public("skaction.streaming")
-class SceneState(NamedTuple):
-    """What a :class:`SceneStream` expects. ``label`` is ``None`` until it has seen anything."""
-
+class _Fields(NamedTuple):
     label: Any
     confidence: float
     progress: float
@@ -21,20 +33,41 @@ class SceneState(NamedTuple):
     next_objects: list[NextObject]
 
 
+@public("skaction.streaming")
+class SceneState(_Fields):
+    """What a :class:`SceneStream` expects: a named tuple of the first five attributes.
+
+    Attributes
+    ----------
+    label
+        The activity, or ``None`` between activities.
+    confidence, progress, remaining_frames : float
+    next_objects : list of NextObject
+    commit : bool
+        Whether the stream's ``accuracy`` allows acting on ``label``.
+    """
+
+    commit = False
+
+
 @public("skaction")
 class SceneStream(Saved):
-    """Follow one activity live, from a tracker's detections.
+    """Follow one activity after another, live, from a tracker's detections.
 
-    After n updates, the state equals the model's ``forecast`` and ``predict_next_objects`` on
-    ``scene.head(n)``. The time that an update takes, and the memory held, do not grow with n.
+    The label, confidence and progress equal the model's ``forecast`` on the ``n_frames`` since the
+    activity began. The first next object is steadied: it changes only on lasting evidence. An
+    activity ends when the view empties, the scene comes to rest, or a new one fits much better.
 
     Parameters
     ----------
-    model : fitted GTFClassifier, or a search over one
+    model : fitted GTFClassifier, alone or in a search or a CalibratedEarlyClassifier
         The stream keeps it as it is now. If it was fitted without ``active`` marks,
         ``next_objects`` stays empty.
     fps, up, scale
-        As in :class:`~skaction.Scene`. Call :meth:`update` once for each frame.
+        As in :class:`~skaction.Scene`.
+    accuracy : float, optional
+        Commit as :func:`~skaction.prototypes.decide` does, which needs a calibrated model. The
+        label and confidence then stay as they were at the commitment, until the activity ends.
 
     Examples
     --------
@@ -49,58 +82,151 @@ class SceneStream(Saved):
     ('drinking', 'bottle')
     """
 
+    _saved = (
+        "model", "fps", "up", "scale", "accuracy", "_threshold", "_clock", "_n_empty", "_waiting",
+        "_distance", "_first", "_evidence", "_decision",
+    )  # fmt: skip
+    _derived = ("_gtf", "_followers", "_joint_labels")
+    _migrations: ClassVar = {1: from_format_1}
+
     def __init__(
-        self, model: Any, *, fps: float, up: str | None = None, scale: float | None = None
+        self,
+        model: Any,
+        *,
+        fps: float,
+        up: str | None = None,
+        scale: float | None = None,
+        accuracy: float | None = None,
     ) -> None:
-        view = FittedModel(model)
-        transformers, final = view.transformers, view.final
-        if not isinstance(final, GTFClassifier):
-            raise TypeError(
-                f"SceneStream needs a GTFClassifier, but the model is a {type(final).__name__}. "
-                "For recordings, use ActionStream."
-            )
-        if transformers:
-            raise ValueError(
-                f"The step {transformers[0][0]!r} transforms whole scenes, so it cannot run frame "
-                "by frame. Pass the fitted GTFClassifier alone, and transform the detections."
-            )
-        check_lam(final.lam)
-        self.model = copy.copy(final)
+        self.model, gtf = copy.copy(_last_step(model)), _find_gtf(model)
         self.fps = check_number(fps, "fps", low=0, above=True)
-        self.up = check_up(up, final.n_dims_)
+        self.up = check_up(up, gtf.n_dims_)
         self.scale = None if scale is None else check_number(scale, "scale", low=0, above=True)
-        labels = final._references.labels
-        self._joint_labels = {plain_label(label) for kind, label in labels if kind == "joint"}
+        self.accuracy, self._threshold = accuracy, None
+        if accuracy is not None:
+            curve = FittedModel(self.model).calibrated().commit_curve_
+            self._threshold = float(choose_threshold(curve, accuracy, None))
+        self._derive()
         self.reset()
 
     @property
     def n_frames(self) -> int:
         """The frames since the activity began."""
-        return self._matcher.tracks.n_frames
+        return 0 if self._waiting else self._followers[0].observer.n_frames
 
     def reset(self) -> None:
-        """Start the next activity."""
-        self._matcher = self.model._start(self.fps, self.up, self.scale)
+        """Start the next activity with the next frame, whose time may be any."""
+        self._clock: Any = None
+        self._n_empty = 0
+        self._begin()
 
-    def update(self, detections: Iterable[Detection] | None) -> SceneState:
-        """Take one frame's detections. An entity that is not listed is hidden.
+    def update(self, detections: Iterable[Detection] | None, time: Any = None) -> SceneState:
+        """Take one frame's detections. A bad one raises an error and leaves the stream as it was.
 
-        A bad detection raises an error and leaves the stream as it was.
+        Parameters
+        ----------
+        detections : iterable of Detection, or None
+            An entity that is not listed is hidden.
+        time : float, optional
+            In seconds, for frames that do not come at ``fps``. A frame then stands for all those
+            that were due since the last. In a gap of over a second, nothing is in view.
+
+        Returns
+        -------
+        SceneState
+            Its frames are counted at ``fps``.
         """
-        model, matcher = self.model, self._matcher
         if isinstance(detections, Detection):
             raise ValueError("update takes all of a frame's detections. Pass [detection].")
         entities = [self._entity(item) for item in (() if detections is None else detections)]
         if entities:
             Scene(entities, fps=self.fps)  # refuses a name that is used twice
-        matcher.extend(entities, 1, model._compare)
-        matching = matcher.match(model.lam)
-        if not matching.found:
+        clock, n_missed, n_due = self._clock, 0, 1
+        if time is not None:
+            (time,) = check_times([time], 1, clock[1] if clock else -np.inf).tolist()
+            clock, n_missed, due = tick(clock, np.zeros(1), time, self.fps)
+            n_due = len(due)
+        elif clock:
+            raise ValueError("Earlier frames had a time, so this one needs one too.")
+        self._followers[0].compare(entities)  # first, since a user's similarity may fail
+        self._clock = clock
+        self._take([], n_missed)
+        self._take([entity for entity in entities if not np.isnan(entity.track[0, 0])], n_due)
+        return self._answer(n_missed + n_due)
+
+    def _begin(self, follower: Follower | None = None, *, waiting: bool = False) -> None:
+        """Start an activity. While ``waiting``, it has begun only once something moves."""
+        #: The activity's follower, and then any successor's, with the distance when that began.
+        self._followers, self._distance = [follower or self._new_follower()], 0.0
+        self._waiting, self._evidence = waiting, 0.0
+        #: The first object's serial number or -1 for none, and the committed class and confidence.
+        self._first: int | None = None
+        self._decision: tuple[int, float] | None = None
+
+    def _new_follower(self) -> Follower:
+        return Follower(self._gtf, self.fps, self.up, self.scale)
+
+    def _take(self, entities: list[Entity], n: int) -> None:
+        if not n:
+            return
+        self._n_empty = 0 if entities else self._n_empty + n
+        if self._n_empty > _EMPTY_SECONDS * self.fps:
+            self._begin()
+            return
+        for follower in self._followers:
+            follower.extend(entities, 1, n)
+        if self._waiting and self._followers[0].still_seconds < np.inf:
+            self._waiting = False
+        elif self._waiting and self._followers[0].seconds > 1:
+            self._begin(waiting=True)
+
+    def _answer(self, n_new: int) -> SceneState:
+        """Return the state after ``n_new`` more frames, unless they have ended the activity."""
+        n = self.n_frames
+        if not n or not (outlook := self._followers[0].outlook()).found:
             return SceneState(None, 0.0, 0.0, 0.0, [])
-        code, *numbers = model._forecast(matcher, matching)
-        return SceneState._make(
-            (model.classes_[code], *numbers, model._next_objects(matcher, matching))
-        )
+        code, confidence, progress, remaining = outlook.forecast()
+        if n // self.fps > (n - n_new) // self.fps and self._has_ended(outlook, progress):
+            return self._answer(0)
+        if self.model is not self._gtf:
+            confidence = float(self.model.calibrate(outlook.probabilities, n).max())
+        if self._threshold is not None and not self._decision and confidence >= self._threshold:
+            before, after = self.model.head_lengths_.searchsorted([n - n_new, n], "right")
+            self._decision = (code, confidence) if after > before else None
+        code, confidence = self._decision or (code, confidence)
+        objects = outlook.next_objects(self._steady_first(outlook, n_new / self.fps))
+        state = SceneState(self._gtf.classes_[code], confidence, progress, remaining, objects)
+        state.commit = self._decision is not None
+        return state
+
+    def _has_ended(self, outlook: Outlook, progress: float) -> bool:
+        """Look for the activity's end, as is done once a second, and if so begin the next."""
+        current, *successor = self._followers
+        has_worsened = bool(successor) and outlook.distance > _RISE * self._distance
+        rest = min(current.still_seconds, current.seconds)
+        if rest > (STILL_SECONDS if progress >= _DONE else _PAUSE_SECONDS):
+            self._begin(waiting=True)
+        elif current.seconds > _MOST_LENGTHS * current.references.seconds.max():
+            self._begin()
+        elif has_worsened and successor[0].outlook().distance < _TAKE_OVER * outlook.distance:
+            self._begin(successor[0])
+        elif not has_worsened:
+            self._followers[1:] = [self._new_follower()] if progress >= _LATE else []
+            self._distance = outlook.distance
+        return self._followers[0] is not current
+
+    def _steady_first(self, outlook: Outlook, seconds: float) -> int:
+        """Return the index into the outlook's merits of the object to name first."""
+        merits, serials = outlook.merits, [*outlook.matcher.serials.tolist(), -1]
+        best = int(merits.argmax())
+        if self._first in serials:
+            held = serials.index(self._first)
+            lead = float(merits[best] - merits[held]) - _MARGIN
+            self._evidence = max(self._evidence + lead * seconds, 0.0)
+            if self._evidence < _EVIDENCE or lead < 0:
+                return held
+        self._first, self._evidence = serials[best], 0.0
+        return best
 
     def _entity(self, detection: Detection) -> Entity:
         """Return a checked detection as an entity of one frame."""
@@ -111,21 +237,53 @@ class SceneStream(Saved):
             )
         name, label, position, kind, size = detection
         position = as_floats(position, f"The position of {name!r}")
-        if position.shape != (self.model.n_dims_,):
+        if position.shape != (self._gtf.n_dims_,):
             raise ValueError(
                 f"The position of {name!r} has shape {position.shape}, but the model was fitted on "
-                f"{self.model.n_dims_}-D scenes. Of a box, give the centre, and the sides as size."
+                f"{self._gtf.n_dims_}-D scenes. Of a box, give the centre, and the sides as size."
             )
         if kind is None:
             kind = "joint" if plain_label(str(label)) in self._joint_labels else "object"
         entity = Entity(name, label, position[None], kind=kind, size=size)
-        tracks = self._matcher.tracks
-        if name in tracks.names and (was := tracks.labels[tracks.names.index(name)]) != (
-            kind,
-            label,
-        ):
+        if (was := dict(self._followers[0].observer.known).get(name)) not in (None, (kind, label)):
             raise ValueError(
                 f"{name!r} was the {was[0]} {was[1]!r}, but is now the {kind} {label!r}. Keep a "
                 "track's first label, or give another thing another name."
             )
         return entity
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state["attributes"]["_followed"] = [follower.save() for follower in self._followers]
+        return state
+
+    def _after_migration(self) -> None:
+        self._derive()
+
+    def _derive(self) -> None:
+        self._gtf, saved = _find_gtf(self.model), vars(self).pop("_followed", ())
+        self._followers = [self._new_follower().load(state) for state in saved]
+        labels = self._new_follower().references.labels
+        self._joint_labels = {plain_label(label) for kind, label in labels if kind == "joint"}
+
+
+def _last_step(model: Any) -> Any:
+    view = FittedModel(model)
+    for name, _ in view.transformers:
+        raise ValueError(
+            f"The step {name!r} transforms whole scenes, so it cannot run frame by frame. Pass "
+            "the fitted GTFClassifier alone, and transform the detections."
+        )
+    return view.final
+
+
+def _find_gtf(model: Any) -> GTFClassifier:
+    final = _last_step(model)
+    if isinstance(final, CalibratedEarlyClassifier):
+        final = _last_step(final.estimator_)
+    if not isinstance(final, GTFClassifier):
+        raise TypeError(
+            f"SceneStream needs a GTFClassifier, but the model is a {type(final).__name__}. "
+            "For recordings, use ActionStream."
+        )
+    return final

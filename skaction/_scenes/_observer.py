@@ -31,12 +31,10 @@ from skaction._scenes._tracks import (
 MOTION = record(
     numbers="rise climb stride height has_moved visible near_hand near_head near_object near_twin"
 )
-#: The first five concern the nearest hand. ``ahead``, ``heading`` and ``inside`` are of the hand
-#: that does best; ``over`` and ``under`` tell how far the object is from lying on or below another.
+#: The first five concern the nearest hand.
 CUES = record(
     numbers="gap apart gap_beyond_least closing closing_slowly most_closing nearest_object side "
-    "speed greatest_speed reach still moved_last touched untouched visible elapsed "
-    "ahead heading inside height head_closing over under from_last displaced grown shrunk crowd"
+    "speed greatest_speed reach still moved_last touched untouched visible elapsed grown shrunk"
 )
 #: A node's positions: when first seen, at the last step, trailing it by ``_LAGS``, at the last
 #: frame, and where its last velocity leads; and the sides of its last three boxes. Its greatest
@@ -213,40 +211,24 @@ def _read_cues(
 ) -> None:
     """Describe each object by its motion and history, and by the things and joints around it."""
     objects = [i for i in range(len(roles)) if roles[i] == OBJECT]
-    fastest, last = 0.0, -1
+    fastest, least_still = 0.0, np.inf
     for i in objects:
         cues[i].speed = distance(sights[i].position, memory[i].recent) * per_unit / _LAGS[0]
-        fastest = max(fastest, cues[i].speed)
-        last = i if memory[i].still < (memory[last].still if last >= 0 else np.inf) else last
+        fastest, least_still = max(fastest, cues[i].speed), min(least_still, memory[i].still)
     for i in objects:
-        out, own, here = cues[i], memory[i], sights[i].position
-        out.nearest_object = out.over = out.under = out.from_last = _FAR
+        out, own, side = cues[i], memory[i], mean_side(sights[i].size)
+        out.gap = out.apart = out.nearest_object = _FAR
         for j in objects:
-            there = sights[j].position
-            if j != i:
-                out.nearest_object = min(out.nearest_object, distance(here, there) * per_unit)
-                off = gap(sights[i], sights[j], per_unit) + _level(here, there) * per_unit
-                out.over = min(out.over, off if here[0] > there[0] else _FAR)
-                out.under = min(out.under, off if here[0] < there[0] else _FAR)
-        for j in range(len(roles)):
-            if roles[j] == HEAD:
-                head, before = sights[j].position, memory[j].earlier
-                out.height = (here[0] - head[0]) * per_unit / 3
-                out.head_closing = 2 * (_level(here, before) - _level(here, head)) * per_unit
-        if last >= 0:
-            out.moved_last = own.still == memory[last].still
-            out.from_last = distance(here, memory[last].first) * per_unit
+            apart = distance(sights[i].position, sights[j].position) * per_unit
+            out.nearest_object = min(out.nearest_object, apart if j != i else _FAR)
         if own.side > 0:  # a door or a lid changes a box
             out.grown = 5 * math.log(own.most_side / own.first_side)
             out.shrunk = 5 * math.log(own.most_side / own.side)
-        side = mean_side(sights[i].size)
         out.side = DEFAULT_SIDE if math.isnan(side) else side * per_unit
-        out.reach, out.displaced = own.reach * per_unit, distance(here, own.first) * per_unit
+        out.reach, out.moved_last = own.reach * per_unit, own.still == least_still < np.inf
         out.still, out.untouched = min(own.still, 1e3), min(own.untouched, 1e3)
         out.touched, out.visible, out.elapsed = own.touched, sights[i].entity >= 0, seconds / 5
-        out.gap = out.apart = out.ahead = out.inside = _FAR
-        out.most_closing, out.heading = -_FAR, -1.0
-        out.greatest_speed, out.crowd = fastest, len(objects) / 4
+        out.most_closing, out.greatest_speed = -_FAR, fastest
     _read_hands(sights, roles, memory, per_unit, objects, cues)
 
 
@@ -254,32 +236,18 @@ def _read_cues(
 def _read_hands(
     sights: Array, roles: Array, memory: Array, per_unit: float, objects: list, cues: Array
 ) -> None:
-    least_remote, goal = np.full(len(roles), np.inf), np.empty(3)
+    least_remote = np.full(len(roles), np.inf)
     for j in [j for j in range(len(roles)) if roles[j] == HAND]:
         hand, past, least_gap = sights[j], memory[j], _FAR
-        for axis in range(3):  # where the hand would be in 0.6 seconds
-            goal[axis] = 3.4 * hand.position[axis] - 2.4 * past.recent[axis]
-        speed = distance(hand.position, past.recent) * per_unit / _LAGS[0]
         for i in objects:
             least_gap = min(least_gap, gap(sights[i], hand, per_unit))
         for i in objects:
-            out, here = cues[i], sights[i].position
-            apart = distance(here, hand.position) * per_unit
+            out, apart = cues[i], distance(sights[i].position, hand.position) * per_unit
             closing = 2.5 * (distance(memory[i].recent, past.recent) * per_unit - apart)
             out.most_closing = max(out.most_closing, closing)
-            out.ahead = min(out.ahead, distance(here, goal) * per_unit)
-            approach = (distance(here, past.recent) * per_unit - apart) / _LAGS[0]
-            out.heading = max(out.heading, approach / (speed + 0.5))
-            out.inside = min(out.inside, apart / (out.side / 2 + 0.1))
             remote = remoteness(sights[i], hand, per_unit)
             if remote < least_remote[i]:
                 least_remote[i], out.apart, out.closing = remote, apart, closing
                 out.gap = gap(sights[i], hand, per_unit)
                 out.gap_beyond_least = out.gap - least_gap
                 out.closing_slowly = distance(memory[i].earlier, past.earlier) * per_unit - apart
-
-
-@inline
-def _level(one: Array, other: Array) -> float:
-    """Return the distance between two points, leaving out their heights."""
-    return math.hypot(one[1] - other[1], one[2] - other[2])

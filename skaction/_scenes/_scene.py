@@ -145,11 +145,29 @@ class Scene(Saved):
         self.scale = None if scale is None else check_number(scale, "scale", low=0, above=True)
 
     def head(self, n: int) -> Self:
-        """Return what was known after ``n`` frames: entities not yet seen are left out."""
+        """Return what was known after some frames: entities not yet seen are left out.
+
+        Parameters
+        ----------
+        n : int
+
+        Returns
+        -------
+        Scene
+        """
         return self.between(0, check_number(n, "n", low=1, integer=True))
 
     def between(self, start: int, end: int) -> Self:
-        """Return the frames ``start <= t < end``, with the entities that are seen in them."""
+        """Return the frames ``start <= t < end``, with the entities that are seen in them.
+
+        Parameters
+        ----------
+        start, end : int
+
+        Returns
+        -------
+        Scene
+        """
         start = check_number(start, "start", low=0, high=self.n_frames - 1, integer=True)
         end = min(check_number(end, "end", low=start + 1, integer=True), self.n_frames)
         parts = (entity._between(start, end) for entity in self.entities)
@@ -159,14 +177,32 @@ class Scene(Saved):
         return scene
 
     def entity(self, name: str) -> Entity:
-        """Return the entity of that name."""
+        """Look up an entity.
+
+        Parameters
+        ----------
+        name : str
+
+        Returns
+        -------
+        Entity
+        """
         for entity in self.entities:
             if entity.name == name:
                 return entity
         raise KeyError(f"{self!r} has no entity named {name!r}.")
 
     def detections(self, frame: int) -> list["Detection"]:
-        """Return what is seen at one frame, as a ``SceneStream`` takes it."""
+        """Return what is seen at one frame, as a ``SceneStream`` takes it.
+
+        Parameters
+        ----------
+        frame : int
+
+        Returns
+        -------
+        list of Detection
+        """
         t = check_number(frame, "frame", low=0, high=self.n_frames - 1, integer=True)
         return [
             Detection(e.name, e.label, e.track[t], e.kind, None if e.size is None else e.size[t])
@@ -183,12 +219,19 @@ class Scene(Saved):
         synsets: Mapping[str, str] | None = None,
         similarity: Callable[[str, str], float] | None = None,
     ) -> Any:
-        """Return the scene as a complete ``networkx.Graph``; the options are ``GTFClassifier``'s.
+        """Return the scene as a complete graph. An entity that is never seen has no edges.
 
-        Nodes are the entities' names, with ``label`` and ``kind``. An edge has ``motion``, the mean
-        cost of aligning either track with the other; ``semantic``, one minus the labels'
-        similarity; and ``weight = (1 - lam) * motion + lam * semantic``. An entity that is never
-        seen has no edges.
+        Parameters
+        ----------
+        lam, metric, gamma, synsets, similarity
+            As in :class:`~skaction.GTFClassifier`.
+
+        Returns
+        -------
+        networkx.Graph
+            Nodes are the entities' names, with ``label`` and ``kind``. An edge has ``motion``, the
+            mean cost of aligning either track with the other; ``semantic``, one minus the labels'
+            similarity; and ``weight = (1 - lam) * motion + lam * semantic``.
         """
         from skaction._scenes._networkx import to_networkx  # imports networkx and NLTK
 

@@ -49,6 +49,15 @@ def find_synset(label: str, *, kind: str = "object") -> str | None:
     it can be, unless it is first of all a creature or a part of one. A joint is a body part. A
     compound that WordNet lacks is taken as its last word.
 
+    Parameters
+    ----------
+    label : str
+    kind : {"object", "joint"}, default="object"
+
+    Returns
+    -------
+    str or None
+
     Examples
     --------
     >>> from skaction.graphs import find_synset
@@ -74,6 +83,10 @@ def label_similarity(
     kind : {"object", "joint"}, default="object"
     synsets : mapping of str to str, optional
         The sense to take a label in, such as ``{"puck": "remote_control.n.01"}``.
+
+    Returns
+    -------
+    float
 
     Examples
     --------

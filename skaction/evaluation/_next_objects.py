@@ -11,6 +11,7 @@ from skaction._core import (
     FittedModel,
     ObjectPredictor,
     as_object_array,
+    check_choice,
     check_number,
     check_ratios,
     cut,
@@ -99,15 +100,19 @@ def predict_next_objects(
     return final.predict_next_objects(view.transform(X), n_objects=n_objects)
 
 
-def next_object_accuracy(y_true: Objects, y_pred: Objects, *, by: Any = None) -> Any:
-    """Return the share of cuts at which the first label is right, or rightly none is given.
+def next_object_accuracy(
+    y_true: Objects, y_pred: Objects, *, by: Any = None, match: str = "label"
+) -> Any:
+    """Return the share of cuts at which the first object is right, or rightly none is given.
 
     Parameters
     ----------
     y_true, y_pred : sequence of lists
-        For each cut, its objects in order of use, as ``NextObject`` or as labels.
+        For each cut, its objects in order of use, as ``NextObject`` or as labels or names.
     by : array-like, optional
         A value for each cut, such as ``cuts.at``. The result is then a dict with a share for each.
+    match : {"label", "name"}, default="label"
+        By label, any box is right for a box. By name, it must be the very one.
 
     Examples
     --------
@@ -115,27 +120,29 @@ def next_object_accuracy(y_true: Objects, y_pred: Objects, *, by: Any = None) ->
     >>> next_object_accuracy([["cup", "box"], ["cup"]], [["cup"], []], by=[2.0, 1.0])
     {2.0: 1.0, 1.0: 0.0}
     """
-    return _mean([true[:1] == found[:1] for true, found in _labels(y_true, y_pred)], by)
+    return _mean([true[:1] == found[:1] for true, found in _pairs(y_true, y_pred, match)], by)
 
 
-def next_sequence_accuracy(y_true: Objects, y_pred: Objects, *, by: Any = None) -> Any:
-    """Return the share of cuts at which all the labels to come are right, and in order.
+def next_sequence_accuracy(
+    y_true: Objects, y_pred: Objects, *, by: Any = None, match: str = "label"
+) -> Any:
+    """Return the share of cuts at which all the objects to come are right, and in order.
 
     The parameters are those of :func:`next_object_accuracy`.
     """
-    return _mean([true == found for true, found in _labels(y_true, y_pred)], by)
+    return _mean([true == found for true, found in _pairs(y_true, y_pred, match)], by)
 
 
 def next_object_time_error(
-    y_true: Objects, y_pred: Objects, *, n_frames: Any, by: Any = None
+    y_true: Objects, y_pred: Objects, *, n_frames: Any, by: Any = None, match: str = "label"
 ) -> Any:
     """Return the mean offset of the first object's time, over the length of its whole scene.
 
-    Only the cuts at which its label is right count; without any, the error is NaN. ``n_frames`` is
+    Only the cuts at which that object is right count; without any, it is NaN. ``n_frames`` is
     the length for each cut, such as ``cuts.n_frames``. The other parameters are those of
     :func:`next_object_accuracy`, but objects need their ``frames_until``.
     """
-    labels = _labels(y_true, y_pred)
+    labels = _pairs(y_true, y_pred, match)
     lengths = _one_each(n_frames, "n_frames", len(labels))
     errors = [
         abs(true[0].frames_until - found[0].frames_until)
@@ -159,7 +166,8 @@ def _events(scene: Scene, index: int) -> list[tuple[int, Any]]:
     return [(frame, marked[k]) for frame, k in find_events(active.T).tolist()]
 
 
-def _labels(y_true: Objects, y_pred: Objects) -> list[tuple[list[Any], list[Any]]]:
+def _pairs(y_true: Objects, y_pred: Objects, match: str) -> list[tuple[list[Any], list[Any]]]:
+    check_choice(match, "match", ("label", "name"))
     if len(y_true) != len(y_pred) or not len(y_true):
         raise ValueError(
             f"y_true has {len(y_true)} cuts and y_pred has {len(y_pred)}. Give both a list of "
@@ -168,7 +176,7 @@ def _labels(y_true: Objects, y_pred: Objects) -> list[tuple[list[Any], list[Any]
     if any(isinstance(objects, str | NextObject) for objects in (*y_true, *y_pred)):
         raise ValueError("Each cut needs a list of objects, even if it holds only one.")
     true, found = (
-        [[getattr(item, "label", item) for item in objects] for objects in y]
+        [[getattr(item, match, item) for item in objects] for objects in y]
         for y in (y_true, y_pred)
     )
     return list(zip(true, found))

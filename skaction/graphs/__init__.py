@@ -2,8 +2,8 @@
 
 from skaction._scenes import find_synset, label_similarity
 from skaction.graphs._active import mark_active
-from skaction.graphs._future import STILL_SECONDS, NextObject, Outlook
-from skaction.graphs._gtf import Explanation, Follower, GTFClassifier
+from skaction.graphs._future import STILL_SECONDS, NextObject, Outlook  # noqa: F401, for streams
+from skaction.graphs._gtf import Explanation, Follower, GTFClassifier  # noqa: F401
 
 __all__ = [
     "Explanation",

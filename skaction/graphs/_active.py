@@ -5,17 +5,7 @@ import copy
 import numpy as np
 
 from skaction._core import Array, check_number, kernel
-from skaction._scenes import (
-    HAND,
-    OBJECT,
-    Entity,
-    Frames,
-    Scene,
-    Tracks,
-    check_scenes,
-    distance,
-    gap,
-)
+from skaction._scenes import HAND, OBJECT, Entity, Frames, Scene, Tracks, distance, gap
 
 REACH, MIN_MOVE = 0.4, 0.3
 #: The share of a move by which an object must be off its place to count as under way.
@@ -38,6 +28,10 @@ def mark_active(scene: Scene, *, reach: float = REACH, min_move: float = MIN_MOV
     min_move : float, default=0.3
         How far the object must move while the hand is at it, in the same unit.
 
+    Returns
+    -------
+    Scene
+
     Examples
     --------
     >>> import numpy as np
@@ -49,7 +43,8 @@ def mark_active(scene: Scene, *, reach: float = REACH, min_move: float = MIN_MOV
     >>> mark_active(Scene(entities, fps=2, scale=1)).entity("c").active
     array([False, False,  True,  True,  True, False])
     """
-    check_scenes([scene])
+    if not isinstance(scene, Scene):
+        raise ValueError(f"scene is a {type(scene).__name__}, but it must be a skaction.Scene.")
     reach, min_move = check_number(reach, "reach", low=0), check_number(min_move, "min_move", low=0)
     objects = [k for k, entity in enumerate(scene.entities) if entity.kind == "object"]
     if objects and not any(entity.part == "hand" for entity in scene.entities):

@@ -20,10 +20,11 @@ _CLASS_SOFTNESS, _VOTE_SOFTNESS, _NOW_SOFTNESS = 0.1, 0.25, 0.05
 _SLACK_SECONDS = 0.2
 #: What keeps each kind of evidence above zero, so that none can veto an object alone.
 _LEAST_VOTE, _LEAST_SOON, _LEAST_FRESH, _LEAST_HISTORY = 0.05, 0.03, 0.02, 0.1
-#: The cues' own guess at the first object's time.
-_SOON_SECONDS = 0.5
-#: An interval reaches this many times as far as the voters' own, and this share of the time more.
-_WIDEN, _WIDEN_SHARE = 1.3, 0.1
+#: The cues' own guess at the first object's time, and its weight against the references'.
+_SOON_SECONDS, _SOON_WEIGHT = 0.5, 1.5
+#: An interval reaches beyond the voters' own by these factors at these progresses, and then by this
+#: share of the time and these seconds.
+_WIDEN_AT, _WIDEN, _MARGIN_SHARE, _MARGIN_SECONDS = (0.0, 0.625), (1.8, 0.8), 0.15, 0.05
 
 
 class _Fields(NamedTuple):
@@ -83,8 +84,9 @@ class Outlook:
         doubt = self._recipe.doubt * max(self.distance, 0)
         return _soften(least, _CLASS_SOFTNESS * self.spread + doubt)
 
+    @cached_property
     def forecast(self) -> tuple[int, float, float, float]:
-        """Return the fields of a forecast, with the class's index for its label."""
+        """The fields of a forecast, with the class's index for its label."""
         code, n = int(self.probabilities.argmax()), self.matcher.observer.n_frames
         voters, weights = self._vote(self._references.classes == code)
         reached = self.matcher.reference_time(self.matching.now[voters])
@@ -118,12 +120,13 @@ class Outlook:
             agrees & (nodes == voted), node, np.where(agrees & (nodes == node), voted, nodes)
         )
         soon, confidence = self._hazards[0, node], 1.0
+        widen = float(np.interp(self.forecast[2], _WIDEN_AT, _WIDEN))
         found: list[tuple[int, float, Array]] = []
         for k in range(nodes.shape[1] - 1):
             weight = weight * np.append(twins[node], False)[nodes[:, k]]
             confidence *= float(chances[:-1] @ twins[node])
-            cue_weight = 0.0 if k else self._recipe.soon_weight * soon / (1.01 - soon)
-            found.append((node, confidence, _times(seconds[:, k], weight, cue_weight)))
+            cue_weight = 0.0 if k else _SOON_WEIGHT * soon / (1.01 - soon)
+            found.append((node, confidence, _times(seconds[:, k], weight, cue_weight, widen)))
             chances = _tally(nodes[:, k + 1], weight, n_nodes) / (weight.sum() or 1)
             by_label = twins @ chances[:-1]
             if by_label.max() <= self._recipe.stop_odds * chances[-1]:
@@ -132,7 +135,7 @@ class Outlook:
         return found
 
     def next_objects(self, first: int | None = None) -> list[NextObject]:
-        """Return the objects to come. ``first`` is an index into ``merits``, by default the best."""
+        """Return the objects to come. ``first`` indexes ``merits``, and is by default the best."""
         found, frames, fps = [], np.ones(3), self.matcher.observer.fps
         for node, confidence, seconds in self.next_nodes(first):
             frames = np.maximum(frames, np.rint(seconds * fps))
@@ -149,7 +152,9 @@ class Outlook:
         partners = self.matching.partner[references.starts[r] : references.starts[r + 1]].tolist()
         graph, now = references.graphs[r], matcher.reference_time(self.matching.now[r])
         ahead = graph["event_nodes"][graph["event_seconds"] >= now - _SLACK_SECONDS].tolist()
-        unmoved = [j for j, i in enumerate(partners) if i >= 0 and matcher.displacement[i] < MIN_MOVE]
+        unmoved = [
+            j for j, i in enumerate(partners) if i >= 0 and matcher.displacement[i] < MIN_MOVE
+        ]
         open_twins = np.c_[matcher.twins, np.zeros(len(matcher.names), bool)]
         for node, _, _ in self.next_nodes():
             places = ahead if node in partners else ahead + unmoved
@@ -170,12 +175,12 @@ class Outlook:
         times = self.matcher.reference_time(np.arange(references.most_steps))
         events = references.event_nodes[voters], references.event_seconds[voters]
         ends = matching.ends, references.step_starts, times
-        weight, previous, *to_come = _list_timelines(voters, weights, matching.partner, *events, *ends)
+        weight, previous, *future = _list_timelines(voters, weights, matching.partner, events, ends)
         # A timeline counts for more if the cues agree with it on the label that was used last.
         was_last = self._hazards[1]
         agreement = np.append((self.matcher.twins * was_last).max(axis=1), 1 - was_last.max())
         weight *= (agreement[previous] + _LEAST_HISTORY) ** self._recipe.history_power
-        return _Timelines(weight / weight.sum(), *to_come)
+        return _Timelines(weight / weight.sum(), *future)
 
     @cached_property
     def _chances(self) -> Array:
@@ -218,50 +223,40 @@ def _soften(costs: Array, softness: float) -> Array:
     return weights / weights.sum()
 
 
-def _times(seconds: Array, weights: Array, cue_weight: float) -> Array:
+def _times(seconds: Array, weights: Array, cue_weight: float, widen: float) -> Array:
     """Return the least, the median and the most seconds, from weighted guesses and the cues'."""
     seconds, weights = np.append(seconds, _SOON_SECONDS), np.append(weights, cue_weight + 1e-12)
     order = seconds.argsort()
     summed = weights[order].cumsum()
-    tenth, median, ninth = seconds[
-        order[summed.searchsorted(summed[-1] * np.array([0.1, 0.5, 0.9]))]
-    ]
-    margin = _WIDEN_SHARE * max(median, 1)
-    return median + np.array(
-        [_WIDEN * (tenth - median) - margin, 0, _WIDEN * (ninth - median) + margin]
-    )
+    times = seconds[order[summed.searchsorted(summed[-1] * np.array([0.1, 0.5, 0.9]))]]
+    margin = _MARGIN_SHARE * max(times[1], 0) + _MARGIN_SECONDS
+    return times[1] + widen * (times - times[1]) + margin * np.array([-1, 0, 1])
 
 
 @kernel
 def _list_timelines(
-    voters: Array,
-    weights: Array,
-    partner: Array,
-    event_nodes: Array,
-    event_seconds: Array,
-    ends: Array,
-    step_starts: Array,
-    times: Array,
+    voters: Array, weights: Array, partner: Array, events: tuple, alignment: tuple
 ) -> tuple[Array, Array, Array, Array]:
     """List the matched events to come, for each voter and each count of them that may be past."""
+    (event_nodes, event_seconds), (ends, step_starts, times) = events, alignment
     most, width = len(voters) * (event_nodes.shape[1] + 1), event_nodes.shape[1] + 2
     weight, previous = np.zeros(most), np.full(most, -1)
     nodes, seconds, row = np.full((most, width), -1), np.zeros((most, width)), 0
     for v, r in enumerate(voters):
-        events = [e for e, node in enumerate(event_nodes[v]) if node >= 0 and partner[node] >= 0]
+        own = [e for e, node in enumerate(event_nodes[v]) if node >= 0 and partner[node] >= 0]
         first, stop, j = step_starts[r], step_starts[r + 1], 0
         least = ends[first:stop].min()
         chances = [np.exp((least - end) / _NOW_SOFTNESS) for end in ends[first:stop]]
-        for k in range(len(events) + 1):
-            limit = event_seconds[v, events[k]] + _SLACK_SECONDS if k < len(events) else np.inf
+        for k in range(len(own) + 1):
+            limit = event_seconds[v, own[k]] + _SLACK_SECONDS if k < len(own) else np.inf
             share = now = 0.0
             while j < len(chances) and times[j] <= limit:
                 share, now, j = share + chances[j], now + chances[j] * times[j], j + 1
             weight[row] = weights[v] * share / sum(chances)
             if weight[row] > 1e-6:
-                previous[row] = partner[event_nodes[v, events[k - 1]]] if k else -1
-                for place in range(len(events) - k):
-                    nodes[row, place] = partner[event_nodes[v, events[k + place]]]
-                    seconds[row, place] = event_seconds[v, events[k + place]] - now / share
+                previous[row] = partner[event_nodes[v, own[k - 1]]] if k else -1
+                for place in range(len(own) - k):
+                    nodes[row, place] = partner[event_nodes[v, own[k + place]]]
+                    seconds[row, place] = event_seconds[v, own[k + place]] - now / share
                 row += 1
     return weight[:row], previous[:row], nodes[:row], seconds[:row]

@@ -88,7 +88,7 @@ def _from_format_1(state: State) -> None:
         options = {name: state[name] for name in ("gamma", "step", "synsets", "similarity")}
         costs = "paper" if state.pop("_paper") else "default"
         state["options_"] = options | {"metric": state.pop("_metric")[0], "costs": costs}
-        state["_recipe"] = FORMAT_1._asdict()
+        state["_recipe"] = dict(FORMAT_1)
 
 
 @public("skaction")
@@ -97,8 +97,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
     Joints and objects are nodes. Two nodes differ by the cost of aligning their tracks and by their
     labels: ``W = (1 - lam) * motion + lam * (1 - similarity)``. The activity is that of the
-    training scene at the least graph edit distance. The method is that of Manousaki,
-    Papoutsakis and Argyros (2022); the manual's page on graphs lists where this departs from it.
+    training scene at the least graph edit distance.
 
     Parameters
     ----------
@@ -128,6 +127,12 @@ class GTFClassifier(ClassifierMixin, Estimator):
     classes_ : ndarray
     gamma_, step_ : float
     n_dims_ : int
+
+    References
+    ----------
+    V. Manousaki, K. Papoutsakis and A. Argyros, "Graphing the Future: Activity and Next Active
+    Object Prediction using Graph-based Activity Representations", 2022. The manual's page on graphs
+    lists where this departs from it.
 
     Examples
     --------
@@ -173,7 +178,17 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
     @atomic_fit
     def fit(self, X: Sequence[Scene] | Array, y: Any) -> Self:
-        """Keep whole scenes as graphs, and learn from ``active`` marks when objects are used."""
+        """Keep scenes as graphs, and learn from ``active`` marks when objects are used.
+
+        Parameters
+        ----------
+        X : whole scenes
+        y : array-like of shape (len(X),)
+
+        Returns
+        -------
+        self
+        """
         check_lam(self.lam)
         check_metric(self.metric)
         paper = check_choice(self.costs, "costs", ("default", "paper")) == "paper"
@@ -186,35 +201,62 @@ class GTFClassifier(ClassifierMixin, Estimator):
         self.n_dims_ = scenes[0].n_dims
         self.step_ = choose_step(self.step, scenes)
         made = self._run(lambda scene: make_graph(scene, self.step_, paper), scenes)
-        graphs, cues, labels, targets = zip(*made)
+        graphs, cues, labels_of, targets = zip(*made)
         self._graphs = list(graphs)
         self.gamma_ = choose_gamma(self.gamma, [graph["motion"] for graph in graphs])
         self._recipe, self._trees = Recipe()._asdict(), None
         self._derive()
-        references, labels = self._references, [label for some in labels for label in some]
-        distinct = {label: k for k, label in enumerate(dict.fromkeys(references.labels[:1] + labels))}
-        unlike = references.compare(list(distinct))  # which also reports labels that WordNet lacks
+        references, labels = self._references, [label for some in labels_of for label in some]
+        rows_of = {label: k for k, label in enumerate(dict.fromkeys(labels or references.labels))}
+        unlike = references.compare(list(rows_of))  # which also reports labels that WordNet lacks
         if labels:
-            label_cues = references.label_cues(unlike)[[distinct[label] for label in labels]]
+            label_cues = references.label_cues(unlike)[[rows_of[label] for label in labels]]
             rows = np.hstack([np.concatenate(cues), label_cues])
             self._trees = references.trees = fit_trees(rows, np.concatenate(targets))
         return self
 
     def predict(self, X: Sequence[Scene] | Array) -> Array:
-        """Return the activity of each whole or partial scene."""
+        """Name each scene's activity.
+
+        Parameters
+        ----------
+        X : whole or partial scenes
+
+        Returns
+        -------
+        ndarray of shape (len(X),)
+        """
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
 
     def predict_proba(self, X: Sequence[Scene] | Array) -> Array:
-        """Return a softened minimum over each class's least distance."""
+        """Give a softened minimum over each class's least distance. It is not calibrated.
+
+        Parameters
+        ----------
+        X : whole or partial scenes
+
+        Returns
+        -------
+        ndarray of shape (len(X), n_classes)
+        """
         return np.array(self._each(X, lambda outlook: outlook.probabilities))
 
     def predict_prefixes(
         self, X: Sequence[Scene] | Array, lengths: Array, *, method: str = "predict"
     ) -> Array:
-        """Return what ``method`` gives for ``X[i].head(lengths[k, i])`` at [k, i], in one pass.
+        """Answer for several prefixes of each scene, in one pass.
 
-        ``method`` is ``"predict"`` or ``"predict_proba"``.
+        Parameters
+        ----------
+        X : scenes
+        lengths : array-like of shape (n_prefixes, len(X))
+        method : {"predict", "predict_proba"}, default="predict"
+
+        Returns
+        -------
+        ndarray
+            At [k, i], what ``method`` gives for ``X[i].head(lengths[k, i])``.
         """
         return self.predict_lams(X, [self.lam], lengths=lengths, method=method)[0]
 
@@ -226,10 +268,19 @@ class GTFClassifier(ClassifierMixin, Estimator):
         lengths: Array | None = None,
         method: str = "predict",
     ) -> Array:
-        """Return what ``method`` gives under each of ``lams``, on a new first axis.
+        """Answer under several values of ``lam``, far quicker than a fit for each.
 
-        Neither the fit nor the alignments depend on ``lam``, so this is far quicker than a search
-        that fits each value anew. With ``lengths``, each answer is that of ``predict_prefixes``.
+        Parameters
+        ----------
+        X : whole or partial scenes
+        lams : sequence of float
+        lengths, method
+            As in :meth:`predict_prefixes`. By default the scenes are not cut.
+
+        Returns
+        -------
+        ndarray
+            The answer under each of ``lams``, on a new first axis.
         """
         check_choice(method, "method", ("predict", "predict_proba"))
         scenes, lams = self._check(X), [check_lam(lam) for lam in np.ravel(lams).tolist()]
@@ -240,7 +291,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
         answers = np.empty(shape)
 
         def answer(i: int) -> None:
-            matcher = Matcher(self._references, scenes[i].fps, scenes[i].up, scenes[i].scale)
+            matcher = Follower(self, scenes[i].fps, scenes[i].up, scenes[i].scale)
             for n in np.unique(cuts[:, i]):
                 chunk = scenes[i].between(matcher.observer.n_frames, n)
                 matcher.extend(chunk.entities, chunk.n_frames)
@@ -255,11 +306,19 @@ class GTFClassifier(ClassifierMixin, Estimator):
     def predict_next_objects(
         self, X: Sequence[Scene] | Array, *, n_objects: int | None = None
     ) -> list[list[NextObject]]:
-        """Return, for each partial scene, the objects that are expected to be used, in order.
+        """List the objects that are expected to be used, of those that have been seen.
 
-        Each has ``name``, ``label``, ``frames_until``, ``seconds_until`` and ``confidence``. The
-        list is empty where none is expected, and holds at most ``n_objects``. Only objects that
-        have been seen are listed. The scenes' own ``active`` marks are never read.
+        Parameters
+        ----------
+        X : partial scenes
+            Their own ``active`` marks are never read.
+        n_objects : int, optional
+            The most to list for a scene.
+
+        Returns
+        -------
+        list of list of NextObject
+            For each scene, in order of use; empty where none is expected.
         """
         check_is_fitted(self)
         if n_objects is not None:
@@ -272,12 +331,30 @@ class GTFClassifier(ClassifierMixin, Estimator):
         return [objects[:n_objects] for objects in self._each(X, Outlook.next_objects)]
 
     def forecast(self, X: Sequence[Scene] | Array) -> Forecast:
-        """Return each partial scene's activity, its probability, and how much of it is left."""
-        codes, *numbers = map(np.array, zip(*self._each(X, Outlook.forecast)))
+        """Give each scene's activity, its probability, and how much of it is left.
+
+        Parameters
+        ----------
+        X : partial scenes
+
+        Returns
+        -------
+        Forecast
+        """
+        codes, *numbers = map(np.array, zip(*self._each(X, lambda outlook: outlook.forecast)))
         return Forecast(self.classes_[codes], *numbers)
 
     def distances(self, X: Sequence[Scene] | Array) -> Array:
-        """Return each scene's distance to each training scene; inf where no nodes can match."""
+        """Give each scene's distance to each training scene; inf where no nodes can match.
+
+        Parameters
+        ----------
+        X : whole or partial scenes
+
+        Returns
+        -------
+        ndarray of shape (len(X), n_training_scenes)
+        """
         scenes = self._check(X)
         check_memory(16.0 * len(scenes) * len(self._graphs), "The distances", "Ask in batches.")
         return np.array(self._run(lambda scene: self._match(scene).matching.distance, scenes))
@@ -285,9 +362,17 @@ class GTFClassifier(ClassifierMixin, Estimator):
     def explain(
         self, X: Sequence[Scene] | Array, *, reference: int | None = None
     ) -> list[Explanation]:
-        """Return each scene's matching with the training scene that gives its activity.
+        """Give each scene's matching with a training scene.
 
-        With ``reference``, it is the matching with the training scene of that index.
+        Parameters
+        ----------
+        X : whole or partial scenes
+        reference : int, optional
+            The index of that scene; by default, the one that gives the activity.
+
+        Returns
+        -------
+        list of Explanation
         """
         check_is_fitted(self)
         if reference is not None:
@@ -343,7 +428,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
+        tags.input_tags.two_d_array, tags.input_tags.allow_nan = False, True  # hidden entities
         return tags
 
 

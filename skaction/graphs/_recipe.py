@@ -27,22 +27,10 @@ class Recipe(NamedTuple):
     #: is this many times as likely as the end.
     least_chance: float = 0.5
     stop_odds: float = 2.0
-    #: The weight of the cues against the references, in the first object's time.
-    soon_weight: float = 1.5
 
 
-FORMAT_1 = Recipe(
-    doubt=0.0,
-    history_power=0.0,
-    soon_power=1.4,
-    unvoted_soon=0.0,
-    vote_softness=0.25,
-    stop_odds=1.0,
-    object_power=1.0,
-    label_power=0.0,
-    fresh_power=1.2,
-    none_odds=0.033,
-    none_power=1.0,
-    least_chance=0.3,
-    soon_weight=1.5,
-)
+FORMAT_1 = {
+    "doubt": 0.0, "vote_softness": 0.25, "history_power": 0.0, "soon_power": 1.4,
+    "object_power": 1.0, "label_power": 0.0, "fresh_power": 1.2, "unvoted_soon": 0.0,
+    "none_odds": 0.033, "none_power": 1.0, "least_chance": 0.3, "stop_odds": 1.0,
+}  # fmt: skip

@@ -26,7 +26,7 @@ def make_graph(scene: Scene, step: float, keep_all: bool) -> tuple[Graph, Array,
     cue_frames = np.arange(0, scene.n_frames, max(1, round(CUE_SECONDS * scene.fps)))
     seen = tracks.observe(scene.entities, scene.n_frames, cue_frames)
     is_object, lasted = seen.frames.nodes["role"] == OBJECT, seen.frames.nodes["status"] == NODE
-    marked = has_marks(scene)
+    marked = any(item.kind == "object" and item.active is not None for item in scene.entities)
     active = _marks(scene, seen.frames) if marked else handled(seen.frames, scene.fps)
     active &= is_object
     _move_marks_to_twins(active, seen.frames, tracks.memory["twins"])
@@ -49,12 +49,8 @@ def make_graph(scene: Scene, step: float, keep_all: bool) -> tuple[Graph, Array,
     }
     rows = is_object & (seen.frames.sights["since"][cue_frames] >= 0) & marked
     targets = cue_targets(events, cue_frames, len(kept), scene.fps)
-    return graph, seen.cues[rows], [tracks.labels[node] for node in rows.nonzero()[1]], targets[rows]
-
-
-def has_marks(scene: Scene) -> bool:
-    """Tell whether any object of a scene has ``active`` marks."""
-    return any(item.kind == "object" and item.active is not None for item in scene.entities)
+    labels = [tracks.labels[node] for node in rows.nonzero()[1]]
+    return graph, seen.cues[rows], labels, targets[rows]
 
 
 def _marks(scene: Scene, frames: Frames) -> Array:
@@ -82,12 +78,7 @@ class References:
     """Graphs with their nodes numbered end to end. Threads can share it."""
 
     def __init__(
-        self,
-        graphs: Sequence[Graph],
-        classes: Array,
-        trees: Any,
-        rule: Rule,
-        options: dict[str, Any],
+        self, graphs: Sequence[Graph], classes: Array, trees: Any, rule: Rule, options: dict
     ) -> None:
         self.graphs, self.classes, self.trees = graphs, classes, trees
         self.step, self.paper = options["step"], options["costs"] == "paper"

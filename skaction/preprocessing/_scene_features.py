@@ -26,7 +26,10 @@ _LAG_SECONDS = 0.2
 _PLACE, _VELOCITY, _TRAVELLED = 0.5, 12.0, 0.25
 #: Of the vertical and the level axes, which turn with the camera's bearing.
 _AXES = np.array([1.0, 0.4, 0.4])
-_PER_ENTITY = 10
+_COLUMNS = [f"{name}_{k}" for name in ("position", "displacement", "velocity") for k in range(3)]
+_COLUMNS += ["travelled"]
+#: The most units between two entities: a wild first position is found out only later.
+_PER_ENTITY, _FAR = len(_COLUMNS), 30.0
 
 
 @public("skaction.preprocessing")
@@ -124,6 +127,15 @@ class SceneFeatures(MakesRecordings, Estimator):
         )
         return as_object_array(run_tasks(self._recording, scenes, n_jobs=self.n_jobs))
 
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the name of each column of a transformed recording. Axis 0 is the vertical."""
+        check_is_fitted(self)
+        joints = [f"{joint}{k}" for k, joint in enumerate(self.options_["joints"])]
+        names = [f"{joint}_{column}" for joint in joints for column in _COLUMNS]
+        if self.options_["objects"]:
+            names += [f"object_{c}" for c in (*_COLUMNS, *(f"to_{j}" for j in joints), "class")]
+        return np.array(names, object)
+
     def _recording(self, scene: Scene) -> Array:
         tracks = Tracks(scene.fps, scene.up, scene.scale)
         frames = tracks.follow(scene.entities, scene.n_frames)
@@ -139,13 +151,13 @@ class SceneFeatures(MakesRecordings, Estimator):
         if self.options_["objects"]:
             chosen = np.column_stack([chosen, nearest_objects(frames)])
         places = position[time, chosen]
-        places = (places - places[:, :1]) * per_unit
+        places = np.clip((places - places[:, :1]) * per_unit, -_FAR, _FAR)
         each = np.nan_to_num(np.dstack([_PLACE * _AXES * places, moves[time, chosen]]))
         recording = each.reshape(scene.n_frames, -1)
         if not self.options_["objects"]:
             return recording
         offsets = position[time, chosen[:, :-1]] - position[time, chosen[:, -1:]]
-        apart = _PLACE * np.nan_to_num(np.linalg.norm(offsets * per_unit, axis=2))
+        apart = _PLACE * np.nan_to_num(np.linalg.norm(offsets * per_unit, axis=2)).clip(max=_FAR)
         codes = {label: code for code, label in enumerate(self.object_labels_)}
         classes = np.array([*(codes.get(label, -1) for _, label in tracks.labels), -1])
         recording = np.column_stack([recording, apart, classes[chosen[:, -1]]])
@@ -171,7 +183,7 @@ class SceneFeatures(MakesRecordings, Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
+        tags.input_tags.two_d_array, tags.input_tags.allow_nan = False, True  # hidden entities
         return tags
 
 

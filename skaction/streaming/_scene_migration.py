@@ -17,7 +17,7 @@ class _Tuple(tuple):
 
 
 #: What those pickles import from modules that are gone. Only the objects' data is needed.
-_OLD_MODULES = {
+_OLD_MODULES: dict[str, dict[str, type]] = {
     "skaction._tracks": {"Tracks": SimpleNamespace},
     "skaction.alignment._recurrence": {"Rule": _Tuple},
     "skaction.graphs._features": {"Observer": SimpleNamespace},
@@ -53,5 +53,5 @@ def from_format_1(state: State) -> None:
         new["rows"] = aligned.rows[blocks, lanes.repeat(lengths)]
         new["costs"] = aligned.costs[:, order]
         new["_nearness"] = old["_nearness"][np.ix_(order, order)]
-    state.update(_followed=[new], _n_empty=0, _waiting=False, _distance=0.0, _evidence=0.0)
+    state.update(_followed=[new], _n_empty=0, _waiting=False, _distance=0.0)
     state.update(dict.fromkeys(["accuracy", "_threshold", "_clock", "_first", "_decision"]))

@@ -2,12 +2,13 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from skaction._body import plain_label
-from skaction._core import FittedModel, Saved, as_floats, check_number, check_times, public
+from skaction._core import Array, FittedModel, Saved, as_floats, check_number, check_times, public
 from skaction._learn import choose_threshold
 from skaction._scenes import Detection, Entity, Scene, check_up
 from skaction.graphs import STILL_SECONDS, Follower, GTFClassifier, NextObject, Outlook
@@ -21,8 +22,8 @@ _EMPTY_SECONDS, _PAUSE_SECONDS, _DONE, _MOST_LENGTHS = 2.0, 15.0, 0.9, 3.0
 #: From this progress on, a successor is begun each second. It is kept if the activity's distance
 #: rises by this factor meanwhile, and takes over if its own is this share of that.
 _LATE, _RISE, _TAKE_OVER = 0.7, 1.15, 0.6
-#: The first object changes once another's lead, beyond this margin, sums to this over seconds.
-_MARGIN, _EVIDENCE = 0.1, 0.06
+#: The first object changes once another's chance leads its own by this much.
+_LEAD = 0.2
 
 
 class _Fields(NamedTuple):
@@ -55,7 +56,7 @@ class SceneStream(Saved):
     """Follow one activity after another, live, from a tracker's detections.
 
     The label, confidence and progress equal the model's ``forecast`` on the ``n_frames`` since the
-    activity began. The first next object is steadied: it changes only on lasting evidence. An
+    activity began. The first next object is steadied: it changes once another clearly leads. An
     activity ends when the view empties, the scene comes to rest, or a new one fits much better.
 
     Parameters
@@ -84,7 +85,7 @@ class SceneStream(Saved):
 
     _saved = (
         "model", "fps", "up", "scale", "accuracy", "_threshold", "_clock", "_n_empty", "_waiting",
-        "_distance", "_first", "_evidence", "_decision",
+        "_distance", "_first", "_decision",
     )  # fmt: skip
     _derived = ("_gtf", "_followers", "_joint_labels")
     _migrations: ClassVar = {1: from_format_1}
@@ -158,7 +159,7 @@ class SceneStream(Saved):
         """Start an activity. While ``waiting``, it has begun only once something moves."""
         #: The activity's follower, and then any successor's, with the distance when that began.
         self._followers, self._distance = [follower or self._new_follower()], 0.0
-        self._waiting, self._evidence = waiting, 0.0
+        self._waiting = waiting
         #: The first object's serial number or -1 for none, and the committed class and confidence.
         self._first: int | None = None
         self._decision: tuple[int, float] | None = None
@@ -185,16 +186,16 @@ class SceneStream(Saved):
         n = self.n_frames
         if not n or not (outlook := self._followers[0].outlook()).found:
             return SceneState(None, 0.0, 0.0, 0.0, [])
-        code, confidence, progress, remaining = outlook.forecast()
+        code, confidence, progress, remaining = outlook.forecast
         if n // self.fps > (n - n_new) // self.fps and self._has_ended(outlook, progress):
             return self._answer(0)
         if self.model is not self._gtf:
-            confidence = float(self.model.calibrate(outlook.probabilities, n).max())
+            confidence = _calibrate(self.model, outlook.probabilities, n)
         if self._threshold is not None and not self._decision and confidence >= self._threshold:
             before, after = self.model.head_lengths_.searchsorted([n - n_new, n], "right")
             self._decision = (code, confidence) if after > before else None
         code, confidence = self._decision or (code, confidence)
-        objects = outlook.next_objects(self._steady_first(outlook, n_new / self.fps))
+        objects = outlook.next_objects(self._steady_first(outlook))
         state = SceneState(self._gtf.classes_[code], confidence, progress, remaining, objects)
         state.commit = self._decision is not None
         return state
@@ -215,18 +216,12 @@ class SceneStream(Saved):
             self._distance = outlook.distance
         return self._followers[0] is not current
 
-    def _steady_first(self, outlook: Outlook, seconds: float) -> int:
+    def _steady_first(self, outlook: Outlook) -> int:
         """Return the index into the outlook's merits of the object to name first."""
         merits, serials = outlook.merits, [*outlook.matcher.serials.tolist(), -1]
-        best = int(merits.argmax())
-        if self._first in serials:
-            held = serials.index(self._first)
-            lead = float(merits[best] - merits[held]) - _MARGIN
-            self._evidence = max(self._evidence + lead * seconds, 0.0)
-            if self._evidence < _EVIDENCE or lead < 0:
-                return held
-        self._first, self._evidence = serials[best], 0.0
-        return best
+        first = int((merits + _LEAD * (np.array(serials) == self._first)).argmax())
+        self._first = serials[first]
+        return first
 
     def _entity(self, detection: Detection) -> Entity:
         """Return a checked detection as an entity of one frame."""
@@ -265,6 +260,24 @@ class SceneStream(Saved):
         self._followers = [self._new_follower().load(state) for state in saved]
         labels = self._new_follower().references.labels
         self._joint_labels = {plain_label(label) for kind, label in labels if kind == "joint"}
+
+
+class _Answered(BaseEstimator):
+    """Stands for a classifier whose answer is known, so that calibrating it needs no frames."""
+
+    def fit(self, classes: Array, probabilities: Array) -> Self:
+        self.classes_, self.probabilities_ = classes, probabilities
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        return self.probabilities_[None]
+
+
+def _calibrate(model: Any, probabilities: Array, n_frames: int) -> float:
+    """Return a calibrated model's confidence where its classifier gives these probabilities."""
+    model = copy.copy(model)
+    model.estimator_ = _Answered().fit(model.classes_, probabilities)
+    return float(model.predict_proba([np.empty((n_frames, 0))]).max())
 
 
 def _last_step(model: Any) -> Any:

@@ -9,6 +9,7 @@ import argparse
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -143,6 +144,7 @@ def objects(data: Bunch) -> None:
     show("Next object, s ahead; then all", horizons, 1, 2)
     row("GTF", before, next_object_accuracy, before.found)
     by_subject(before, next_object_accuracy)
+    row("GTF, by identity", before, partial(next_object_accuracy, match="name"), before.found)
     row("Nearest to a hand", before, next_object_accuracy, [*map(nearest_to_a_hand, before.data)])
     drawn = np.array([chance(s, true[0].label) for s, true in zip(before.data, before.target)])
     show("Random", [*(drawn[before.at == at].mean() for at in horizons), drawn.mean()])

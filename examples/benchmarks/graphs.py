@@ -1,17 +1,18 @@
-"""Time GTFClassifier and SceneStream on one thread, beside a matching put together from peers.
+"""GTFClassifier and SceneStream on a real tracker's faults, through a shift, and against the clock.
 
-Targets, against 93 references: a query in under 10 ms and at least 50 times as fast as the peers,
-and a stream at 300 frames a second.
+    python examples/benchmarks/graphs.py [DATA_FOLDER] [--parts faults objects shift hour speed]
 
-    python examples/benchmarks/graphs.py [DATA_FOLDER]
-
+Accuracy is on CAD-120, leaving one subject out. Times are on one thread, against 93 references.
+Their targets: a query in under 10 ms and 50 times as fast as the peers, and an update in 1.5 ms.
 Without a folder that holds CAD-120, generated scenes stand in for it.
 """
 
 import argparse
+import copy
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import dtw
@@ -19,10 +20,10 @@ import dtwalign
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from skaction import GTFClassifier, Scene, SceneStream
-from skaction._scenes._observer import Observer
-from skaction._scenes._tracks import Tracks
+from skaction import Detection, Entity, GTFClassifier, Scene, SceneStream
+from skaction._scenes import Observer
 from skaction.datasets import load_cad120, make_scenes
+from skaction.evaluation import next_object_accuracy, next_object_cuts, truncate
 from skaction.graphs import _edit, label_similarity
 
 #: Each gives the last row of an open-ended table with asymmetric steps.
@@ -47,9 +48,10 @@ def best_time(work: Callable[[], Any], repeats: int = 3) -> float:
 
 def peer_distances(model: GTFClassifier, scene: Scene, last_row: Callable[..., Any]) -> np.ndarray:
     """Match pair by pair. The features, the references and NLTK's cached scores come for free."""
-    observer = Observer(Tracks(scene.n_dims, scene.fps, scene.scale), scene.up, model.step_)
-    seen = observer.extend(scene.entities, scene.n_frames, np.empty(0, np.intp))
-    labels, edges, distances = observer.tracks.labels, seen.nearness.mean(axis=0), []
+    observer = Observer(scene.fps, scene.up, scene.scale, model.step_)
+    seen = observer.observe(scene.entities, scene.n_frames)
+    labels, edges, distances = observer.labels, seen.nearness.mean(axis=0), []
+    moved = (observer.memory["reach"] - observer.memory["jitter"]).clip(0) * observer.per_unit
     semantic = {
         (one, other): 1 - label_similarity(one[1], other[1], kind=one[0])
         for one in labels
@@ -64,7 +66,7 @@ def peer_distances(model: GTFClassifier, scene: Scene, last_row: Callable[..., A
                 rows[j, i] = np.where(np.isnan(row), np.inf, row)
                 weights[j, i] = (1 - model.lam) * rows[j, i].min() + model.lam * semantic[pair]
         is_joint = np.array([kind == "joint" for kind, _ in graph["labels"]])
-        _, delete, insert = _edit.default_costs(weights, observer.displacement, is_joint)
+        _, delete, insert = _edit.default_costs(weights, moved, is_joint)
         savings = np.minimum(weights - delete - insert[:, None], 0)
         j, i = np.array([p for p in zip(*linear_sum_assignment(savings)) if savings[p] < 0]).T
         now = sum(rows[pair] for pair in zip(j, i)).argmin()
@@ -107,11 +109,7 @@ def without_legs(scene: Scene) -> Scene:
     return Scene([entity for entity in scene.entities if entity.label not in dropped], fps=30)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", nargs="?")
-    folder = parser.parse_args().folder
-    data = load_cad120(folder) if folder else make_scenes(124)
+def speed(data: Any) -> None:
     X, y, queries = data.data[31:], data.target[31:], data.data[:31]
     SceneStream(GTFClassifier().fit(X[:3], y[:3]), fps=30).update(queries[0].detections(0))  # warm
     time_peers(time_model("93 references", X, y, queries), queries[1::5])
@@ -121,3 +119,151 @@ if __name__ == "__main__":
     crowded = make_scenes(95, n_dims=3, n_bystanders=28)
     X = [without_legs(scene) for scene in crowded.data]
     time_model("93 with 15 joints and 30 objects", X[2:], crowded.target[2:], X[:2])
+
+
+def folds(data: Any) -> Iterator[tuple[GTFClassifier, Any, Any]]:
+    """Yield a model without each subject, and that subject's scenes and labels."""
+    for subject in np.unique(data.groups):
+        test = data.groups == subject
+        model = GTFClassifier().fit(data.data[~test], data.target[~test])
+        yield model, data.data[test], data.target[test]
+
+
+def displace(scene: Scene, frame: int, move: Callable[[Any], Any]) -> Scene:
+    """Move every object in one frame."""
+    entities = []
+    for entity in scene.entities:
+        track = entity.track.copy()
+        if entity.kind == "object":
+            track[frame] = move(track[frame])
+        entities.append(Entity(**{**vars(entity), "track": track}))
+    return Scene(entities, fps=scene.fps)
+
+
+def add_false_tracks(scene: Scene, rng: np.random.Generator) -> Scene:
+    """Add a cup that wanders for one to six frames, about twice a second."""
+    entities = list(scene.entities)
+    for start in rng.integers(scene.n_frames, size=1 + scene.n_frames // 15):
+        track = np.full((scene.n_frames, 2), np.nan)
+        part = track[start : start + rng.integers(1, 7)]
+        part[:] = rng.normal(rng.uniform(0, 480, 2), 5, part.shape)
+        entities.append(Entity(f"false_{len(entities)}", "cup", track))
+    return Scene(entities, fps=scene.fps)
+
+
+def change_ids(scene: Scene, rng: np.random.Generator) -> Scene:
+    """Rename every entity about once a second."""
+    entities = []
+    for entity in scene.entities:
+        ids = (rng.uniform(size=scene.n_frames) < 1 / 30).cumsum()
+        for k in np.unique(ids):
+            track = np.where(ids[:, None] == k, entity.track, np.nan)
+            entities.append(
+                Entity(**{**vars(entity), "name": f"{entity.name}_{k}", "track": track})
+            )
+    return Scene(entities, fps=scene.fps)
+
+
+def faults(data: Any) -> None:
+    rng = np.random.default_rng(0)
+    kinds: dict[str, Callable[[Scene], Scene]] = {
+        "clean": lambda scene: scene,
+        "short false tracks": partial(add_false_tracks, rng=rng),
+        "changing ids": partial(change_ids, rng=rng),
+    }
+    moves = {"30 pixels off": lambda point: point + 30, "at the origin": lambda point: point * 0}
+    for name, move in moves.items():
+        for frame in 0, 1, 2, 5, 12, 24, -2, -1:
+            kinds[f"objects {name} in frame {frame}"] = partial(displace, frame=frame, move=move)
+    tests = [(model, truncate(X, 0.3), y) for model, X, y in folds(data)]
+    for name, fault in kinds.items():
+        right = np.concatenate([model.predict([*map(fault, X)]) == y for model, X, y in tests])
+        print(f"Activity at 30%, {name:36}{100 * right.mean():.1f}")
+
+
+def objects(data: Any) -> None:
+    true, found, spans = [], [], []
+    for model, X, _ in folds(data):
+        cuts = next_object_cuts(X)
+        true, found = [*true, *cuts.target], found + model.predict_next_objects(cuts.data)
+        cuts = next_object_cuts(X, ratios=np.arange(1, 9) / 10)
+        for ratio, wanted, given in zip(
+            cuts.at, cuts.target, model.predict_next_objects(cuts.data)
+        ):
+            for one, other in zip(wanted, given):
+                if one.label != other.label:
+                    break
+                spans.append((ratio, one.seconds_until, *other.seconds_interval))
+    for match in "label", "name":
+        print(f"Next object by {match}: {100 * next_object_accuracy(true, found, match=match):.1f}")
+    ratios, seconds, least, most = np.array(spans).T
+    covered = (least <= seconds) & (seconds <= most)
+    for name, rows in {**{r: ratios == r for r in np.unique(ratios)}, "all": ratios > 0}.items():
+        width = np.median((most - least)[rows])
+        share = f"{100 * covered[rows].mean():.1f}% of {rows.sum()}"
+        print(f"Intervals at {name}: cover {share}, median width {width:.1f} s")
+
+
+def play(stream: SceneStream, scene: Scene) -> list[Any]:
+    return [stream.update(scene.detections(t)) for t in range(scene.n_frames)]
+
+
+def shift(data: Any) -> None:
+    rng, n_changes, n_events = np.random.default_rng(0), 0, 0
+    shares: dict[str, list[bool]] = {}
+    for model, X, y in folds(data):
+        for scene, label in zip(X, y):
+            stream = SceneStream(model, fps=scene.fps)
+            first = [[item.name for item in s.next_objects[:1]] for s in play(stream, scene)]
+            n_changes += sum(one != other for one, other in pairwise(first))
+            n_events += len(next_object_cuts([scene], ratios=[1e-6]).target[0])
+            facts = {"Activities that are ended too soon": stream.n_frames < scene.n_frames}
+            k = rng.choice(np.flatnonzero(y != label))
+            for name, seconds, held in (
+                ("3 s with nothing in view", 3, None),
+                ("20 s of stillness", 20, scene.detections(scene.n_frames - 1)),
+                ("no pause", 0, None),
+            ):
+                live = copy.copy(stream)
+                for _ in range(round(seconds * scene.fps)):
+                    live.update(held)
+                state = play(live, X[k].head(X[k].n_frames // 2))[-1]
+                facts[f"Next activity right halfway, after {name}"] = state.label == y[k]
+            stream.reset()
+            play(stream, part := scene.head(round(rng.uniform(0.1, 0.9) * scene.n_frames)))
+            for _ in range(round(10 * scene.fps)):
+                state = stream.update(part.detections(part.n_frames - 1))
+            facts["Scenes that list an object, frozen for 10 s"] = bool(state.next_objects)
+            for name, fact in facts.items():
+                shares.setdefault(name, []).append(fact)
+    print(f"Changes of the first object for each event: {n_changes / n_events:.1f}")
+    for name, each in shares.items():
+        print(f"{name}: {100 * np.mean(each):.1f}")
+
+
+def hour(data: Any) -> None:
+    """Time an hour of activities with no pause, new ids each second, and false tracks."""
+    (model, X, _), rng, times = next(folds(data)), np.random.default_rng(0), []
+    stream = SceneStream(model, fps=30)
+    while len(times) < 3600 * 30:
+        scene = add_false_tracks(X[rng.integers(len(X))], rng)
+        for t in range(scene.n_frames):
+            own = [
+                Detection(f"{d.name}_{d.label}_{len(times) // 30}", *d[1:])
+                for d in scene.detections(t)
+            ]
+            times.append(1e3 * best_time(partial(stream.update, own), 1))
+    for k, part in enumerate(np.array_split(times[1:], 6)):
+        worst = np.percentile(part, 99)
+        print(f"Minutes {10 * k} to {10 * k + 10}: mean {part.mean():.2f}, 99% {worst:.2f} ms")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (faults, objects, shift, hour, speed)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", nargs="?")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    scenes = load_cad120(arguments.folder) if arguments.folder else make_scenes(124)
+    for name in arguments.parts:
+        parts[name](scenes)

@@ -52,3 +52,9 @@ def change_id(scene, name, frame):
     ]
     others = [entity for entity in scene.entities if entity is not old]
     return Scene([*others, *(Entity(**{**vars(old), **half}) for half in halves)], fps=scene.fps)
+
+
+def glitch(scene, frame, offset):
+    """Return the scene with every object out of place in one frame."""
+    shift = offset * (np.arange(scene.n_frames) == frame % scene.n_frames)[:, None]
+    return rebuild(scene, lambda e: {"track": e.track + shift * (e.kind == "object")})

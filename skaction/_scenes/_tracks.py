@@ -20,10 +20,10 @@ OBJECT, HAND, HEAD, OTHER_JOINT = range(4)
 ON_TRIAL, NODE, FORGOTTEN = range(3)
 _ROLES = {"hand": HAND, "head": HEAD, None: OTHER_JOINT}
 #: Seconds: in which a scene's first entities need no trial, that a trial lasts, under which a track
-#: is brief, and after which a hidden one is lost.
-_OPENING, _TRIAL, _BRIEF, _LOST = 0.5, 0.25, 1.0, 0.5
+#: is brief, after which a hidden one is lost, and for which a brief one can be continued.
+_OPENING, _TRIAL, _BRIEF, _LOST, _BLINK = 0.5, 0.25, 1.0, 0.5, 0.1
 _MOST_LOST = 8
-#: How near a new name must be, in units, to a track that is hidden and to an object that is lost.
+#: How near a new name must be, in units, to a track that is hidden and to one lost or brief.
 _REJOIN_HIDDEN, _REJOIN_LOST = 1.5, 0.5
 #: A move is a leap beyond this many units a second, and this many times the track's own pace.
 #: Frames far apart say little of each other, so at low rates only a leap of many units counts.
@@ -113,7 +113,7 @@ class Tracks:
                 break
             seen = np.flatnonzero(given[:, 0, t, 0] == given[:, 0, t, 0])
             places = {entities[k]: given[k, 0, t].tolist() for k in seen}
-            self._admit(places, self.n_frames + t * repeat)
+            self._admit(places, t, self.n_frames + t * repeat)
         self.n_frames += n_frames * repeat
         shown = np.flatnonzero((sights["since"] >= 0).any(axis=0))
         self.names, self.labels = ([self.known[k][part] for k in shown] for part in (0, 1))
@@ -131,19 +131,22 @@ class Tracks:
         turned[..., 0] *= -1 if self.up[0] == "-" else 1
         return turned
 
-    def _admit(self, places: dict[Entity, list[float]], now: int) -> None:
+    def _admit(self, places: dict[Entity, list[float]], t: int, now: int) -> None:
         """Give each entity that is in view a track, if it has none: a hidden one, or a new one."""
         table, unit = self.table, _unit(self.lengths, self.scale)
         followed = {self.known[k][0]: k for k in np.flatnonzero(table["status"] != FORGOTTEN)}
         new = [entity for entity in places if followed.pop(entity.name, None) is None]
-        new.sort(key=lambda entity: (entity.kind, entity.label, places[entity]))
+        new.sort(key=lambda entity: (entity.kind, entity.label, entity.track[t].tolist()))
         pairs = []
         for row in () if self.each_name else followed.values():
             track, label = table[row], self.known[row][1]
             for k in (k for k, entity in enumerate(new) if (entity.kind, entity.label) == label):
-                is_lost = now - track["seen_at"] > max(_LOST * self.fps, 1)
-                apart = math.dist(places[new[k]], track["position"])
-                is_near = apart <= (_REJOIN_LOST if is_lost else _REJOIN_HIDDEN) * unit
+                hidden, apart = now - track["seen_at"], math.dist(places[new[k]], track["position"])
+                if track["n_seen"] < _BRIEF * self.fps:  # two false tracks must not make a true one
+                    is_near = hidden <= 1 + _BLINK * self.fps and apart <= _REJOIN_LOST * unit
+                else:
+                    is_lost = hidden > max(_LOST * self.fps, 1)
+                    is_near = apart <= (_REJOIN_LOST if is_lost else _REJOIN_HIDDEN) * unit
                 if is_near or (label[0] == "joint" and track["status"] == NODE):
                     pairs.append((track["status"] != NODE, apart, k, row))
         taken: dict[int, int] = {}

@@ -33,13 +33,14 @@ def fit_trees(cues: Array, targets: Array) -> dict[str, Array]:
         weights[rows[:most]] = max(len(rows) / most, 1)
     forest = ExtraTreesRegressor(**FOREST).fit(*(a[weights > 0] for a in (cues, targets, weights)))
     trees = [member.tree_ for member in forest.estimators_]
-    return {
-        "roots": np.cumsum([0, *(tree.node_count for tree in trees[:-1])]),
-        "children": np.vstack([np.c_[tree.children_left, tree.children_right] for tree in trees]),
-        "feature": np.concatenate([tree.feature for tree in trees]),
-        "threshold": np.concatenate([tree.threshold for tree in trees]),
-        "value": np.concatenate([tree.value[:, :, 0] for tree in trees]),
+    parts = {
+        "children": (np.int32, [np.c_[tree.children_left, tree.children_right] for tree in trees]),
+        "feature": (np.int16, [tree.feature for tree in trees]),
+        "threshold": (np.float32, [tree.threshold for tree in trees]),
+        "value": (np.float32, [tree.value[:, :, 0] for tree in trees]),
     }
+    roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
+    return {"roots": roots} | {k: np.concatenate(a).astype(t) for k, (t, a) in parts.items()}
 
 
 def apply_trees(trees: dict[str, Array], cues: Array) -> Array:

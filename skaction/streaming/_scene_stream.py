@@ -156,7 +156,7 @@ class SceneStream(Saved):
         return self._answer(n_missed + n_due)
 
     def _begin(self, follower: Follower | None = None, *, waiting: bool = False) -> None:
-        """Start an activity. While ``waiting``, it has begun only once something moves."""
+        """Start an activity. While ``waiting``, its follower only looks out for a move."""
         #: The activity's follower, and then any successor's, with the distance when that began.
         self._followers, self._distance = [follower or self._new_follower()], 0.0
         self._waiting = waiting
@@ -176,10 +176,10 @@ class SceneStream(Saved):
             return
         for follower in self._followers:
             follower.extend(entities, 1, n)
-        if self._waiting and self._followers[0].still_seconds < np.inf:
-            self._waiting = False
-        elif self._waiting and self._followers[0].seconds > 1:
-            self._begin(waiting=True)
+        if self._waiting:
+            has_moved = self._followers[0].still_seconds < np.inf
+            if has_moved or self._followers[0].seconds > _PAUSE_SECONDS:
+                self._begin(waiting=not has_moved)
 
     def _answer(self, n_new: int) -> SceneState:
         """Return the state after ``n_new`` more frames, unless they have ended the activity."""

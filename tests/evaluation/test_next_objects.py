@@ -54,6 +54,15 @@ def test_the_measures_count_labels_order_and_time():
     assert np.isnan(next_object_time_error(true[2:], found[2:], n_frames=lengths[2:]))
 
 
+def test_by_name_a_twin_is_wrong():
+    true, found = ([[NextObject(name, "box", 1, 1, 1)]] for name in ("box_1", "box_2"))
+    for measure in next_object_accuracy, next_sequence_accuracy:
+        assert (measure(true, found), measure(true, found, match="name")) == (1, 0)
+    assert np.isnan(next_object_time_error(true, found, n_frames=[9], match="name"))
+    with pytest.raises(ValueError, match="match"):
+        next_object_accuracy(true, found, match="id")
+
+
 def test_bad_input_names_the_cause():
     with pytest.raises(ValueError, match=r"X\[1\] has active marks"):
         next_object_cuts([SCENE, scene(cup=None)])

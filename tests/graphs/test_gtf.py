@@ -25,7 +25,7 @@ from skaction.evaluation import (
     truncate,
 )
 from skaction.graphs import mark_active
-from tests.scenes import change_id, generated, random_scene, rebuild
+from tests.scenes import change_id, generated, glitch, random_scene, rebuild
 
 
 def answers(model, X):
@@ -122,6 +122,62 @@ def test_a_change_of_id_in_training_changes_nothing():
     one, other = (GTFClassifier().fit(X, data.target) for X in (data.data, changed))
     X = truncate(generated()[1], 0.2)
     assert one.predict_next_objects(X) == other.predict_next_objects(X)
+
+
+@pytest.mark.parametrize(("frame", "offset"), [(0, 30), (0, 1e6), (1, 30), (20, 1e6), (-1, 30)])
+def test_one_misplaced_frame_changes_no_answer(frame, offset):
+    model, X, _ = generated()
+    X = truncate(X, 0.3)
+    wild = [glitch(scene, frame, offset) for scene in X]
+    np.testing.assert_allclose(model.predict_proba(wild), model.predict_proba(X), atol=0.1)
+
+
+def test_one_misplaced_frame_in_training_does_no_harm():
+    data, X = make_scenes(12), generated()[1]
+    wild = [glitch(scene, 7 * k, 1e6) for k, scene in enumerate(data.data)]
+    one, other = (GTFClassifier().fit(scenes, data.target) for scenes in (data.data, wild))
+    np.testing.assert_allclose(other.predict_proba(X), one.predict_proba(X), atol=0.1)
+
+
+def test_short_false_tracks_change_nothing():
+    model, X, _ = generated()
+    X = [scene.head(60) for scene in X[:4]]
+    tracks = np.full((3, 60, 2), np.nan)
+    tracks[0, 20:26], tracks[1, 31:37], tracks[2, 55:] = (9, 9), (30, 9), (600, 9)
+    false = [Entity(k, "vase", track) for k, track in enumerate(tracks)]
+    assert same_answers(model, X, [Scene([*scene.entities, *false], fps=30) for scene in X])
+
+
+def test_the_confidence_varies_even_with_two_references():
+    data = make_scenes(6)
+    model = GTFClassifier().fit(data.data[:2], data.target[:2])
+    assert np.ptp(model.predict_proba(data.data[2:]).max(axis=1)) > 0.05
+
+
+def test_intervals_hold_the_expected_time_and_mostly_the_true_one():
+    model, X, _ = generated()
+    cuts, covered = next_object_cuts(X, ratios=[0.1, 0.2, 0.3, 0.4]), []
+    for true, found in zip(cuts.target, model.predict_next_objects(cuts.data)):
+        for wanted, item in zip(true, found):
+            least, most = item.frames_interval
+            assert 1 <= least <= item.frames_until <= most < 3 * item.frames_until + 60
+            assert item.seconds_interval == (least / 30, most / 30)
+            covered.append(least <= wanted.frames_until <= most)
+    assert np.mean(covered) > 0.75
+
+
+def test_the_explanation_names_the_twin_that_is_predicted():
+    model, X, _ = generated()
+    n_checked = 0
+    for scene in truncate(X, 0.1):
+        first = scene.entity(model.predict_next_objects([scene])[0][0].name)
+        twin = Entity("twin", first.label, first.track + np.array([60, 0]), size=first.size)
+        scene = Scene([*scene.entities, twin], fps=30)
+        (why,), (found,) = model.explain([scene]), model.predict_next_objects([scene])
+        if found and found[0].label == first.label and {"twin", first.name} & set(why.pairs):
+            assert found[0].name in why.pairs
+            n_checked += 1
+    assert n_checked > 6
 
 
 def test_a_mug_stands_in_for_a_cup():
@@ -302,4 +358,4 @@ def test_cad120_is_predicted_early(data_folder):
     scores = observation_curve(
         GTFClassifier(), cad.data, cad.target, groups=cad.groups, ratios=ratios
     )
-    assert (scores.mean(axis=1) >= [0.70, 0.76, 0.83, 0.89]).all()
+    assert (scores.mean(axis=1) >= [0.78, 0.89, 0.90, 0.93]).all()

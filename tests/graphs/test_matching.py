@@ -5,16 +5,17 @@ from itertools import combinations, permutations
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from sklearn.ensemble import ExtraTreesRegressor
 
 from skaction import Entity, GTFClassifier, Scene
-from skaction._scenes._observer import Observer
-from skaction._scenes._tracks import HAND, HEAD, OBJECT, Tracks
+from skaction._scenes._observer import CUES, Observer
+from skaction._scenes._tracks import HAND, HEAD, OBJECT
 from skaction.alignment import align, pairwise_costs
 from skaction.graphs import label_similarity
-from skaction.graphs._hazard import apply_trees, cue_targets, fit_trees
+from skaction.graphs._future import _list_timelines
+from skaction.graphs._hazard import FOREST, apply_trees, cue_targets, fit_trees
 from tests.scenes import random_scene
 
 SEEDS = st.integers(0, 10**6)
@@ -22,21 +23,21 @@ STEP = 0.2  # every second frame
 
 
 def observe(scene, cue_frames=()):
-    observer = Observer(Tracks(scene.n_dims, scene.fps, scene.scale), scene.up, STEP)
-    return observer, observer.extend(scene.entities, scene.n_frames, np.array(cue_frames, np.intp))
+    observer = Observer(scene.fps, scene.up, scene.scale, STEP)
+    return observer, observer.observe(scene.entities, scene.n_frames, cue_frames)
 
 
-def naive_motion(frames, tracks, i, up):
+def naive_motion(frames, tracks, i):
     """Return node i's features at every second frame."""
-    position, roles, rows = frames.position, tracks.roles, []
-    first, trailing, reach, before = None, None, 0, None
+    position, roles, rows, up = frames.sights["position"], frames.nodes["role"], [], (1, 0, 0)
+    first, trailing, reach, before, limits = None, None, 0, None, np.array([8, 12, 8, 4])
     for t, per_unit in enumerate(frames.per_unit):
         here = position[t, i]
         if np.isnan(here).any():
             rows += [[0] * 10] * (t % 2 == 0)
             continue
-        if first is None:
-            first = trailing = before = here
+        if frames.sights["since"][t, i] == t:
+            first, trailing, before, reach = here, here, here, 0
         trailing = trailing + (1 - np.exp(-1 / (0.25 * tracks.fps))) * (here - trailing)
         reach = max(reach, np.linalg.norm(trailing - first))
         if t % 2:
@@ -54,9 +55,9 @@ def naive_motion(frames, tracks, i, up):
         ]
         rows.append(
             [
-                *np.multiply(lengths, per_unit),
+                *np.multiply(lengths, per_unit).clip(-limits, limits),
                 1 - np.exp(-reach * per_unit),
-                roles[i] != OBJECT or frames.entity[t, i] >= 0,
+                roles[i] != OBJECT or frames.sights["entity"][t, i] >= 0,
                 *(near[others & (roles == role)].max(initial=0) for role in (HAND, HEAD, OBJECT)),
                 2 * near[others & twins].max(initial=0),
             ]
@@ -68,9 +69,8 @@ def naive_motion(frames, tracks, i, up):
 @given(SEEDS, st.sampled_from([2, 3]))
 def test_motion_features_equal_their_definition(seed, n_dims):
     observer, seen = observe(random_scene(np.random.default_rng(seed), 5, 12, n_dims))
-    up = np.array([0, -1] if n_dims == 2 else [0, 1, 0])
     for i, motion in enumerate(seen.motion):
-        expected = naive_motion(seen.frames, observer.tracks, i, up)
+        expected = naive_motion(seen.frames, observer, i)
         np.testing.assert_allclose(motion, expected, atol=1e-12)
 
 
@@ -78,7 +78,8 @@ def test_a_trackers_jitter_is_no_displacement():
     noise = np.random.default_rng(0).normal(0, 0.1, (20, 200, 2))
     entities = [Entity(str(k), "cup", track) for k, track in enumerate(noise)]
     entities.append(Entity("moved", "vase", noise[0] + np.linspace((0, 0), (2, 0), 200)))
-    *still, moved = observe(Scene(entities, fps=30, scale=1))[0].displacement
+    scene = Scene(entities, fps=30, scale=1)
+    *still, moved = GTFClassifier().fit([scene], [0])._match(scene).matcher.displacement
     assert np.mean(still) < 0.02 and moved > 1.4
 
 
@@ -90,7 +91,8 @@ def test_cues_tell_an_approach_a_touch_and_a_move():
     ]
     _, seen = observe(Scene(entities, fps=10, scale=1), [0, 4, 19])
     start, nearing, carried = seen.cues[:, 1] / (1 - np.abs(seen.cues[:, 1]))
-    gap, apart, closing, speed, was_last_moved, touched = 0, 1, 3, 8, 12, 13
+    names = "gap", "apart", "closing", "speed", "moved_last", "touched"
+    gap, apart, closing, speed, was_last_moved, touched = map(CUES.names.index, names)
     np.testing.assert_allclose([start[gap], start[apart], nearing[apart]], [4.3, 5, 3])
     assert start[closing] == nearing[speed] == nearing[touched] == nearing[was_last_moved] == 0
     assert nearing[closing] > 1 and carried[speed] > 1 and carried[was_last_moved] == 1
@@ -115,11 +117,11 @@ def test_weights_are_alignment_costs_and_wu_palmer(metric):
                     0.7 * cost + 0.3 * (1 - label_similarity(label, own, kind=kind))
                     if own_kind == kind
                     else np.inf
-                    for (own_kind, own), cost in zip(observer.tracks.labels, costs)
+                    for (own_kind, own), cost in zip(observer.labels, costs)
                 ]
             )
     np.testing.assert_allclose(
-        model._match(scenes[0])[1].weights, expected, rtol=1e-9 if "soft" in metric else 1e-5
+        model._match(scenes[0]).matching.weights, expected, rtol=1e-9 if "soft" in metric else 1e-5
     )
 
 
@@ -135,8 +137,9 @@ def test_the_default_cost_is_its_paths_and_never_below_the_exact_one(seed, n_que
     rng = np.random.default_rng(seed)
     query, reference = random_scene(rng, n_query, 12), random_scene(rng, n_reference, 16)
     model = GTFClassifier(step=STEP).fit([reference], [0])
-    (graph,), (observer, seen), (_, found) = model._graphs, observe(query), model._match(query)
-    delete = np.minimum(3 * observer.displacement, 1)
+    (graph,), (observer, seen), outlook = model._graphs, observe(query), model._match(query)
+    assume(observer.names == outlook.matcher.names)  # none was forgotten
+    found, delete = outlook.matching, np.minimum(3 * outlook.matcher.displacement, 1)
     insert = [1 if kind == "joint" else 0.3 for kind, _ in graph["labels"]]
 
     def nodes(pairs):
@@ -174,9 +177,10 @@ def test_the_papers_cost_equals_the_exact_one_of_networkx(seed, n_query, n_refer
     rng = np.random.default_rng(seed)
     query, reference = random_scene(rng, n_query), random_scene(rng, n_reference)
     model = GTFClassifier(costs="paper").fit([reference], [0])
-    matcher, found = model._match(query)
+    outlook = model._match(query)
+    matcher, found = outlook.matcher, outlook.matching
     graphs = []
-    for scene, names in (query, matcher.tracks.names), (reference, model._graphs[0]["names"]):
+    for scene, names in (query, matcher.names), (reference, model._graphs[0]["names"]):
         graphs.append(scene.to_networkx().subgraph(names).copy())
         nx.set_node_attributes(graphs[-1], {name: k for k, name in enumerate(names)}, "k")
     exact = nx.graph_edit_distance(
@@ -196,16 +200,35 @@ def test_the_papers_cost_equals_the_exact_one_of_networkx(seed, n_query, n_refer
 def test_the_trees_answer_as_scikit_learns():
     rng = np.random.default_rng(1)
     cues, targets = rng.normal(size=(200, 4)), rng.uniform(size=(200, 2))
-    order = np.random.default_rng(0).permutation(200)
-    forest = ExtraTreesRegressor(30, min_samples_leaf=5, max_features=0.4, random_state=0)
-    expected = forest.fit(cues[order], targets[order]).predict(-cues)
-    np.testing.assert_allclose(apply_trees(fit_trees(cues, targets), -cues), expected)
+    expected = ExtraTreesRegressor(**FOREST).fit(cues, targets).predict(-cues)
+    np.testing.assert_allclose(apply_trees(fit_trees(cues, targets), -cues), expected, atol=1e-6)
 
 
-def test_cue_targets_mark_the_second_before_an_event_and_the_time_after():
-    soon, last = cue_targets(np.array([[3, 1], [5, 0]]), np.arange(7), 2, fps=2).T
-    assert soon.tolist() == [[0, 0, 0, 1, 1, 0, 0], [0, 1, 1, 0, 0, 0, 0]]
+def test_cue_targets_grow_towards_the_next_event_and_mark_the_last():
+    soon, last = cue_targets(np.array([[3, 1], [5, 0]]), np.arange(7), 2, fps=0.5).T
+    wait = np.array([[np.inf] * 3 + [2, 1] + [np.inf] * 2, [3, 2, 1] + [np.inf] * 4])
+    np.testing.assert_allclose(soon, np.exp(-wait))
     assert last.tolist() == [[0, 0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 1, 0, 0]]
+
+
+@given(SEEDS)
+def test_timelines_group_a_references_steps_by_the_events_still_ahead(seed):
+    rng = np.random.default_rng(seed)
+    partner, nodes = rng.integers(-1, 3, 4), rng.integers(-1, 4, 5)
+    seconds, times, ends = np.sort(rng.uniform(0, 9, 5)), np.arange(10.0), rng.uniform(0, 0.2, 10)
+    events = [(partner[n], at) for n, at in zip(nodes, seconds) if n >= 0 and partner[n] >= 0]
+    chances = np.exp(-ends / 0.05) / np.exp(-ends / 0.05).sum()
+    n_past = np.array([sum(at + 0.2 < now for _, at in events) for now in times])
+    alignment = ends, np.array([0, 10]), times
+    found = _list_timelines(
+        np.array([0]), np.ones(1), partner, (nodes[None], seconds[None]), alignment
+    )
+    for k, weight, previous, ahead, waits in zip(np.unique(n_past), *found, strict=True):
+        now = np.average(times, weights=chances * (n_past == k))
+        assert weight == pytest.approx(chances[n_past == k].sum())
+        assert previous == (events[k - 1][0] if k else -1)
+        assert ahead[ahead >= 0].tolist() == [node for node, _ in events[k:]]
+        np.testing.assert_allclose(waits[ahead >= 0], [at - now for _, at in events[k:]])
 
 
 def test_a_scenes_graph_is_complete_and_weighted():

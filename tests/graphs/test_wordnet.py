@@ -1,8 +1,11 @@
+import shutil
 import warnings
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 
+from skaction._scenes import _wordnet
 from skaction._scenes._wordnet import dissimilarities
 from skaction.graphs import find_synset, label_similarity
 
@@ -67,6 +70,14 @@ def test_a_users_similarity_must_be_from_zero_to_one():
     assert dissimilarities(labels, labels, None, lambda *_: 0.25).tolist() == [[0, 0.75], [0.75, 0]]
     with pytest.raises(ValueError, match=r"similarity\('a', 'b'\) must be"):
         dissimilarities(labels, labels, None, lambda *_: 2)
+
+
+def test_an_install_that_others_can_write_to_is_read(tmp_path, monkeypatch):
+    shutil.copytree(Path(_wordnet.__file__).parent / "data", tmp_path / "data")
+    for path in tmp_path / "data", tmp_path / "data" / "nouns.zip":
+        path.chmod(0o775)
+    monkeypatch.setattr(_wordnet, "__file__", str(tmp_path / "_wordnet.py"))
+    assert _wordnet._reader.__wrapped__().synsets("spoons", "n")[0].name() == "spoon.n.01"
 
 
 def test_the_extract_comes_with_its_licence():

@@ -8,7 +8,7 @@ from skaction import Entity, NearestPrototypeClassifier, Scene
 from skaction.datasets import make_scenes
 from skaction.evaluation import observation_curve
 from skaction.preprocessing import SceneFeatures
-from tests.scenes import random_scene, rebuild
+from tests.scenes import generated, glitch, random_scene, rebuild
 
 
 @given(st.integers(0, 10**6), st.integers(1, 20), st.sampled_from([2, 3]))
@@ -63,3 +63,21 @@ def test_it_feeds_the_nearest_prototype(objects):
 def test_a_bad_parameter_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         SceneFeatures(**options).fit(make_scenes(1).data)
+
+
+@pytest.mark.parametrize("objects", [True, False])
+def test_every_column_has_a_name_of_its_own(objects):
+    X = generated()[1][:1]
+    features = SceneFeatures(objects=objects).fit(X)
+    names, (recording,) = features.get_feature_names_out().tolist(), features.transform(X)
+    assert len(set(names)) == recording.shape[1]
+    assert (np.diff(recording[:, names.index("head0_travelled")]) >= 0).all()
+    assert not objects or [names.index("object_class")] == features.fusion["class_columns"]
+
+
+@pytest.mark.parametrize("frame", [0, 30])
+def test_one_wild_position_stays_small_and_brief(frame):
+    X = generated()[1][:1]
+    clean, wild = SceneFeatures().fit(X).transform([X[0], glitch(X[0], frame, 1e9)])
+    assert np.abs(wild).max() < 50
+    np.testing.assert_allclose(wild[frame + 20 :], clean[frame + 20 :], atol=0.3)

@@ -13,9 +13,8 @@ from skaction.graphs._matcher import Matcher
 N_VOTERS = 12
 #: No object is expected once nothing has stirred for this long.
 STILL_SECONDS = 3.0
-#: Softness of the class probabilities and of the vote, as shares of the gap between the least
-#: distance and the median one; and softness of a reference's "now", in alignment cost.
-_CLASS_SOFTNESS, _VOTE_SOFTNESS, _NOW_SOFTNESS = 0.1, 0.25, 0.05
+#: Softness of the vote on the time left, as a share of the spread; and of a reference's "now".
+_VOTE_SOFTNESS, _NOW_SOFTNESS = 0.25, 0.05
 #: An event this far behind "now" in a reference may still be ahead in the query.
 _SLACK_SECONDS = 0.2
 #: What keeps each kind of evidence above zero, so that none can veto an object alone.
@@ -82,7 +81,7 @@ class Outlook:
         least = np.full(self._references.classes.max() + 1, np.inf)
         np.minimum.at(least, self._references.classes, self.matching.distance)
         doubt = self._recipe.doubt * max(self.distance, 0)
-        return _soften(least, _CLASS_SOFTNESS * self.spread + doubt)
+        return _soften(least, self._recipe.class_softness * self.spread + doubt)
 
     @cached_property
     def forecast(self) -> tuple[int, float, float, float]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 class Recipe(NamedTuple):
     """The powers and odds were fitted by likelihood to held-out people's next objects."""
 
-    #: The class probabilities are softer by this share of the least distance.
-    doubt: float = 0.02
+    #: The class probabilities' softness, as shares of the distances' spread and of the least one.
+    class_softness: float = 0.06
+    doubt: float = 0.08
     #: The softness of the references' vote on objects, and the weight of a reference's agreement
     #: with the cues on the last object.
     vote_softness: float = 0.4
@@ -33,4 +34,5 @@ FORMAT_1 = {
     "doubt": 0.0, "vote_softness": 0.25, "history_power": 0.0, "soon_power": 1.4,
     "object_power": 1.0, "label_power": 0.0, "fresh_power": 1.2, "unvoted_soon": 0.0,
     "none_odds": 0.033, "none_power": 1.0, "least_chance": 0.3, "stop_odds": 1.0,
+    "class_softness": 0.1,
 }  # fmt: skip

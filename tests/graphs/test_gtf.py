@@ -171,7 +171,7 @@ def test_the_explanation_names_the_twin_that_is_predicted():
     n_checked = 0
     for scene in truncate(X, 0.1):
         first = scene.entity(model.predict_next_objects([scene])[0][0].name)
-        twin = Entity("twin", first.label, first.track + np.array([60, 0]), size=first.size)
+        twin = Entity("twin", first.label, first.track + np.array([250, 0]), size=first.size)
         scene = Scene([*scene.entities, twin], fps=30)
         (why,), (found,) = model.explain([scene]), model.predict_next_objects([scene])
         if found and found[0].label == first.label and {"twin", first.name} & set(why.pairs):

@@ -9,6 +9,7 @@ from .prototypes import CalibratedEarlyClassifier as CalibratedEarlyClassifier
 from .prototypes import NearestPrototypeClassifier as NearestPrototypeClassifier
 from .prototypes import PrefixClassifier as PrefixClassifier
 from .prototypes import PrototypeKernelClassifier as PrototypeKernelClassifier
+from .streaming import ActionDetector as ActionDetector
 from .streaming import ActionStream as ActionStream
 from .streaming import SceneStream as SceneStream
 

@@ -41,6 +41,7 @@ from skaction._learn import (
     PROGRESS,
     Linear,
     commit_curve,
+    find_twins,
     picks_by_class,
     progress_curve,
     remaining_frames,
@@ -56,7 +57,6 @@ from skaction.prototypes._training import (
     choose_folds,
     choose_mix,
     find_mirrored,
-    find_twins,
     make_kernel,
 )
 
@@ -274,6 +274,25 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
             self._tidy(queries), observed.T, probabilities.argmax(axis=1)[:, None]
         )
         return make_forecast(self.classes_, probabilities, queries, remaining[:, 0])
+
+    def similarities(self, X: RecordingsLike) -> tuple[Array, Array]:
+        """Compare each recording with the prototypes.
+
+        Parameters
+        ----------
+        X : partial or whole recordings
+
+        Returns
+        -------
+        rows : ndarray of shape (len(X), n_prototypes)
+            From 0 to 1.
+        heads : ndarray of shape (len(X),)
+            The index into ``coef_`` for each recording's length.
+        """
+        tidy = [each.since_start() for each in self._tidy(self._check_queries(X))]
+        cuts = self._kernel.steps(count_frames(each.frames for each in tidy))[:, None]
+        heads = self._kernel.heads(cuts)
+        return self._reduce(tidy, cuts, heads, lambda rows, _: rows)[:, 0], heads[:, 0]
 
     def _fit(self, recordings: list[Array], codes: Array, weights: Array, groups: Any) -> None:
         lengths = count_frames(recordings)

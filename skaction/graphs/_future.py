@@ -118,7 +118,8 @@ class Outlook:
         nodes = np.where(
             agrees & (nodes == voted), node, np.where(agrees & (nodes == node), voted, nodes)
         )
-        soon, confidence = self._hazards[0, node], 1.0
+        soon = self._hazards[0, node]
+        confidence = 1 - self._recipe.unvoted_doubt * float(weight @ ~agrees[:, 0])
         widen = float(np.interp(self.forecast[2], _WIDEN_AT, _WIDEN))
         found: list[tuple[int, float, Array]] = []
         for k in range(nodes.shape[1] - 1):

@@ -6,7 +6,7 @@ from skaction._core import Array, kernel
 
 #: Training scenes give cues this often. "Soon" falls by a factor e with each such wait.
 CUE_SECONDS, _SOON_SECONDS = 0.25, 2.0
-FOREST = {"n_estimators": 80, "min_samples_leaf": 2, "max_features": 0.15, "random_state": 0}
+FOREST = {"n_estimators": 80, "max_features": 0.22, "random_state": 0}
 #: Most rows are of objects far from any use. Of these and of the others, the trees get as many rows
 #: as there are others, within these limits.
 _FAR_FROM_USE, _FEWEST_ROWS, _MOST_ROWS = 0.05, 4000, 10_000

@@ -83,7 +83,7 @@ class Observer(Tracks):
         serials, n_nodes = frames.nodes["serial"], len(frames.nodes)
         if serials.tolist() != self.memory["serial"].tolist():
             rows = find_rows(self.memory["serial"], serials)
-            self.memory = np.append(self.memory, np.zeros(1, MEMORY))[rows]
+            self.memory = np.concatenate([self.memory, np.zeros(1, MEMORY)], dtype=MEMORY)[rows]
             self.memory["serial"] = serials
             self.memory["twins"] = [self.labels.index(label) for label in self.labels]
         steps = self.frame_of(np.arange(self.n_steps, self.n_frames / self.frames_per_step + 1))

@@ -105,8 +105,9 @@ class Tracks:
         rules = (self.fps, self.scale, self.each_name, self.n_frames, repeat)
         while True:
             if len(self.table) > sights.shape[1]:
-                more = np.full((n_frames, len(self.table)), _NO_SIGHT)
-                sights = np.hstack([sights, more]) if t else more
+                before, sights = sights, _NO_SIGHT.repeat(n_frames * len(self.table))
+                sights = sights.reshape(n_frames, -1)
+                sights[:t, : before.shape[1]] = before[:t]
             owners = np.array([index.get(name, -1) for name, _ in self.known], np.intp)
             memory = (self.table, self.lengths, self.origin)
             if (t := _follow(given, owners, memory, rules, t, sights, per_unit)) == n_frames:
@@ -157,7 +158,8 @@ class Tracks:
             rows = np.zeros(len(new), TRACK)
             rows["serial"], rows["size"] = self.n_tracks + np.arange(len(new)), np.nan
             rows["role"] = [_ROLES[e.part] if e.kind == "joint" else OBJECT for e in new]
-            self.table, self.n_tracks = np.concatenate([table, rows]), self.n_tracks + len(new)
+            self.table = np.concatenate([table, rows], dtype=TRACK)
+            self.n_tracks += len(new)
             self.known += [(entity.name, (entity.kind, entity.label)) for entity in new]
 
 

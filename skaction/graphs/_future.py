@@ -23,7 +23,7 @@ _LEAST_VOTE, _LEAST_SOON, _LEAST_FRESH, _LEAST_HISTORY = 0.05, 0.03, 0.02, 0.1
 _SOON_SECONDS, _SOON_WEIGHT = 0.5, 1.5
 #: An interval reaches beyond the voters' own by these factors at these progresses, and then by this
 #: share of the time and these seconds.
-_WIDEN_AT, _WIDEN, _MARGIN_SHARE, _MARGIN_SECONDS = (0.0, 0.625), (1.8, 0.8), 0.2, 0.05
+_WIDEN_AT, _WIDEN, _MARGIN_SHARE, _MARGIN_SECONDS = (0.0, 0.7), (2.1, 0.8), 0.2, 0.05
 
 
 class _Fields(NamedTuple):

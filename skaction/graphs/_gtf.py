@@ -39,6 +39,8 @@ from skaction.graphs._matcher import Matcher
 from skaction.graphs._recipe import FORMAT_1, Recipe
 from skaction.graphs._references import References, make_graph
 
+_UNLABELLED = 0.2
+
 
 @public("skaction.graphs")
 class Explanation(NamedTuple):
@@ -211,6 +213,8 @@ class GTFClassifier(ClassifierMixin, Estimator):
         unlike = references.compare(list(rows_of))  # which also reports labels that WordNet lacks
         if labels:
             label_cues = references.label_cues(unlike)[[rows_of[label] for label in labels]]
+            # Some rows go without, so that the trees learn what to do with a label that is new.
+            label_cues[np.random.default_rng(1).uniform(size=len(labels)) < _UNLABELLED] = 0
             rows = np.hstack([np.concatenate(cues), label_cues])
             self._trees = references.trees = fit_trees(rows, np.concatenate(targets))
         return self

@@ -1,7 +1,7 @@
 """The classifier of scenes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -12,6 +12,7 @@ from skaction._core import (
     Array,
     Estimator,
     Forecast,
+    State,
     atomic_fit,
     check_choice,
     check_labels,
@@ -31,17 +32,14 @@ from skaction._scenes import (
     check_semantics,
     choose_gamma,
     choose_step,
-    dissimilarities,
 )
-from skaction.graphs._future import (
-    NextObject,
-    class_probabilities,
-    next_objects,
-    remaining_frames,
-)
+from skaction.graphs._future import NextObject, Outlook
 from skaction.graphs._hazard import fit_trees
-from skaction.graphs._matcher import Matcher, Matching
+from skaction.graphs._matcher import Matcher
+from skaction.graphs._recipe import FORMAT_1, Recipe
 from skaction.graphs._references import References, make_graph
+
+_UNLABELLED = 0.2
 
 
 @public("skaction.graphs")
@@ -75,14 +73,33 @@ class Explanation(NamedTuple):
     reference_frame: int
 
 
+class Follower(Matcher):
+    """A growing scene against a fitted model. ``SceneStream`` is built on this."""
+
+    def __init__(self, model: "GTFClassifier", fps: float, up: str, scale: float | None) -> None:
+        super().__init__(model._references, fps, up, scale)
+        self.lam = check_lam(model.lam)
+
+    def outlook(self) -> Outlook:
+        """Return what is expected after the frames so far."""
+        return Outlook(self, self.lam)
+
+
+def _from_format_1(state: State) -> None:
+    if "_graphs" in state:
+        options = {name: state[name] for name in ("gamma", "step", "synsets", "similarity")}
+        costs = "paper" if state.pop("_paper") else "default"
+        state["options_"] = options | {"metric": state.pop("_metric")[0], "costs": costs}
+        state["_recipe"] = dict(FORMAT_1)
+
+
 @public("skaction")
 class GTFClassifier(ClassifierMixin, Estimator):
     """Predict a scene's activity and next objects by graph matching ("Graphing the Future").
 
     Joints and objects are nodes. Two nodes differ by the cost of aligning their tracks and by their
     labels: ``W = (1 - lam) * motion + lam * (1 - similarity)``. The activity is that of the
-    training scene at the least graph edit distance. The method is that of Manousaki,
-    Papoutsakis and Argyros (2022); the manual's page on graphs lists where this departs from it.
+    training scene at the least graph edit distance.
 
     Parameters
     ----------
@@ -113,6 +130,12 @@ class GTFClassifier(ClassifierMixin, Estimator):
     gamma_, step_ : float
     n_dims_ : int
 
+    References
+    ----------
+    V. Manousaki, K. Papoutsakis and A. Argyros, "Graphing the Future: Activity and Next Active
+    Object Prediction using Graph-based Activity Representations", 2022. The manual's page on graphs
+    lists where this departs from it.
+
     Examples
     --------
     >>> from skaction import GTFClassifier
@@ -127,10 +150,9 @@ class GTFClassifier(ClassifierMixin, Estimator):
     ['bottle', 'cup']
     """
 
-    _saved = (
-        "classes_", "n_dims_", "step_", "gamma_", "_metric", "_paper", "_codes", "_graphs",
-        "_trees",
-    )  # fmt: skip
+    _fixed = ("metric", "gamma", "costs", "step", "synsets", "similarity")
+    _saved = ("classes_", "n_dims_", "step_", "gamma_", "_recipe", "_codes", "_graphs", "_trees")
+    _migrations: ClassVar = {1: _from_format_1}
     _derived = ("_references",)
 
     def __init__(
@@ -158,10 +180,20 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
     @atomic_fit
     def fit(self, X: Sequence[Scene] | Array, y: Any) -> Self:
-        """Keep whole scenes as graphs, and learn from ``active`` marks when objects are used."""
+        """Keep scenes as graphs, and learn from ``active`` marks when objects are used.
+
+        Parameters
+        ----------
+        X : whole scenes
+        y : array-like of shape (len(X),)
+
+        Returns
+        -------
+        self
+        """
         check_lam(self.lam)
-        self._metric = (self.metric, check_metric(self.metric))
-        self._paper = check_choice(self.costs, "costs", ("default", "paper")) == "paper"
+        check_metric(self.metric)
+        paper = check_choice(self.costs, "costs", ("default", "paper")) == "paper"
         check_semantics(self.synsets, self.similarity)
         scenes = check_scenes(X)
         self.classes_, self._codes = check_labels(y, len(scenes))
@@ -170,31 +202,65 @@ class GTFClassifier(ClassifierMixin, Estimator):
                 raise ValueError(f"No entity of X[{index}] is ever seen. Leave that scene out.")
         self.n_dims_ = scenes[0].n_dims
         self.step_ = choose_step(self.step, scenes)
-        made = self._run(lambda scene: make_graph(scene, self.step_, self._paper), scenes)
-        graphs, cues, targets = zip(*made)
+        made = self._run(lambda scene: make_graph(scene, self.step_, paper), scenes)
+        graphs, cues, labels_of, targets = zip(*made)
         self._graphs = list(graphs)
         self.gamma_ = choose_gamma(self.gamma, [graph["motion"] for graph in graphs])
-        rows = np.concatenate(cues)
-        self._trees = fit_trees(rows, np.concatenate(targets)) if len(rows) else None
+        self._recipe, self._trees = Recipe()._asdict(), None
         self._derive()
-        self._compare(self._references.labels[:1])  # reports unknown labels, and loads WordNet
+        references, labels = self._references, [label for some in labels_of for label in some]
+        rows_of = {label: k for k, label in enumerate(dict.fromkeys(labels or references.labels))}
+        unlike = references.compare(list(rows_of))  # which also reports labels that WordNet lacks
+        if labels:
+            label_cues = references.label_cues(unlike)[[rows_of[label] for label in labels]]
+            # Some rows go without, so that the trees learn what to do with a label that is new.
+            label_cues[np.random.default_rng(1).uniform(size=len(labels)) < _UNLABELLED] = 0
+            rows = np.hstack([np.concatenate(cues), label_cues])
+            self._trees = references.trees = fit_trees(rows, np.concatenate(targets))
         return self
 
     def predict(self, X: Sequence[Scene] | Array) -> Array:
-        """Return the activity of each whole or partial scene."""
+        """Name each scene's activity.
+
+        Parameters
+        ----------
+        X : whole or partial scenes
+
+        Returns
+        -------
+        ndarray of shape (len(X),)
+        """
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
 
     def predict_proba(self, X: Sequence[Scene] | Array) -> Array:
-        """Return a softened minimum over each class's least distance."""
-        return np.array(self._each(X, self._probabilities))
+        """Give a softened minimum over each class's least distance. It is not calibrated.
+
+        Parameters
+        ----------
+        X : whole or partial scenes
+
+        Returns
+        -------
+        ndarray of shape (len(X), n_classes)
+        """
+        return np.array(self._each(X, lambda outlook: outlook.probabilities))
 
     def predict_prefixes(
         self, X: Sequence[Scene] | Array, lengths: Array, *, method: str = "predict"
     ) -> Array:
-        """Return what ``method`` gives for ``X[i].head(lengths[k, i])`` at [k, i], in one pass.
+        """Answer for several prefixes of each scene, in one pass.
 
-        ``method`` is ``"predict"`` or ``"predict_proba"``.
+        Parameters
+        ----------
+        X : scenes
+        lengths : array-like of shape (n_prefixes, len(X))
+        method : {"predict", "predict_proba"}, default="predict"
+
+        Returns
+        -------
+        ndarray
+            At [k, i], what ``method`` gives for ``X[i].head(lengths[k, i])``.
         """
         return self.predict_lams(X, [self.lam], lengths=lengths, method=method)[0]
 
@@ -206,10 +272,19 @@ class GTFClassifier(ClassifierMixin, Estimator):
         lengths: Array | None = None,
         method: str = "predict",
     ) -> Array:
-        """Return what ``method`` gives under each of ``lams``, on a new first axis.
+        """Answer under several values of ``lam``, far quicker than a fit for each.
 
-        Neither the fit nor the alignments depend on ``lam``, so this is far quicker than a search
-        that fits each value anew. With ``lengths``, each answer is that of ``predict_prefixes``.
+        Parameters
+        ----------
+        X : whole or partial scenes
+        lams : sequence of float
+        lengths, method
+            As in :meth:`predict_prefixes`. By default the scenes are not cut.
+
+        Returns
+        -------
+        ndarray
+            The answer under each of ``lams``, on a new first axis.
         """
         check_choice(method, "method", ("predict", "predict_proba"))
         scenes, lams = self._check(X), [check_lam(lam) for lam in np.ravel(lams).tolist()]
@@ -220,13 +295,13 @@ class GTFClassifier(ClassifierMixin, Estimator):
         answers = np.empty(shape)
 
         def answer(i: int) -> None:
-            matcher = self._start(scenes[i].fps, scenes[i].up, scenes[i].scale)
+            matcher = Follower(self, scenes[i].fps, scenes[i].up, scenes[i].scale)
             for n in np.unique(cuts[:, i]):
-                chunk = scenes[i].between(matcher.tracks.n_frames, n)
-                matcher.extend(chunk.entities, chunk.n_frames, self._compare)
+                chunk = scenes[i].between(matcher.observer.n_frames, n)
+                matcher.extend(chunk.entities, chunk.n_frames)
                 for k, lam in enumerate(lams):
-                    matching = _check_matched(matcher, matcher.match(lam), i)
-                    answers[k, cuts[:, i] == n, i] = self._probabilities(matcher, matching)
+                    outlook = _check_matched(Outlook(matcher, lam), i)
+                    answers[k, cuts[:, i] == n, i] = outlook.probabilities
 
         self._run(answer, range(len(scenes)))
         chosen = answers[:, 0] if lengths is None else answers
@@ -235,11 +310,19 @@ class GTFClassifier(ClassifierMixin, Estimator):
     def predict_next_objects(
         self, X: Sequence[Scene] | Array, *, n_objects: int | None = None
     ) -> list[list[NextObject]]:
-        """Return, for each partial scene, the objects that are expected to be used, in order.
+        """List the objects that are expected to be used, of those that have been seen.
 
-        Each has ``name``, ``label``, ``frames_until``, ``seconds_until`` and ``confidence``. The
-        list is empty where none is expected, and holds at most ``n_objects``. Only objects that
-        have been seen are listed. The scenes' own ``active`` marks are never read.
+        Parameters
+        ----------
+        X : partial scenes
+            Their own ``active`` marks are never read.
+        n_objects : int, optional
+            The most to list for a scene.
+
+        Returns
+        -------
+        list of list of NextObject
+            For each scene, in order of use; empty where none is expected.
         """
         check_is_fitted(self)
         if n_objects is not None:
@@ -249,35 +332,61 @@ class GTFClassifier(ClassifierMixin, Estimator):
                 "Next objects are learnt from active marks, but no object in the training scenes "
                 "had any. Give Entity(active=...), or fit on skaction.graphs.mark_active(scene)."
             )
-        return [objects[:n_objects] for objects in self._each(X, self._next_objects)]
+        return [objects[:n_objects] for objects in self._each(X, Outlook.next_objects)]
 
     def forecast(self, X: Sequence[Scene] | Array) -> Forecast:
-        """Return each partial scene's activity, its probability, and how much of it is left."""
-        codes, *numbers = map(np.array, zip(*self._each(X, self._forecast)))
+        """Give each scene's activity, its probability, and how much of it is left.
+
+        Parameters
+        ----------
+        X : partial scenes
+
+        Returns
+        -------
+        Forecast
+        """
+        codes, *numbers = map(np.array, zip(*self._each(X, lambda outlook: outlook.forecast)))
         return Forecast(self.classes_[codes], *numbers)
 
     def distances(self, X: Sequence[Scene] | Array) -> Array:
-        """Return each scene's distance to each training scene; inf where no nodes can match."""
+        """Give each scene's distance to each training scene; inf where no nodes can match.
+
+        Parameters
+        ----------
+        X : whole or partial scenes
+
+        Returns
+        -------
+        ndarray of shape (len(X), n_training_scenes)
+        """
         scenes = self._check(X)
         check_memory(16.0 * len(scenes) * len(self._graphs), "The distances", "Ask in batches.")
-        return np.array(self._run(lambda scene: self._match(scene)[1].distance, scenes))
+        return np.array(self._run(lambda scene: self._match(scene).matching.distance, scenes))
 
     def explain(
         self, X: Sequence[Scene] | Array, *, reference: int | None = None
     ) -> list[Explanation]:
-        """Return each scene's matching with the training scene that gives its activity.
+        """Give each scene's matching with a training scene.
 
-        With ``reference``, it is the matching with the training scene of that index.
+        Parameters
+        ----------
+        X : whole or partial scenes
+        reference : int, optional
+            The index of that scene; by default, the one that gives the activity.
+
+        Returns
+        -------
+        list of Explanation
         """
         check_is_fitted(self)
         if reference is not None:
             check_number(reference, "reference", low=0, high=len(self._graphs) - 1, integer=True)
-        return self._each(X, lambda matcher, matching: self._explain(matcher, matching, reference))
+        return self._each(X, lambda outlook: self._explain(outlook, reference))
 
     def _derive(self) -> None:
-        metric, steps = self._metric
-        rule = make_rule(metric, self.gamma_, steps)
-        self._references = References(self._graphs, rule, self.step_, self._paper)
+        options = self.options_ | {"step": self.step_, "recipe": Recipe(**self._recipe)}
+        rule = make_rule(options["metric"], self.gamma_, check_metric(options["metric"]))
+        self._references = References(self._graphs, self._codes, self._trees, rule, options)
 
     def _check(self, X: Any) -> list[Scene]:
         check_is_fitted(self)
@@ -288,46 +397,25 @@ class GTFClassifier(ClassifierMixin, Estimator):
             work, tasks, n_jobs=self.n_jobs, verbose=self.verbose, description="Scenes"
         )
 
-    def _compare(self, labels: Sequence[tuple[str, str]]) -> Array:
-        return dissimilarities(labels, self._references.labels, self.synsets, self.similarity)
+    def _match(self, scene: Scene) -> Outlook:
+        follower = Follower(self, scene.fps, scene.up, scene.scale)
+        follower.extend(scene.entities, scene.n_frames)
+        return follower.outlook()
 
-    def _start(self, fps: float, up: str, scale: float | None) -> Matcher:
-        return Matcher(self._references, self.n_dims_, fps, up, scale)
-
-    def _match(self, scene: Scene) -> tuple[Matcher, Matching]:
-        matcher = self._start(scene.fps, scene.up, scene.scale)
-        matcher.extend(scene.entities, scene.n_frames, self._compare)
-        return matcher, matcher.match(check_lam(self.lam))
-
-    def _each(self, X: Any, answer: Callable[[Matcher, Matching], Any]) -> list[Any]:
-        """Return ``answer`` for each scene's matching."""
+    def _each(self, X: Any, answer: Callable[[Outlook], Any]) -> list[Any]:
+        """Return ``answer`` for each scene's outlook."""
         scenes = self._check(X)
+        return self._run(
+            lambda i: answer(_check_matched(self._match(scenes[i]), i)), range(len(scenes))
+        )
 
-        def work(i: int) -> Any:
-            matcher, matching = self._match(scenes[i])
-            return answer(matcher, _check_matched(matcher, matching, i))
-
-        return self._run(work, range(len(scenes)))
-
-    def _probabilities(self, _: Matcher, matching: Matching) -> Array:
-        return class_probabilities(matching.distance, self._codes, len(self.classes_))
-
-    def _next_objects(self, matcher: Matcher, matching: Matching) -> list[NextObject]:
-        return [] if self._trees is None else next_objects(matcher, matching, self._trees)
-
-    def _forecast(self, matcher: Matcher, matching: Matching) -> tuple[int, float, float, float]:
-        """Return the fields of a forecast, with the class's index for its label."""
-        probabilities = self._probabilities(matcher, matching)
-        code, n = int(probabilities.argmax()), matcher.tracks.n_frames
-        remaining = remaining_frames(matcher, matching, self._codes == code)
-        return code, float(probabilities[code]), n / (n + remaining), remaining
-
-    def _explain(self, matcher: Matcher, matching: Matching, r: int | None) -> Explanation:
+    def _explain(self, outlook: Outlook, r: int | None) -> Explanation:
+        matcher, matching = outlook.matcher, outlook.matching
         if r is None:
-            code = self._probabilities(matcher, matching).argmax()
-            r = int(np.where(self._codes == code, matching.distance, np.inf).argmin())
-        graph, first, names = self._graphs[r], self._references.starts[r], matcher.tracks.names
-        partners = matching.partner[first : first + len(graph["names"])].tolist()
+            is_predicted = self._codes == outlook.probabilities.argmax()
+            r = int(np.where(is_predicted, matching.distance, np.inf).argmin())
+        graph, first, names = self._graphs[r], self._references.starts[r], matcher.names
+        partners = outlook.partners(r)
         pairs = sorted((i, j) for j, i in enumerate(partners) if i >= 0)
         seconds = min(matcher.reference_time(matching.now[r]), graph["seconds"])
         return Explanation(
@@ -344,16 +432,16 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
+        tags.input_tags.two_d_array, tags.input_tags.allow_nan = False, True  # hidden entities
         return tags
 
 
-def _check_matched(matcher: Matcher, matching: Matching, index: int) -> Matching:
-    if not matching.found:
-        n, names = matcher.tracks.n_frames, matcher.tracks.names
+def _check_matched(outlook: Outlook, index: int) -> Outlook:
+    if not outlook.found:
+        n, names = outlook.matcher.observer.n_frames, outlook.matcher.names
         cause = "joints match only joints, and objects only objects" if names else "none is seen"
         raise ValueError(
             f"No entity in the first {n} frames of X[{index}] can match one of a training scene: "
             f"{cause}. Give more frames, or check each entity's kind."
         )
-    return matching
+    return outlook

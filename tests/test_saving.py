@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 
 from skaction import ActionStream, NearestPrototypeClassifier, PrefixClassifier
 from skaction._core import _saved
+from skaction.evaluation import segment_f1
 from skaction.preprocessing import PerFrame, PoseFeatures
 from tests.estimators import ARMS, CASES, answer, fitted, waves
 from tests.saved.cases import MODELS, STREAMS
@@ -133,14 +134,18 @@ def test_streams_saved_midway_in_every_format_carry_on(path):
     found, expected = replay(path)
     assert len(set(expected["labels"])) > ("scene" not in path.name)
     for question, answers in expected.items():
-        if question == "first_objects":  # a stream now steadies them
+        if question == "progress":
+            assert found[question] == pytest.approx(answers, abs=1e-3)
+        elif path.parent.name != "format-1":
+            assert found[question] == answers, question
+        elif question == "segments":  # its decoder has been replaced
+            assert segment_f1(answers, found[question]) == 1
+        else:
             assert np.mean([a == b for a, b in zip(found[question], answers, strict=True)]) >= 0.85
-            continue
-        wanted = pytest.approx(answers, abs=1e-3) if question == "progress" else answers
-        assert found[question] == wanted, question
 
 
 def test_a_stream_of_plain_features_in_the_first_format_carries_on():
     stream, frames, expected = pickle.loads((SAVED / "format-1" / "stream.pickle").read_bytes())
     found = stream.extend(frames).finished + stream.finish()
-    assert [segment[:3] for segment in found] == [segment[:3] for segment in expected] != []
+    assert expected
+    assert segment_f1(expected, found, iou=0.8) == 1

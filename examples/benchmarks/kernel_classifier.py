@@ -69,7 +69,7 @@ SMALL = list(LOADERS)[:3]
 
 @cache
 def splits(folder: str, name: str) -> list[tuple[Any, ...]]:
-    """Return, for each split: the skeleton, training clips and labels, and test clips and labels."""
+    """Return each split's skeleton, training clips and labels, and test clips and labels."""
     data = LOADERS[name](folder)
     if "fold" in data:
         tests = [data.fold == fold for fold in np.unique(data.fold)]
@@ -228,7 +228,7 @@ def ends(folder: str) -> None:
 
 
 def latency(folder: str) -> None:
-    skeleton, X, y, queries, _ = load(folder, "UTD-MHAD")
+    *_, queries, _ = load(folder, "UTD-MHAD")
     model = fitted(folder, "UTD-MHAD")
     each = [
         min(timeit.repeat(lambda x=x: model.predict([x]), number=1, repeat=3)) for x in queries[::8]

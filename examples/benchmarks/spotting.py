@@ -2,7 +2,7 @@
 
     python examples/benchmarks/spotting.py DATA_FOLDER [--parts streams clips counts workouts]
 
-Sets without an official split train on odd subjects. Without a folder it runs on generated gestures.
+Sets without an official split train on odd subjects. Without a folder, gestures are generated.
 """
 
 import argparse
@@ -38,7 +38,7 @@ def pick(items: list[Any], chosen: np.ndarray) -> list[Any]:
 
 
 def follow(model: Any, recordings: Any, truth: list[Any]) -> None:
-    """Print the frames until an action is named and until it is final, and how true confidence is."""
+    """Print the frames until an action is named and until it is final, and its confidence."""
     labels, waits, sure, right = [], [], [], []
     for frames, segments in zip(recordings[:N_FOLLOWED], truth):
         stream = ActionStream(model)

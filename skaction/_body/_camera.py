@@ -64,7 +64,7 @@ def learn_camera(skeleton: Skeleton, frames: Array) -> dict[str, Any] | None:
     )
     mirrored = frames[:, twins[:n_joints]] * np.where(np.arange(n_dims) == side, -1, 1)
     both = np.concatenate([frames, mirrored if len(lefts) else frames])
-    shapes = np.empty((len(both), len(joints) + 1, n_dims))
+    shapes: Array = np.empty((len(both), len(joints) + 1, n_dims))
     for frame, shape in zip(both, shapes):
         _shape(camera, frame, 0, shape)
     shapes = shapes[:, :-1].reshape(len(both), -1)
@@ -85,7 +85,7 @@ def learn_camera(skeleton: Skeleton, frames: Array) -> dict[str, Any] | None:
 def _corrections(n_dims: int, up: int, side: int) -> Array:
     def rotation(angle: float, other: int) -> Array:
         matrix, cos, sin = np.eye(n_dims), np.cos(angle), np.sin(angle)
-        matrix[np.ix_([up, other], [up, other])] = [[cos, -sin], [sin, cos]]
+        matrix[[[up], [other]], [up, other]] = [[cos, -sin], [sin, cos]]
         return matrix
 
     def stretch(factor: float) -> Array:  # an image's z is in units of its width

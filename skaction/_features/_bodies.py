@@ -1,4 +1,4 @@
-"""A skeleton's frames: its pose and motion, whoever and wherever it is and whichever way it faces."""
+"""A skeleton's frames: its pose and motion, whoever and wherever it is, facing any way."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -79,7 +79,7 @@ def learn_body(
 
     twins, lefts = swap_sides(skeleton)
     across, (up, side) = np.zeros(len(nodes)), (1, 0)
-    images = [(nodes, [])]
+    images: list[tuple[Array, list[int]]] = [(nodes, [])]
     if paired and n_dims > 1:  # two people are turned by the line between them
         firsts = partners > nodes
         across = (partners < nodes) - 1.0 * firsts

@@ -166,7 +166,7 @@ def fill(gaps: Gaps, frames: Array, before: Array) -> tuple[Array, Array]:
 
 @kernel
 def drop_wild(gaps: Gaps, frame: Array, solver: Solver) -> None:
-    """Set to NaN the values that lie absurdly far from the rest of their frame, or from training."""
+    """Set to NaN the values that lie absurdly far from the rest of their frame or training."""
     n_dims, values, offsets = gaps.n_dims, solver.spare[0], solver.spare[1]
     if not n_dims:
         for k in range(len(frame)):

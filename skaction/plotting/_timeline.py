@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skaction._core import Segment, check_number, check_segments, public
+from skaction._core import FittedModel, Segment, check_number, check_segments, public
 from skaction.plotting._canvas import (
     BLUE,
     GREY,
@@ -20,7 +20,7 @@ from skaction.plotting._canvas import (
     require_matplotlib,
     spaced,
 )
-from skaction.streaming import spot
+from skaction.streaming import ActionDetector, spot
 
 _SCORE_INCHES = 0.33
 
@@ -93,7 +93,8 @@ class TimelineDisplay(Display):
 
         Parameters
         ----------
-        estimator : fitted NearestPrototypeClassifier, or a pipeline or search that ends in one
+        estimator : fitted model, as ``spot`` takes it
+            The rejected candidates of an :class:`~skaction.ActionDetector` are drawn too.
         recording : array-like
         y_true : list of Segment, optional
         fps, display_labels
@@ -107,10 +108,11 @@ class TimelineDisplay(Display):
         TimelineDisplay
         """
         require_matplotlib()
-        found = spot(estimator, recording, **options)
-        return cls.from_predictions(
-            y_true, found, n_frames=len(recording), fps=fps, display_labels=display_labels, ax=ax
-        )
+        found, view, rejected = spot(estimator, recording, **options), FittedModel(estimator), None
+        if isinstance(view.final, ActionDetector) and not options:
+            (rejected,) = view.final.candidates(view.transform([recording]))
+        shown = {"n_frames": len(recording), "fps": fps, "display_labels": display_labels}
+        return cls.from_predictions(y_true, found, rejected=rejected, ax=ax, **shown)
 
     @classmethod
     def from_predictions(cls, y_true: Any, y_pred: Any, *, ax: Any = None, **options: Any) -> Self:

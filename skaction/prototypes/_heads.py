@@ -23,6 +23,8 @@ class Training(NamedTuple):
     landmarks: Array
     #: The logarithm of the factor by which each row's recording was slowed down.
     slowing: Array
+    #: Whether the nearest landmark of each class has a say too. Bodies do better without.
+    vote: bool = True
 
 
 class Heads(NamedTuple):
@@ -48,8 +50,8 @@ def nearest(rows: Array, landmark_codes: Array) -> Array:
 
 
 def fit_heads(rows: Array, training: Training, cuts: Array, alpha: float, **run: Any) -> Heads:
-    """Fit and calibrate a head on each ``rows[:, head]``, which are after ``cuts[:, head]`` steps."""
-    codes, weights, folds, landmarks, slowing = training
+    """Fit and calibrate a head on each ``rows[:, head]``, taken after ``cuts[:, head]`` steps."""
+    codes, weights, folds, landmarks, slowing, voting = training
     n, n_classes = len(cuts), codes.max() + 1
     counts = np.bincount(codes[:n], minlength=n_classes)
     plenty = np.clip(counts, 1, _PLENTY)
@@ -75,7 +77,9 @@ def fit_heads(rows: Array, training: Training, cuts: Array, alpha: float, **run:
             [np.minimum(usual[:, 0], -_LEAST_ODD), np.maximum(usual[:, 1], _LEAST_ODD)]
         )
     tempo, scores = (coef[..., -1], usual - intercept[:, -1:]), scores[..., :-1]
-    factors, vote, loss = fit_sharpness(scores, codes[tested], cuts[tested], hints)
+    factors, vote, loss = fit_sharpness(
+        scores, codes[tested], cuts[tested], hints if voting else None
+    )
     logits = factors[:, None] * (scores + vote * hints)
     coef, intercept = factors[:, None, None] * coef[..., :-1], factors[:, None] * intercept[:, :-1]
     return Heads(coef, intercept, vote * factors, *tempo, tested, logits, loss)

@@ -79,8 +79,8 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
     Parameters
     ----------
     skeleton : Skeleton or str, optional
-        The layout of the joints, as in :class:`~skaction.preprocessing.PoseFeatures`. Without one,
-        a frame is any features.
+        The layout of the joints, which may then be lost, jump or swap sides. Without one, a frame
+        is any features, in any units.
     views : sequence of groups, optional
         Parts that are also aligned on their own, each a list of joint names or of columns of a
         flat frame. By default, the limbs in the skeleton's tree.
@@ -92,11 +92,13 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
     n_landmarks : int, default=1024
         The most training recordings to keep as prototypes, though each class keeps one. The heads
         learn from all recordings. Time grows in proportion.
-    n_steps : int, default=24
-        Every k-th frame is compared, with k such that the median training recording has about this
-        many. Time grows with its square.
+    n_steps : int or "auto", default="auto"
+        The steps in which a usual recording is aligned. Time grows with its square. ``"auto"`` is
+        17 for a body; for other features it is 26, or 96 where held-out recordings gain by that.
     alpha : float, default=0.003
         The strength of the ridge penalty, relative to the kernel's spread.
+    class_weight : dict or "balanced", optional
+        Multiplies each class's odds. Rare classes are allowed for without it.
     n_jobs : int, optional
         Threads. ``None`` is one, and -1 all cores.
     verbose : int, default=0
@@ -107,19 +109,27 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
     classes_ : ndarray of shape (n_classes,)
     prototypes_ : ndarray of recordings, each (n_frames, n_features)
         The landmarks, as they were given.
-    prototype_labels_ : ndarray of shape (n_prototypes,)
-    sided_classes_ : ndarray
-        The classes that are exempt from ``mirror``.
+    prototype_labels_, prototype_indices_ : ndarray of shape (n_prototypes,)
+        Their classes, and their places in the training ``X``.
+    sided_classes_, paced_classes_ : ndarray
+        The classes that another differs from in side, or in tempo, which then counts for them.
     stride_ : int
-        The k of ``n_steps``.
+        The frames in a step.
     head_lengths_ : ndarray of shape (n_heads,)
         The frames that each head was trained on.
     coef_ : ndarray of shape (n_heads, n_prototypes, n_classes)
     intercept_ : ndarray of shape (n_heads, n_classes)
-        With ``coef_``, they give the logits.
+    votes_ : ndarray of shape (n_heads,)
+        The logits are ``similarities @ coef_ + intercept_``, plus ``votes_`` times the logarithm of
+        the greatest similarity to each class.
     commit_curve_ : dict of ndarray
-        For each confidence ``threshold``, the ``accuracy`` and ``mean_frames`` of committing at it
-        on held-out training recordings. :func:`~skaction.prototypes.decide` reads it.
+        For each confidence ``threshold``, the ``accuracy``, its ``lower_bound`` and the
+        ``mean_frames`` of committing at it on held-out training recordings.
+
+    References
+    ----------
+    V. Arsigny, P. Fillard, X. Pennec and N. Ayache, "Log-Euclidean metrics for fast and simple
+    calculus on diffusion tensors", Magnetic Resonance in Medicine, 2006.
 
     Examples
     --------
@@ -140,6 +150,9 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
     )  # fmt: skip
     _derived = ("_kernel", "_mirror", "_codes", "_heads")
     _migrations: ClassVar = {1: kernel_with_recipe}
+    _recipe: dict[str, Any]
+    prototype_indices_: Array
+    intercept_: Array
 
     def __init__(
         self,
@@ -303,9 +316,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         steps = -(-lengths // self.stride_)
         usual = np.quantile(steps, 0.95)
         n_heads = min(int(np.log(usual) / np.log(_HEAD_GROWTH)) + 1, _MOST_HEADS)
-        grid = np.unique(np.append(np.geomspace(1, usual, n_heads).round(), steps.max())).astype(
-            np.intp
-        )
+        grid = np.union1d(np.geomspace(1, usual, n_heads).round().astype(np.intp), steps.max())
         self.head_lengths_ = (grid - 1) * self.stride_ + 1
         self.prototype_indices_ = landmarks = picks_by_class(codes, self.n_landmarks)
         # For each head: the kernel's rows, held-out scores and coefficients. Then one head's sums.
@@ -349,9 +360,8 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         folds = choose_folds(rows[:n], codes, landmarks, groups)
         each = np.append(np.arange(n), originals)
         weights = np.append(weights, _COPY_WEIGHT * (weights * ~paced[codes])[originals])
-        training = Training(
-            codes[each], weights, folds[each], landmarks, np.append(np.zeros(n), slowing)
-        )
+        slowing, vote = np.append(np.zeros(n), slowing), self.skeleton_ is None
+        training = Training(codes[each], weights, folds[each], landmarks, slowing, vote)
         fitted = fit_heads(
             rows, training, cuts[:n], self.alpha, n_jobs=self.n_jobs, verbose=self.verbose
         )
@@ -368,7 +378,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         lengths = count_frames(tidy[i].frames for i in tested)
         self.commit_curve_ = commit_curve(
             softmax(logits, axis=2).max(axis=2).T,
-            logits.argmax(axis=2).T == training.codes[tested],
+            training.codes[tested] == logits.argmax(axis=2).T,
             np.minimum(self.head_lengths_[:, None], lengths),
             groups[tested],
         )
@@ -386,7 +396,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         """Return (n_prefixes, n_queries, n_classes) logits."""
         tidy = self._tidy(queries)
         scores = self._scores(tidy, lengths)
-        # A prefix of unusual tempo is tried again nearer the usual one, and the surer answer counts.
+        # A prefix of unusual tempo is tried again nearer the usual one. The surer answer counts.
         logits, odd = scores[..., :-1], np.nonzero(scores[..., -1])
         factors = self._recipe["retiming"] ** -scores[..., -1][odd]
         if len(factors):
@@ -394,9 +404,8 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
                 tidy[i].until(n).since_start().slowed(f)
                 for i, n, f in zip(odd[1], lengths[odd], factors)
             ]
-            other = self._scores(again, count_frames(each.frames for each in again)[None])[
-                0, :, :-1
-            ]
+            counts = count_frames(each.frames for each in again)
+            other = self._scores(again, counts[None])[0, :, :-1]
             surer = softmax(other, axis=1).max(axis=1) > softmax(logits[odd], axis=1).max(axis=1)
             logits[odd] = np.where(surer[:, None], other, logits[odd])
         return logits
@@ -426,9 +435,8 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         scores = np.empty((*heads.shape, len(self.classes_) + 1))
         for head in np.unique(heads):
             scores[heads == head] = self._heads[head](rows[heads == head])
-        scores[..., :-1] += self.intercept_[heads] + self.votes_[heads, None] * nearest(
-            rows, self._codes
-        )
+        votes = self.votes_[heads, None] * nearest(rows, self._codes)
+        scores[..., :-1] += self.intercept_[heads] + votes
         tempo, usual = scores[..., -1], self._recipe["usual_tempo"][heads]
         scores[..., -1] = 1.0 * (tempo > usual[..., 1]) - (tempo < usual[..., 0])
         return scores

@@ -57,7 +57,7 @@ def kernel_with_recipe(state: State) -> None:
     views += [("oe_dtw", describer.columns(*seen))]
     axes = [*old["axes"][2:-1], *old["axes"][:2], old["axes"][-1]]
     terms = [
-        Term(*view, *own, float(weight), scales, mirrors=view is not views[-1])._asdict()
+        Term(*view, own[0], own[1], float(weight), scales, view is not views[-1])._asdict()
         for view, own, weight, scales in zip(
             views, axes, old["weights"], old["medians"], strict=True
         )

@@ -1,4 +1,4 @@
-"""What a new kernel classifier compares. These are defaults: a fitted model saves what they gave."""
+"""What a new kernel classifier compares. A fitted model saves what these defaults gave."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from skaction.prototypes._terms import MOMENTS, STATISTICS, Term
 
 #: The steps in which a usual recording is aligned: of a body, and of signals, coarsely and finely.
 BODY_STEPS, SIGNAL_STEPS, FINE_STEPS = 17, 26, 96
-#: The shortest class gets at least this many steps, as terms of its own where the usual are too few.
+#: The shortest class gets at least this many steps, in terms of its own if need be.
 _LEAST_STEPS = 8
 _SAMPLE_RECORDINGS, _SAMPLE_STEPS = 96, 12
 _ALIGNED, _LIMB_AXES, _MOMENT_AXES, _MOST_POOLED = "oe_dtw", 8, 19, 1024
@@ -81,16 +81,16 @@ def _body_plans(body: Body, every: int) -> list[Plan]:
 
     n_limbs = len(body.learnt["limbs"])
     return [
-        plan(_ALIGNED, "pose, motion", 16, 0.1),
-        plan(_ALIGNED, "speed, gaps, gaps change", 16, 0.1),
+        plan(_ALIGNED, "pose, motion", 24, 0.1),
+        plan(_ALIGNED, "speed, gaps, gaps change", 24, 0.1),
         *(
             plan(_ALIGNED, f"limb {k}+limb {k} change", _LIMB_AXES, 0.2 / n_limbs)
             for k in range(n_limbs)
         ),
-        plan(_ALIGNED, "seen pose, seen motion", 16, 0.1, mirrors=False),
+        plan(_ALIGNED, "seen pose, seen motion", 24, 0.1, mirrors=False),
         plan(STATISTICS, "pose+motion+travel+bones+gaps+speed", 0, 0.26),
-        plan(MOMENTS, "pose", _MOMENT_AXES, 0.14),
-        plan(MOMENTS, "motion, speed, bones", 15, 0.1),
+        plan(MOMENTS, "pose", 23, 0.14),
+        plan(MOMENTS, "motion, speed, bones", 23, 0.1),
     ]
 
 
@@ -113,7 +113,7 @@ def learn_terms(describer: Describer, plans: Sequence[Plan], some: Sequence[Tidy
     sample = [some[i] for i in spread_picks(len(some), _SAMPLE_RECORDINGS)]
     count = _SAMPLE_STEPS * _SAMPLE_RECORDINGS // len(sample)
     summaries = np.concatenate(
-        [describer.follow(None, *each, -(-len(each.frames) // count))[1] for each in sample]
+        [describer.follow(None, x, cuts, -(-len(x) // count))[1] for x, cuts in sample]
     )
     table = np.concatenate([describer.table(summaries, k) for k in range(describer.n_images)])
     variances, terms = table.var(axis=0), []

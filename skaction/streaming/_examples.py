@@ -1,6 +1,7 @@
 """A detector's labelled recordings, and the varied ones that it rehearses on."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ def read_truth(y: Any, lengths: Sequence[int]) -> list[list[Segment]]:
                 f"segments[{index}] holds {late[0]}, but X[{index}] has {n} frames. Count frames "
                 "from 0, at the recording's rate."
             )
-        ends = [min(a.end, b.start) for a, b in zip(spans, spans[1:])] + [s.end for s in spans[-1:]]
+        ends = [min(a.end, b.start) for a, b in pairwise(spans)] + [s.end for s in spans[-1:]]
         truth.append([s._replace(end=end) for s, end in zip(spans, ends) if s.start < end])
     return truth
 

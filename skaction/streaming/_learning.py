@@ -80,6 +80,7 @@ def learn_detector(
         "phases": learn_phases(labelled, learnt["spreads"], n_states, n_rows, rng),
         "chains": _chains(usual / stride, idling)._asdict(),
         "look_ahead": _LOOK_AHEAD,
+        "unnamed_steps": 0,
         "usual_lengths": usual,
         "delay": max(round(_DELAY * np.median(usual)), (_LOOK_AHEAD + 1) * stride),
         "moving": moving,

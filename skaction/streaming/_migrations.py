@@ -19,8 +19,12 @@ def stream_with_detector(state: State) -> None:
     old, parts = state["_learnt"], state["_parts"]
     prototypes, codes = old["search"]["prototypes"], old["partial"][_CODES]
     idle = list(old["landmarks"][1][codes < 0])
-    labels = [*codes[: len(prototypes)].tolist(), *[[]] * len(idle)]
+    labels: list[object] = [*codes[: len(prototypes)].tolist(), *[[]] * len(idle)]
     detector = ActionDetector().fit([*prototypes, *idle], labels)
+    # That decoder named an action only once it had gone on for a while.
+    detector.learnt_["unnamed_steps"] = (
+        old["search"]["delay"] // detector.learnt_["points"]["stride"]
+    )
     threshold = state["threshold_"]
     threshold = detector.threshold_ if threshold == old["thresholds"][0] else threshold
 

@@ -32,7 +32,7 @@ def learn_points(
     stride: int,
     options: dict[str, Any],
 ) -> tuple[State, Array]:
-    """Return what :class:`Points` takes, and whether each class moves, from clips and their spans."""
+    """Return what :class:`Points` takes, and whether each class moves, from the spans' clips."""
     if skeleton is None:
         learnt = learn_signals(clips, max(stride / 4, 1), stride, 2 * stride)
     else:

@@ -5,6 +5,7 @@ Several poses and smoothings are tried, as is the main direction of movement. Th
 which the pieces are most alike.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,7 @@ def _peaks(away: Array, least: float, n: int | None) -> list[list[tuple[int, int
     cuts = []
     for own in [np.sort(peaks[np.argsort(-heights)[:n]])] if n else chosen:
         bounds = [0, *own, len(away)]
-        valleys = [a + away[a:b].argmin() for a, b in zip(bounds, bounds[1:])]
+        valleys = [a + away[a:b].argmin() for a, b in pairwise(bounds)]
         spans = []
         for before, peak, after in zip(valleys, own, valleys[1:]):
             rise, fall = away[before : peak + 1][::-1], away[peak : after + 1]

@@ -52,6 +52,9 @@ class Search:
 
     _states: tuple[Any, Any, Any]
     _last_frame: Array | None
+    _trace: Array
+    #: The step of the last look at what is under way, what that found, and if it is going on.
+    _judged: tuple[int, Found | None, bool]
     #: The class and end of the last segment; and the middle frame and class of a commitment.
     _previous: tuple[int, int]
     _committed: tuple[int, int]
@@ -144,7 +147,7 @@ class Search:
         self._trace = np.zeros((memory + spotter.longest + 2 * CHUNK, spotter.width), np.float32)
         self._states, self._last_frame, self._n_missed = (None, None, None), None, 0
         self._previous = self._committed = (-1, -1)
-        self._judged: tuple[int, Found | None, bool] = (-1, None, False)
+        self._judged = (-1, None, False)
 
     def _advance(self, frames: Array) -> None:
         spotter, commits = self._spotter, self._rules.commit_at < np.inf
@@ -196,7 +199,10 @@ class Search:
         if (leader := trellis.leader.item()) >= 0:
             since = trellis.origins.item(leader)
             found = self._judge(since, now + self._ahead, threshold, whole=False)
-            if found.verdict.reason is None or self._committed[0] > found.start:
+            named = (
+                found.verdict.reason is None and now - since > self._spotter.learnt["unnamed_steps"]
+            )
+            if named or self._committed[0] > found.start:
                 return found, True
         for _, start, end in open_actions(trellis, now if leader < 0 else since)[-1:]:
             if (found := self._judge(start, end, threshold)).verdict.reason is None:
@@ -204,7 +210,7 @@ class Search:
         return None, False
 
     def _check_commit(self) -> None:
-        """Commit to a sure label. That holds while the leading span starts in this one's first half."""
+        """Commit to a sure label, for as long as the leading span starts before this middle."""
         found, committed = self.under_way()
         if found and not committed and found.verdict.confidence >= self._rules.commit_at:
             self._committed = (found.start + found.end + 1) // 2, found.verdict.code

@@ -81,7 +81,7 @@ def _learn_vectors(model: Any) -> State | None:
     if not isinstance(model, NearestPrototypeClassifier):
         return None
     options = {name: model.options_[name] for name in FRAME_OPTIONS}
-    cost, frames = FrameCost(**options), sample_frames(model.prototypes_, 16384)
+    cost, frames = FrameCost(**options), sample_frames(list(model.prototypes_), 16384)
     if not cost.channels and cost.name != "cosine":
         return None
     codes = [cost.prepare(frames)[:, a:b].T for _, a, b in cost.fusion.bounds]

@@ -93,12 +93,13 @@ def learn_verifier(
         usual[code] = max(usual[code], np.median(own[tested & (spans.codes == code)]))
     scores = _scores(scores, least, usual)
     codes, best = scores.argmax(axis=1), scores.max(axis=1)
-    trials = [best[tested], (codes == spans.codes)[tested], np.ones(tested.sum())]
+    trials = np.array([best, codes == spans.codes, np.ones(len(best))])[:, tested]
     if n_classes > 1:  # each fold of the classes in turn plays the unknown
         by_class = (
             np.where(c < n_classes, c % N_FOLDS, -1) for c in (spans.codes, landmarks.codes)
         )
-        unknown = _scores(*hold_out(*by_class)[2:], usual).max(axis=1)[known]
+        *_, scores, least = hold_out(*by_class)
+        unknown = _scores(scores, least, usual).max(axis=1)[known]
         trials = np.hstack(
             [trials, [unknown, 0 * unknown, np.full(len(unknown), caution.unknown_weight)]]
         )

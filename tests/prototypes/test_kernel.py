@@ -15,6 +15,7 @@ from skaction import PrototypeKernelClassifier
 from skaction._body._skeleton import LAYOUTS
 from skaction.datasets import make_gestures
 from skaction.evaluation import forecast, predict_early, truncate
+from skaction.preprocessing import Skeleton
 
 SWAPPED = [0, 1, 2, 3, 8, 9, 10, 11, 4, 5, 6, 7, 16, 17, 18, 19, 12, 13, 14, 15]
 
@@ -147,6 +148,60 @@ def test_a_users_view_brings_out_columns_that_noise_would_drown():
     )
     assert plain < 0.8
     assert viewed > 0.9
+
+
+def test_no_columns_unit_matters_and_fast_signals_are_told_apart():
+    rng, y, t = np.random.default_rng(0), np.arange(40) % 2, np.arange(300)
+    X = rng.normal(size=(40, 300, 3)) * [1000, 1, 1e-4]
+    X[..., 2] += 3e-4 * np.sin(t * (0.6 + 0.4 * y[:, None]) + rng.uniform(0, 7, (40, 1)))
+    assert PrototypeKernelClassifier().fit(X[:20], y[:20]).score(X[20:], y[20:]) > 0.9
+
+
+def test_classes_of_two_clips_or_few_frames_are_recognised(split):
+    X, y, queries, labels = split
+    kept = np.append(np.flatnonzero(y != 3), np.flatnonzero(y == 3)[:2])
+    model = PrototypeKernelClassifier("kinect_v1").fit(X[kept], y[kept])
+    assert model.score(queries[labels == 3], labels[labels == 3]) > 0.8
+
+    def uneven(clips, codes):
+        return [x[::4] if code < 2 else x.repeat(5, axis=0) for x, code in zip(clips, codes)]
+
+    assert model.fit(uneven(X, y), y).score(uneven(queries, labels), labels) > 0.9
+
+
+def test_tempo_counts_only_where_it_tells_classes_apart(model, split):
+    X, y, queries, labels = split
+    assert model.score([x[::2] for x in queries], labels) > 0.9
+    paced = clone(model).fit([*X, *(x[::2] for x in X[y == 0])], [*y, *[9] * 8])
+    own = queries[labels == 0]
+    assert paced.score([*own, *(x[::2] for x in own)], [0] * 8 + [9] * 8) > 0.9
+
+
+def test_which_of_two_people_comes_first_does_not_matter(split):
+    def pairs(clips, order):
+        return [np.hstack([x, 0 * x + x[0] + np.eye(3)[0]][::order]) for x in clips]
+
+    model = PrototypeKernelClassifier(Skeleton.named("kinect_v1").pair())
+    model.fit(pairs(split[0], 1), split[1])
+    assert model.score(pairs(split[2], 1), split[3]) > 0.9
+    assert_allclose(*(model.predict_proba(pairs(split[2], order)) for order in (1, -1)))
+
+
+def test_fingers_are_not_drowned_by_the_body_and_a_hand_may_be_absent():
+    rng, y = np.random.default_rng(0), np.arange(48) % 3
+    pose, signs = rng.normal(0, 0.4, (75, 3)), rng.normal(0, 0.015, (3, 21, 3))
+    pose[33:54], pose[54:] = (pose[k] + rng.normal(0, 0.04, (21, 3)) for k in (15, 16))
+    X = []
+    for label in y:
+        ramp = np.linspace(0, 1, rng.integers(20, 30))[:, None, None]
+        body = ramp * rng.normal(0, 0.08, (33, 3))
+        frames = pose + np.hstack(
+            [body, body[:, [15] * 21], body[:, [16] * 21] + ramp * signs[label]]
+        )
+        frames[:, 33:54] *= np.nan if rng.random() < 0.5 else 1
+        X.append(frames + rng.normal(0, 0.002, frames.shape))
+    model = PrototypeKernelClassifier("mediapipe_holistic").fit(X[:30], y[:30])
+    assert model.score(X[30:], y[30:]) > 0.9
 
 
 def test_joint_names_and_their_columns_give_the_same_view(split):

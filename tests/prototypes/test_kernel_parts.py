@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,52 +9,82 @@ from sklearn.linear_model import Ridge
 
 from skaction import PrototypeKernelClassifier
 from skaction._body._anatomy import find_limbs, swap_sides
-from skaction._core._parallel import stop_flag
+from skaction._features import Body, Signals, learn_body, learn_signals
+from skaction._learn import Linear, fit_ridge
 from skaction._learn._calibration import fit_sharpness, folds_of_lookalikes
 from skaction.alignment import pairwise_costs
 from skaction.datasets import load_utkinect, make_gestures
 from skaction.evaluation import predict_early
 from skaction.preprocessing import Skeleton
-from skaction.prototypes._heads import fit_head
 from skaction.prototypes._pooling import running_log_moments, running_statistics
+from skaction.prototypes._similarity import Tidy
 
 
 @given(st.integers(0, 99), st.integers(1, 5), st.lists(st.integers(1, 12), min_size=1, max_size=4))
 def test_running_statistics_are_those_of_each_prefix(seed, width, cuts):
-    frames, cuts = np.random.default_rng(seed).normal(size=(12, width)), np.sort(cuts)
-    results = zip(cuts, running_statistics(frames, cuts), running_log_moments(frames, cuts))
-    for n, statistics, upper in results:
-        x = frames[:n]
-        assert_allclose(statistics, np.hstack([x.mean(0), x.std(0) ** 0.5, x.min(0), x.max(0)]))
-        log = np.zeros((width + 1, width + 1))
-        log[np.triu_indices(width + 1)] = upper
-        values, vectors = np.linalg.eigh(log, "U")
+    frames = np.random.default_rng(seed).normal(size=(12, width)).astype(np.float32)
+    both = frames, np.zeros(1, np.intp), np.sort(cuts)[None]
+    for n, statistics, upper in zip(
+        both[2][0], running_statistics(*both)[0], running_log_moments(*both)[0]
+    ):
+        x = frames[:n].astype(float)
+        expected = np.hstack([x.mean(0), x.std(0) ** 0.5, x.min(0), x.max(0)])
+        assert_allclose(statistics, expected, atol=1e-3)
         x = np.column_stack([x, np.ones(n)])
-        moments = x.T @ x / n + 0.01 * np.eye(width + 1)
-        assert_allclose(vectors * np.exp(values) @ vectors.T, moments, atol=1e-9)
-    assert_allclose(product(frames, frames.T.copy()), frames @ frames.T)
+        values, vectors = np.linalg.eigh(x.T @ x / n + 0.01 * np.eye(width + 1))
+        log = vectors * np.log(values) @ vectors.T
+        assert_allclose(upper, log[np.triu_indices(width + 1)], atol=0.02)
 
 
-def test_the_kernel_is_the_weighted_mean_of_its_terms_for_the_better_image():
-    data, head = make_gestures(20, n_classes=2), 6
+@given(st.integers(0, 99), st.integers(1, 9), st.integers(1, 40))
+def test_a_linear_map_is_a_product_whose_bits_do_not_depend_on_the_batch(seed, n, width):
+    rng = np.random.default_rng(seed)
+    rows, matrix, centre = rng.normal(size=(n, 7)), rng.normal(size=(3, width)), rng.normal(size=3)
+    linear = Linear(matrix, centre, [6, 0, 2])
+    assert_allclose(linear(rows), (rows[:, [6, 0, 2]] - centre) @ matrix, atol=1e-4)
+    assert (linear(rows[-1:]) == linear(rows)[-1]).all()
+
+
+def test_an_aligned_term_is_the_open_ended_cost_between_projected_tables():
+    data = make_gestures(12, n_classes=2)
     kernel = PrototypeKernelClassifier("kinect_v1").fit(data.data[1:], data.target[1:])._kernel
-    cut = kernel.grid[[head]]
-    landmarks = [kernel._encode(x, cut, False)[0] for x in data.data[1:]]
-    statistics, moments = (np.array([z.pooled[kind][0] for z in landmarks]) for kind in (0, 1))
-    spread = statistics.std(axis=0)
-    terms = []
-    for image in kernel._encode(data.data[0], cut, True):
-        *aligned, seen = (
-            pairwise_costs([x[: cut[0]]], [z.aligned[v] for z in landmarks], metric=metric)[0]
-            for v, (x, metric) in enumerate(zip(image.aligned, kernel.metrics))
-        )
-        gaps = (statistics - image.pooled[0]) / (spread + 0.1 * spread.mean() + 1e-3)
-        pooled = np.linalg.norm(gaps, axis=1), ((moments - image.pooled[1]) ** 2).sum(axis=1)
-        costs = np.array([*aligned, *pooled, seen]) / kernel.learnt["medians"][:, [head]]
-        terms.append(kernel.learnt["weights"][:, None] * np.exp(-costs))
-    expected = np.maximum(terms[0][:-1].sum(axis=0), terms[1][:-1].sum(axis=0)) + terms[0][-1]
-    found = kernel([data.data[0]], cut[None], np.array([[head]]), stop_flag())
-    assert_allclose(found[0, 0], expected, rtol=1e-4)
+    term, query = kernel.terms[0], Tidy.of(kernel.describer, data.data[0])
+    first, *others = (
+        (kernel.describer.describe(x, kernel.stride)[:, term.columns] - term.centre) @ term.axes
+        for x in data.data
+    )
+    found = kernel.costs([query], np.array([[5]]), np.array([[3]]))[0, 0, 0]
+    assert_allclose(found, pairwise_costs([first[:5]], others, metric="oe_dtw")[0], rtol=1e-3)
+
+
+def test_a_bodys_table_holds_what_its_blocks_are_named():
+    clips, skeleton = make_gestures(6).data, Skeleton.named("kinect_v1")
+    body = Body(learn_body(skeleton, clips, 2, mirror=True, orient=False))
+    table, mirrored = (body.describe(clips[0], 2, image) for image in (0, 1))
+    pose, motion = (table[:, body.blocks[k]].reshape(-1, 20, 3) for k in ("pose", "motion"))
+    (i, j), (child, parent) = body.learnt["pairs"].T, skeleton.tree().T
+    bones = pose[:, child] - pose[:, parent]
+    for name, expected in [
+        ("speed", np.linalg.norm(motion, axis=2) ** 0.5),
+        ("gaps", np.linalg.norm(pose[:, i] - pose[:, j], axis=2)),
+        ("bones", 0.5 * bones / np.linalg.norm(bones, axis=2, keepdims=True)),
+    ]:
+        assert_allclose(table[:, body.blocks[name]].ravel(), expected.ravel(), atol=1e-4)
+    flipped = pose[:, swap_sides(skeleton)[0]] * [-1, 1, 1]
+    assert_allclose(mirrored[:, body.blocks["pose"]].ravel(), flipped.ravel())
+
+
+def test_the_signals_table_holds_exponential_averages():
+    x = np.random.default_rng(0).normal(size=(60, 2)).cumsum(axis=0)
+    signals = Signals(learn_signals([x], 3, 9, 12))
+    table, z = (
+        signals.describe(x),
+        pd.DataFrame((x - signals.learnt["centre"]) * signals.learnt["scale"]),
+    )
+    value = z.ewm(span=3, adjust=False).mean()
+    assert_allclose(table[:, signals.blocks["value"]], value)
+    assert_allclose(table[:, signals.blocks["level"]], z.ewm(span=9, adjust=False).mean())
+    assert_allclose(table[9:, signals.blocks["change"]], value.diff(9)[9:], atol=1e-12)
 
 
 def test_a_head_is_ridge_regression_and_its_held_out_scores_never_saw_their_fold():
@@ -65,7 +96,7 @@ def test_a_head_is_ridge_regression_and_its_held_out_scores_never_saw_their_fold
         x = rows[:, columns] - rows[:, columns].mean(axis=1, keepdims=True)
         return Ridge(0.1 * x[train].var(axis=0).sum()).fit(x[train], targets[train]).predict(x)
 
-    coef, intercept, held_out = fit_head(rows, targets, landmarks, folds, 0.1)
+    coef, intercept, held_out = fit_ridge(rows, targets, np.ones(30), folds, folds[landmarks], 0.1)
     assert_allclose(rows @ coef + intercept, ridge(folds >= 0, landmarks >= 0), atol=1e-8)
     expected = ridge(folds != 1, folds[landmarks] != 1)[folds == 1]
     assert_allclose(held_out[folds == 1], expected, atol=1e-8)
@@ -75,7 +106,7 @@ def test_calibration_finds_the_factors_that_labels_were_drawn_with():
     rng, cuts = np.random.default_rng(0), np.tile([1, 4], (4000, 1))
     scores = rng.normal(scale=0.2, size=(4000, 3))
     codes = (softmax(8 * scores, axis=1).cumsum(axis=1) < rng.random((4000, 1))).sum(axis=1)
-    factors = fit_sharpness(np.stack([2 * scores, scores], axis=1), codes, cuts)
+    factors = fit_sharpness(np.stack([2 * scores, scores], axis=1), codes, cuts).factors
     assert_allclose(factors, [4, 8], rtol=0.1)
 
 

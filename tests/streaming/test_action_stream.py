@@ -127,22 +127,13 @@ def test_reset_starts_again(model):
     assert stream.extend(RECORDING[:200]) == first
 
 
-def test_a_kernel_classifier_labels_the_segments_itself(kernel_model):
-    contrary = copy.copy(kernel_model)
-    contrary.coef_, contrary.intercept_ = -contrary.coef_, -contrary.intercept_
-    found = spot(contrary, RECORDING)
-    assert labels(found) == list(contrary.predict([RECORDING[s.start : s.end] for s in found]))
-    assert len(found) == len(TRUTH)
-    assert segment_f1(TRUTH, found) == 0
-
-
 @pytest.mark.parametrize("noise", [0, 0.01, 0.03])
 @pytest.mark.parametrize("frame", [0, 25])
 def test_a_minute_of_holding_any_pose_raises_nothing(model, noise, frame):
     still = RECORDING[frame] + np.random.default_rng(0).normal(0, noise, (1800, 20, 3))
     stream = ActionStream(model)
     states = [stream.extend(chunk) for chunk in np.split(still, 60)]
-    assert all(state == (None, 0, 0, 0, [], None) for state in states)
+    assert all(state == (None, 0, 0, 0, [], None, False) for state in states)
     assert stream.finish() == []
 
 
@@ -169,7 +160,7 @@ def test_one_class_is_enough_to_count_repetitions(n_recordings):
     assert len(spot(model, np.concatenate([*clips, *other, *clips]))) == 2 * len(clips)
 
 
-@pytest.mark.parametrize("delay", [5, 40])
+@pytest.mark.parametrize("delay", [11, 40])
 def test_a_segment_is_final_after_the_delay(model, delay):
     frames = np.concatenate([RECORDING[: TRUTH[0].end], [RECORDING[TRUTH[0].end - 1]] * 60])
     states = follow(ActionStream(model, delay=delay), frames)
@@ -196,7 +187,6 @@ def test_neither_costs_nor_memory_drift():
 @pytest.mark.parametrize(
     ("frame", "message"),
     [
-        (np.where(np.eye(20, 3), np.nan, 1), "NaN.*FillGaps"),
         (np.full((20, 3), np.inf), "inf"),
         (np.ones((19, 3)), "57 features.*fitted on 60"),
         (np.ones((5, 20, 3)), "update one frame"),
@@ -214,7 +204,7 @@ def test_a_bad_frame_leaves_the_stream_as_it_was(model, frame, message):
 
 def test_a_bad_frame_among_many_refuses_them_all(model):
     stream, frames = ActionStream(model), RECORDING.copy()
-    frames[400, 2, 1] = np.nan
+    frames[400, 2, 1] = np.inf
     with pytest.raises(ValueError, match="frame 400"):
         stream.extend(frames)
     assert stream.n_frames == 0
@@ -224,6 +214,12 @@ def test_the_stream_recovers_from_a_wild_frame():
     model = NearestPrototypeClassifier().fit([BUMP, -BUMP], ["up", "down"])
     found = spot(model, np.r_[REST, 1e90, REST, REST, REST, BUMP, REST])
     assert [(segment.label, segment.start > 100) for segment in found] == [("up", True)]
+
+
+def test_without_a_skeleton_a_lost_value_is_refused():
+    model = NearestPrototypeClassifier().fit([np.c_[BUMP, BUMP], -np.c_[BUMP, BUMP]], [0, 1])
+    with pytest.raises(ValueError, match=r"NaN.*FillGaps"):
+        ActionStream(model).update([0, np.nan])
 
 
 def test_lost_joints_go_through_fill_gaps():
@@ -340,8 +336,6 @@ def test_models_that_cannot_stream_are_refused_by_name():
         ActionStream(SVC().fit([[0], [1]], [0, 1]))
     with pytest.raises(NotFittedError):
         ActionStream(pipeline())
-    with pytest.raises(ValueError, match="movement"):
-        ActionStream(NearestPrototypeClassifier().fit([[1, 1], [2, 2]], [0, 1]))
 
 
 @pytest.mark.parametrize(

@@ -1,91 +1,78 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 
-from skaction._engine._distances import ROWS
-from skaction.streaming._decoder import REBASE, RULE, decode, lay_out, new_trellis, open_spans
-from skaction.streaming._space import SKETCH_LENGTH, motion, project, sketch, spread
-from skaction.streaming._verifier import Head
+from skaction.streaming._decoder import Chains, decode, new_trellis, open_actions
+from skaction.streaming._phases import _average, _softmax
+from skaction.streaming._points import sketch
 
-
-def naive_spans(frames, margins, prototypes, penalty, delay, longest):
-    """The search with a (cost, start) pair in each cell, and whole histories."""
-    rows = [[(np.inf, 0)] * len(each) for each in prototypes]
-    best, histories, final, floor = 0.0, [[]], [], 0
-    for t, frame in enumerate(frames):
-        costs = [np.linalg.norm(each - frame, axis=1) for each in prototypes]
-        for p, own in enumerate(costs):
-            old = [(np.inf, 0), (best, t), *rows[p]]
-            steps = [min(old[j : j + 3]) for j in range(len(own))]
-            rows[p] = [(cost + total, start) for cost, (total, start) in zip(own, steps)]
-        best += min(own.min() for own in costs) + margins[t]
-        history, (total, start) = histories[-1], min(row[-1] for row in rows)
-        if total + penalty < best:
-            best, history = total + penalty, [*histories[start], (start, t + 1)]
-        histories.append(history)
-        total, start = min(min(row) for row in rows)
-        for span in histories[start if total + penalty < best else t + 1]:
-            if span[0] >= floor and span[1] + delay <= t + 1:
-                final.append(span)
-                floor = span[1]
-        oldest = max(floor, t + 1 - longest if (t + 1) % REBASE == 0 else 0)
-        rows = [[cell if cell[1] >= oldest else (np.inf, 0) for cell in row] for row in rows]
-    return final + [span for span in histories[-1] if span[0] >= floor]
+CHAINS = Chains(np.array([0, 0, 1, 1, 1]), np.array([1, 2, 3, 3, 4]), np.array([0.7, 1.1]), 0.2)
 
 
-def spans(frames, margins, prototypes, penalty, delay, longest, now=0):
-    lanes = lay_out(prototypes)
-    trellis = new_trellis(lanes, 2 * (longest + REBASE) + delay, now)
-    costs = np.empty((ROWS, len(lanes.frames), lanes.frames.shape[2]), np.float32)
-    found = decode(frames, margins, lanes, trellis, RULE, penalty, delay, longest, costs)
-    return found + open_spans(trellis, now + len(frames))
+def every_division(costs, t=0):
+    """Yield the cost and actions of every way to divide the steps from ``t`` on."""
+
+    def through(links, t):
+        for end in range(t + 1, len(costs) + 1):
+            own = costs[t:end, links[0]].sum()
+            rest = through(links[1:], end) if len(links) > 1 else [(0, end)]
+            yield from ((own + more, stop) for more, stop in rest)
+
+    if t == len(costs):
+        yield 0, []
+        return
+    for rest, actions in every_division(costs, t + 1):
+        yield costs[t, 0] + CHAINS.idling + rest, actions
+    for code, penalty in enumerate(CHAINS.penalties):
+        for cost, end in through(CHAINS.states[CHAINS.codes == code], t):
+            for rest, actions in every_division(costs, end):
+                yield penalty + cost + rest, [(code, t, end), *actions]
 
 
-def random_case(seed, n_prototypes):
-    rng = np.random.default_rng(seed)
-    prototypes = [rng.normal(size=(rng.integers(1, 9), 3)) for _ in range(n_prototypes)]
-    return rng.normal(size=(100, 3)).astype(np.float32), rng.normal(0.7, 1, 100), prototypes
+@given(st.integers(0, 999), st.integers(1, 8))
+def test_without_haste_the_decoder_finds_the_best_of_all_divisions(seed, n):
+    probabilities = np.random.default_rng(seed).dirichlet(np.full(5, 0.4), n) + 1e-3
+    trellis = new_trellis(CHAINS, 50)
+    assert decode(probabilities, CHAINS, trellis, 40) == []
+    assert open_actions(trellis, n) == min(every_division(-np.log(probabilities)))[1]
 
 
-@given(st.integers(0, 999), st.sampled_from([1, 3, 20]), st.integers(0, 9), st.integers(5, 40))
-def test_decoder_equals_its_naive_twin(seed, n_prototypes, delay, longest):
-    case = *random_case(seed, n_prototypes), 0.8, delay, longest
-    assert spans(*case) == naive_spans(*case)
+@given(st.integers(0, 999), st.integers(0, 4), st.integers(1, 59))
+def test_final_actions_are_in_order_and_do_not_depend_on_chunks(seed, delay, cut):
+    probabilities = np.random.default_rng(seed).dirichlet(np.full(5, 0.2), 60) + 1e-3
+    whole, halves = new_trellis(CHAINS, 20), new_trellis(CHAINS, 20)
+    found = decode(probabilities, CHAINS, whole, delay)
+    parts = np.split(probabilities, [cut])
+    assert [a for part in parts for a in decode(part, CHAINS, halves, delay)] == found
+    bounds = [bound for _, *span in found + open_actions(whole, 60) for bound in span]
+    assert bounds == sorted(bounds)
 
 
-def test_spans_stay_exact_past_the_integers_of_float32():
-    case, late = (*random_case(0, 5), 0.8, 3, 30), 2**40
-    assert len(spans(*case)) > 3
-    assert [(a - late, b - late) for a, b in spans(*case, now=late)] == spans(*case)
+def test_an_action_may_outlast_the_decoders_memory():
+    states = np.repeat([0, 1, 2, 0], [3, 500, 500, 10])
+    found = decode(np.eye(5)[states] + 1e-3, CHAINS, new_trellis(CHAINS, 8), 2)
+    assert found == [(0, 3, 1003)]
 
 
-@given(st.integers(1, 50))
-def test_summaries_equal_their_definitions(n):
-    rng = np.random.default_rng(n)
-    frames, centre, directions = (
-        rng.normal(size=(n, 4)),
-        rng.normal(size=4),
-        rng.normal(size=(4, 2)),
-    )
-    stretched = frames.repeat(SKETCH_LENGTH, axis=0).reshape(SKETCH_LENGTH, n, 4)
-    np.testing.assert_allclose(sketch(frames, SKETCH_LENGTH), stretched.mean(axis=1), atol=1e-12)
-    np.testing.assert_allclose(spread(frames) ** 2, ((frames - frames.mean(0)) ** 2).sum() / n)
-    average, expected = np.zeros(4), []
-    for frame in frames:
-        average = 0.75 * average + 0.25 * frame
-        expected.append(np.linalg.norm(frame - average))
-    np.testing.assert_allclose(motion(frames, np.zeros(4), 0.25), expected)
-    frames[0, 0] = np.nan
-    projected = np.nan_to_num(frames - centre) @ directions
-    np.testing.assert_allclose(project(frames, centre, directions), projected, atol=1e-5)
+@given(st.integers(0, 99), st.integers(1, 30), st.integers(1, 9))
+def test_a_sketch_is_the_mean_of_equal_stretches(seed, n, length):
+    frames = np.random.default_rng(seed).normal(size=(n, 2))
+    expected = frames.repeat(length, axis=0).reshape(length, n, 2).mean(axis=1)
+    assert_allclose(sketch(frames, length), expected, atol=1e-9)
 
 
-def test_scores_equal_their_definition():
-    rng, owners = np.random.default_rng(0), np.arange(9) % 4 - 1
-    head = Head(2.0, rng.normal(0, 0.5, (9, 3)), rng.uniform(1, 2, 3), owners)
-    costs = rng.uniform(0.5, 4, (50, 9))
-    scores = np.exp(-costs / 2) @ head.weights
-    codes = scores.argmax(axis=1)
-    least = np.array([row[owners == code].min() for row, code in zip(costs, codes)])
-    best = scores.max(axis=1) * np.minimum(head.usual[codes] / least, 1.3) ** 0.5
-    np.testing.assert_allclose(head.best(costs), [codes, best.clip(0, 1), least])
+def test_the_perceptrons_inputs_are_a_cascade_of_averages():
+    points = np.random.default_rng(0).normal(size=(12, 3)).astype(np.float32)
+    rates, means, energies, rows = np.float32([0.5, 0.2]), np.zeros((2, 3)), np.zeros((2, 3)), []
+    for point in points:
+        row = [point]
+        for level, rate in enumerate(rates):
+            gap = (means[0] if level else point) - means[level]
+            means[level] += rate * gap
+            energies[level] += rate * (np.abs(point - means[0]) - energies[level])
+            row += [gap, 2 * energies[level, :2]]
+        rows.append(np.concatenate(row))
+    assert_allclose(_average(points, rates, 2, np.zeros((2, 2, 3), np.float32)), rows, atol=1e-5)
+    odds = np.exp(points)
+    assert_allclose(_softmax(points), odds / odds.sum(axis=1, keepdims=True) + 1e-3, rtol=1e-5)

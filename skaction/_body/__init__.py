@@ -1,6 +1,13 @@
 """Bodies: the names and layouts of joints, their geometry, and the mending of their tracks."""
 
-from skaction._body._anatomy import find_axes, find_limbs, spread_nodes, swap_sides, usual_lengths
+from skaction._body._anatomy import (
+    find_axes,
+    find_hands,
+    find_limbs,
+    spread_nodes,
+    swap_sides,
+    usual_lengths,
+)
 from skaction._body._confidence import MIN_CONFIDENCE, mask_lost
 from skaction._body._geometry import (
     CUT,

@@ -29,6 +29,13 @@ def find_limbs(skeleton: Skeleton) -> list[list[int]]:
     ]
 
 
+def find_hands(skeleton: Skeleton) -> list[list[int]]:
+    """Return the subtrees that are hands on a larger body: five chains from one base."""
+    tree, below = skeleton.tree(), subtrees(skeleton)
+    fingers = np.bincount([parent for parent, child in tree if 3 <= len(below[child]) <= 4] or [0])
+    return [below[k] for k in np.flatnonzero(fingers == 5) if 2 * len(below[k]) <= len(below)]
+
+
 def find_links(skeleton: Skeleton) -> Array:
     """Return the pairs of joints that a bone joins; a virtual joint stands for those around it."""
     around = {name: [name] for name in skeleton.joints} | dict(skeleton.virtual)

@@ -13,6 +13,7 @@ from skaction._body import (
     distance,
     facing,
     find_axes,
+    find_hands,
     find_limbs,
     find_partners,
     learn_tidying,
@@ -105,6 +106,7 @@ def learn_body(
         "build": build._asdict(),
         "pairs": keys[np.array(np.triu_indices(len(keys), 1)).T],
         "limbs": find_limbs(skeleton),
+        "hands": find_hands(skeleton),
         "orders": np.array([order for order, _ in images]),
         "signs": np.array([1.0 - 2 * np.isin(range(n_dims), flipped) for _, flipped in images]),
     }
@@ -129,7 +131,11 @@ class Body(Describer):
     def __init__(self, learnt: State) -> None:
         self.learnt, self._own = learnt, own_arrays(learnt)
         self._tidier, self._build = Tidier(learnt["tidying"]), Build(**own_arrays(learnt["build"]))
-        self.takes_nan, limbs = learnt["tidying"] is not None, learnt["limbs"]
+        self.takes_nan = learnt["tidying"] is not None
+        parts = {
+            f"{kind} {k}": x for kind in ("limb", "hand") for k, x in enumerate(learnt[f"{kind}s"])
+        }
+        limbs = parts.values()
         self._limbs = np.array([(limb[0], k) for limb in limbs for k in limb[1:]], np.intp)
         self._limbs = self._limbs.reshape(-1, 2)
         (self.n_images, n_nodes), n_dims = learnt["orders"].shape, learnt["signs"].shape[1]
@@ -139,7 +145,7 @@ class Body(Describer):
         widths |= dict.fromkeys(["gaps", "gaps change"], len(learnt["pairs"]))
         widths |= dict.fromkeys(["bones", "bones change"], (n_nodes - 1) * n_dims)
         for kind in ("", " change"):
-            widths |= {f"limb {k}{kind}": (len(limb) - 1) * n_dims for k, limb in enumerate(limbs)}
+            widths |= {name + kind: (len(nodes) - 1) * n_dims for name, nodes in parts.items()}
         self.blocks, self._width = lay_out(widths), sum(widths.values())
 
     def inputs(self, columns: list[int]) -> Array:

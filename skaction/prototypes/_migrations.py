@@ -134,6 +134,7 @@ def _body(skeleton: Skeleton, prototypes: list[Array], options: State) -> State:
         )._asdict(),
         "pairs": keys[np.array(np.triu_indices(len(keys), 1)).T],
         "limbs": find_limbs(skeleton),
+        "hands": [],
         "orders": np.array([nodes, twins][:n_images]),
         "signs": np.array([np.ones(n_dims), 1.0 - 2 * (np.arange(n_dims) == side)][:n_images]),
     }

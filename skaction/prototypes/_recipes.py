@@ -79,7 +79,7 @@ def _body_plans(body: Body, every: int) -> list[Plan]:
         groups = [body.columns(*each.split("+")) for each in names.split(", ")]
         return Plan(kind, groups, n_axes, (weight,), every=every, **more)
 
-    n_limbs = len(body.learnt["limbs"])
+    n_limbs, hands = len(body.learnt["limbs"]), range(len(body.learnt["hands"]))
     return [
         plan(_ALIGNED, "pose, motion", 24, 0.1),
         plan(_ALIGNED, "speed, gaps, gaps change", 24, 0.1),
@@ -87,6 +87,9 @@ def _body_plans(body: Body, every: int) -> list[Plan]:
             plan(_ALIGNED, f"limb {k}+limb {k} change", _LIMB_AXES, 0.2 / n_limbs)
             for k in range(n_limbs)
         ),
+        # Fingers move too little to show in the terms of the whole body.
+        *(plan(_ALIGNED, f"hand {k}, hand {k} change", 16, 0.3) for k in hands),
+        *(plan(STATISTICS, f"hand {k}", 0, 0.2) for k in hands),
         plan(_ALIGNED, "seen pose, seen motion", 24, 0.1, mirrors=False),
         plan(STATISTICS, "pose+motion+travel+bones+gaps+speed", 0, 0.26),
         plan(MOMENTS, "pose", 23, 0.14),

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from skaction._core import Array, Segment, check_labels, check_spans, stretch
 from skaction._learn import quantiles, sample_frames
@@ -103,7 +104,9 @@ def _join(
     def hold(frame: Array, span: Any, chance: float) -> None:
         if moving[span["code"]] and rng.random() < chance:
             noise = rng.normal(size=(1 + int(rng.uniform(0.2, 1.5) * usual), *frame.shape))
-            parts.append(frame + noise * jitter * np.exp(rng.uniform(-3, 1.5)))
+            width = rng.uniform(0.3, 2)  # noise has often been smoothed
+            noise = gaussian_filter1d(noise, width, axis=0) * 2 * width**0.5
+            parts.append(frame + noise * jitter * np.exp(rng.uniform(-2, 1.5)))
 
     for (frames, _), span in zip(clips, spans):
         if parts and rng.random() < 0.4:

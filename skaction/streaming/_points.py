@@ -40,7 +40,10 @@ def learn_points(
         learnt = learn_body(skeleton, clips, lag, options["mirror"], options["orient"])
         learnt["build"]["steadiness"] = 1 - 1 / _FACING_STEPS
     describer = make_describer(learnt)
-    groups = [describer.blocks[name] for name in (_SIGNALS if skeleton is None else _BODY)]
+    hands = [name for name in describer.blocks if name.startswith("hand")]
+    groups = [
+        describer.blocks[name] for name in (_SIGNALS if skeleton is None else [*_BODY, *hands])
+    ]
     columns, members = np.concatenate(groups), spans["code"] == np.unique(spans["code"])[:, None]
     summaries = [describer.follow(None, *describer.tidy(None, x)[1:], stride)[1] for x in clips]
     tables = [
@@ -55,15 +58,19 @@ def learn_points(
     )
     sketches = (sketches - centre) * scale
 
-    moved = np.array([spread(each) for each in sketches[0]])
-    steps = np.array(
-        [np.linalg.norm(np.diff(x, axis=0) * scale) / len(x) ** 0.5 for x in tables[0]]
-    )
+    # Of signals, only the levels count: the other columns jitter even in a smooth movement.
+    judged = np.isin(columns, columns if skeleton else groups[0])
+    judged = judged * np.sqrt(1 if skeleton else len(groups))
+    moved = np.array([spread(each) for each in sketches[0] * judged])
+    steps = [np.linalg.norm(np.diff(x, axis=0) * scale * judged) / len(x) ** 0.5 for x in tables[0]]
     moving = np.array(
-        [np.median(moved[own]) > max(_STILL, _JITTER * np.median(steps[own])) for own in members]
+        [
+            np.median(moved[own]) > max(_STILL, _JITTER * np.median(np.array(steps)[own]))
+            for own in members
+        ]
     )
     kept = slice(None)
-    if skeleton is not None and is_scarce(spans) and moving.all():
+    if skeleton is not None and is_scarce(spans) and moving.all() and not hands:
         motions = np.array([sketches[0, own, :, : len(groups[0])].mean(axis=0) for own in members])
         motions = motions.reshape(len(members), -1)
         sizes = np.linalg.norm(motions, axis=1)

@@ -21,9 +21,13 @@ _N_AXES, _N_POSES, _SKETCH_STEPS, _SAMPLE = 8, 12, 12, 2048
 #: A peak counts from these shares of the usual one's height, and its foot is this share of its own.
 _PROMINENCES, _FOOT = (0.3, 0.55), 0.1
 #: A peak rises at least this many times the jitter from one frame to the next.
-_LEAST_RISE = 1.5
+_LEAST_RISE = 2.5
 #: A step of this many times a rarely large one is a cut to another camera, and is taken out.
 _CUT = 3.0
+#: A lone span counts as if others showed this share of its shape.
+_ALONE = 0.005
+#: A span that falls short of half the usual likeness, as two run together do, costs this much more.
+_ODD = 2.0
 #: The share of its likeness that a pose loses by being far from both ends of the recording.
 _REST = 0.5
 
@@ -126,6 +130,7 @@ def _likeness(points: Array, spans: list[tuple[int, int]]) -> float:
     """Return how much of the frames' variance each span's shape owes to the others' mean shape."""
     shapes = np.array([sketch(points[start:end], _SKETCH_STEPS) for start, end in spans])
     shapes -= shapes.mean(axis=1, keepdims=True)
-    others = (shapes.sum(axis=0) - shapes) / max(len(spans) - 1, 1)
+    others = (shapes.sum(axis=0) - shapes) / (len(spans) - 1) if spans[1:] else _ALONE * shapes
     explained = (shapes**2 - (shapes - others) ** 2).mean(axis=1).sum(axis=1)
+    explained -= np.maximum(np.median(explained) / 2 - explained, 0) * _ODD
     return float(explained @ np.diff(spans)[:, 0] / (points**2).sum())

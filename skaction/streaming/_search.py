@@ -15,7 +15,7 @@ CHUNK = 256
 #: A repetition follows the last one within this many times its own length.
 _REPEAT_GAP = 1.5
 #: A label that is not final needs only this share of the threshold.
-_PROVISIONAL = 0.7
+_PROVISIONAL = 0.9
 _SAVED = (
     "n_frames", "_first", "_states", "_trace", "_last_frame", "_n_missed", "_previous", "_found",
     "_committed",

@@ -16,8 +16,8 @@ STILL, UNLIKE, IDLE = "too still", "unlike the examples", "like the background"
 _HINT = 0.4
 #: A span that moves less than this share of what its class does is somebody standing still.
 _LEAST_MOVEMENT = 0.3
-#: An action under way must have made this share of that.
-_UNDER_WAY = 0.7
+#: An action under way must have made this share of that at first, and this once it is overdue.
+_UNDER_WAY = 0.7, 1.5
 #: The score of an action that repeats the last one counts so many times.
 _REPEATED = 1.5
 #: Of a span, so many times the longest class's usual length is judged.
@@ -80,7 +80,8 @@ class Spotter:
 
     def foresee(self, trace: Array, n_frames: int, threshold: float, repeats: int) -> Verdict:
         """Judge a span that has gone on for so many frames."""
-        verdict, opinion = self._ask(self._partial, trace, threshold, repeats, _UNDER_WAY)
+        moved = min(max(2 * len(trace) / self.longest, _UNDER_WAY[0]), _UNDER_WAY[1])
+        verdict, opinion = self._ask(self._partial, trace, threshold, repeats, moved)
         learnt, own = self._partial.learnt, self._members[verdict.code]
         lengths = learnt["lengths"][own] * self.stride
         ends = opinion.matches.end[0][:, own] * lengths / learnt["landmarks"].shape[1]
@@ -101,7 +102,8 @@ class Spotter:
         opinion = verifier(points)
         hints = summary[:, -self.n_classes :].sum(axis=0) * (_HINT / len(summary))
         code = int((opinion.scores + hints).argmax())
-        confidence = verifier.confidence(opinion.scores[code] * _REPEATED ** (code == repeats))
+        repeated = code == repeats and self.n_classes > 1
+        confidence = verifier.confidence(opinion.scores[code] * _REPEATED**repeated)
         reason = None if confidence >= threshold else IDLE if opinion.is_background else UNLIKE
         least = moved * _LEAST_MOVEMENT * self.learnt["movements"][code]
         if self.learnt["moving"][code] and spread(points) < least:

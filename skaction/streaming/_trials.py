@@ -86,7 +86,7 @@ def learn_verifiers(
     seen = np.append(np.repeat(_SEEN, len(some)), np.resize(_SEEN, len(idle[::2])))
     examples = sketches(np.append(np.tile(some, len(_SEEN)), idle[::2]), _PARTIAL_STEPS, seen)
     few = landmarks[picks_by_class(landmarks["code"], _MOST_LANDMARKS // 2)]
-    partial, *answers = learn(examples, few, len(idle) // 16, True)
+    partial, *answers = learn(examples, few, len(idle) // 8, True)
     labels, sureness = (each[: len(_SEEN) * len(some)].reshape(len(_SEEN), -1) for each in answers)
     tested = ~np.isnan(sureness[0])
     numbers, right = some["number"][tested], (labels == some["code"])[:, tested]

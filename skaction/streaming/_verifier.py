@@ -140,7 +140,8 @@ def _least(costs: Array, codes: Array, n_classes: int) -> Array:
 
 def _scores(regressed: Array, least: Array, usual: Array) -> Array:
     closeness = np.minimum(usual / (least + 1e-9), _MOST_CLOSENESS)
-    return np.clip(regressed[:, : len(usual)], 0, 1) * np.sqrt(closeness)
+    # With no other class to be mistaken for, only distance can tell an unknown action.
+    return np.clip(regressed[:, : len(usual)], 0, 1) * closeness ** (0.5 if len(usual) > 1 else 1.5)
 
 
 class Opinion(NamedTuple):

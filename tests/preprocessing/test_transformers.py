@@ -69,17 +69,17 @@ def test_flat_frames_give_what_shaped_frames_give_in_an_object_array(gestures, t
 
 
 def test_default_pose_features_equal_their_literal_definition():
-    frames = np.random.default_rng(0).normal(size=(12, 3, 3))
-    features = PoseFeatures(ARM).fit([frames])
+    frames = np.random.default_rng(0).normal(size=(13, 3, 3))
+    features = PoseFeatures(ARM, mend=False).fit([frames])
     hand, shoulder, elbow = frames.transpose(1, 0, 2)
     upper, fore = (
         bone / (norm := np.linalg.norm(bone, axis=1, keepdims=True)) * np.median(norm)
         for bone in (elbow - shoulder, hand - elbow)
     )
     body = np.hstack([upper + fore, 0 * upper, upper])
-    for t in range(1, 12):
+    for t in range(1, 13):
         body[t] = (body[t] + body[t - 1]) / 2
-    motion = [3 * (body[t] - body[max(t - 4, 0)]) for t in range(12)]
+    motion = [3 * (body[t] - body[max(t - 4, 0)]) for t in range(13)]
     assert_allclose(features.transform([frames])[0], np.hstack([body, motion]), atol=1e-12)
 
 
@@ -87,7 +87,9 @@ def test_angles_travel_and_camera_features_have_their_values():
     bent = np.array([[1.0, 1], [0, 0], [1, 0]])
     frames = np.array([bent, bent + np.array([3, 4])])
     wanted = ["angles", "travelled", "root_motion", "camera"]
-    features = PoseFeatures(ARM, features=wanted, smoothing=0, joints=["hand"]).fit([frames])
+    features = PoseFeatures(ARM, features=wanted, smoothing=0, joints=["hand"], mend=False).fit(
+        [frames]
+    )
     found = dict(zip(features.get_feature_names_out(), features.transform([frames])[0][1]))
     assert found == pytest.approx(
         {
@@ -148,10 +150,10 @@ def test_options_that_do_not_fit_the_frames_are_refused(options, shape, message)
         PoseFeatures(**options).fit([np.ones((4, *shape))])
 
 
-def test_gaps_take_the_last_value_or_else_the_training_pose():
-    gaps = FillGaps().fit([[[1, np.nan], [3, 8]]])
-    filled = gaps.transform([[[np.nan, 5], [4, np.nan], [np.nan, np.nan]]])[0]
-    assert filled.tolist() == [[2, 5], [4, 5], [4, 5]]
+def test_a_gap_follows_the_columns_that_move_with_it_or_else_holds():
+    x = np.random.default_rng(0).normal(size=(200, 1)).cumsum(axis=0)
+    filled = FillGaps().fit([np.c_[x, 2 * x]]).transform([[[1, np.nan], [3, np.nan], [np.nan] * 2]])
+    assert_allclose(filled[0], [[1, 2], [3, 6], [3, 6]], rtol=0.1)
 
 
 def test_per_frame_fits_on_all_frames_with_their_labels(gestures):

@@ -68,12 +68,12 @@ def choose_threshold(curve: dict[str, Array], accuracy: Any, delay_cost: Any = N
     # Training people may happen to be easy, so no answer is given with less confidence than wanted.
     sure = curve["threshold"] >= accuracy
     thresholds, bounds, right = (curve[k][sure] for k in ("threshold", "lower_bound", "accuracy"))
-    best = np.argmax((bounds >= accuracy) | (right >= right.max() - _FUTILE * (1 - accuracy)))
-    if bounds[best] < accuracy:
-        warnings.warn(
-            f"accuracy={accuracy} is out of reach: held-out training recordings promise "
-            f"{bounds[best]:.3f}, and waiting longer hardly helped them. Ask for less, or fit on "
-            "more people.",
-            stacklevel=3,
-        )
-    return thresholds[best]
+    if bounds.max() >= accuracy:
+        return thresholds[np.argmax(bounds >= accuracy)]
+    warnings.warn(
+        f"accuracy={accuracy} is out of reach: held-out training recordings promise at most "
+        f"{bounds.max():.3f}, so the rule waits only as long as waiting helped them. Ask for less, "
+        "or fit on more people.",
+        stacklevel=3,
+    )
+    return thresholds[np.argmax(right >= right.max() - _FUTILE * (1 - accuracy))]

@@ -152,12 +152,16 @@ def _by_cost(model: Any, query: Array, label: Any, rival: Any) -> tuple[Any, ...
     if costs[other[0]] == np.inf:
         raise ValueError(f"No path joins a recording to class {rival}. Explain it against another.")
     # Several a side: one pair would also differ in all that sets two people apart.
-    near, far = (
+    splits = [
         [_split_cost(model, query, x) for x in model.prototypes_[k[costs[k] < np.inf]]]
         for k in sides
-    )
-    lost, gained = (np.mean([values for values, _ in side], axis=0) for side in (near, far))
-    return gained - lost, float(costs[other[0]] - costs[own[0]]), sides, near[0][1]
+    ]
+    near, far = (np.array([values for values, _ in side]) for side in splits)
+    gaps = far.mean(axis=0) - near.mean(axis=0)
+    # A feature counts half where its gap is two standard errors among the prototypes.
+    noise = 4 * sum(side.sum(axis=1).var(axis=0) / len(side) for side in (near, far))
+    gaps *= 1 - noise / (gaps.sum(axis=0) ** 2 + noise + 1e-300)
+    return gaps, float(costs[other[0]] - costs[own[0]]), sides, splits[0][0][1]
 
 
 def _split_cost(model: Any, query: Array, prototype: Array) -> tuple[Array, Array]:
@@ -185,7 +189,7 @@ def _shares(values: Array, parts: Array, power: float = 1) -> Array:
 
 
 def _trace_columns(steps: list[Any], skeleton: Any) -> tuple[Any, Array | None, bool]:
-    """Return the skeleton, each last column's shares of the input, and whether they are the same."""
+    """Return the skeleton, the joints behind each column, and whether the frames are raw."""
     poses = [k for k, step in enumerate(steps) if isinstance(step, PoseFeatures)]
     if len(poses) != 1 or skeleton is not None:
         return skeleton, None, all(isinstance(step, FillGaps) for step in steps)

@@ -58,7 +58,7 @@ def remaining_interval(model: Any, X: Any, *, coverage: float = 0.8) -> Array:
     X : recordings or scenes
         What has been seen so far.
     coverage : float, default=0.8
-        Above 0 and below 1.
+        Above 0 and at most 1.
 
     Returns
     -------

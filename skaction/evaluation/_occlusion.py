@@ -27,7 +27,9 @@ def occlude(
     spread = np.concatenate([mine, *others]).std(axis=0)
     unit = np.where(spread > 0, spread, 1) if skeleton is None else 1
     # A left-handed performer is compared with mirror images.
-    images = (False, True) if skeleton is not None and model.options_["mirror"] else (False,)
+    mirrors = skeleton and model.options_["mirror"] and find_twins(skeleton.joints)[1]
+    sided = np.isin(model.classes_[pair], model.sided_classes_).any()
+    images = (False, True) if mirrors and not sided else (False,)
     matches = [_match(whole / unit, mine / unit, skeleton, mirror) for mirror in images]
     mirror = bool(np.argmin([cost for cost, _, _ in matches]))
     moves = np.mean([_match(whole / unit, x / unit, skeleton, mirror)[2] for x in others], axis=0)
@@ -64,7 +66,7 @@ def _match(
             prototype = prototype[:, find_twins(skeleton.joints)[0]] * flip
         query, prototype = (x - np.median(x, axis=1, keepdims=True) for x in (query, prototype))
         first, other = query[0], prototype[0]
-        if query.shape[2] == 3:  # turn it to face the same way (Kabsch, 1976)
+        if query.shape[2] == 3:  # turn it to face the same way
             u, _, v = np.linalg.svd(other.T @ first)
             prototype = prototype @ (u * [1, 1, np.linalg.det(u @ v)]) @ v
         prototype = prototype * np.linalg.norm(first) / (np.linalg.norm(other) or 1)

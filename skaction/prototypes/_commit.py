@@ -29,14 +29,21 @@ def decide(
     at the first check that reaches a threshold, and later frames never change that answer. The
     threshold is read from ``commit_curve_``, so another wish needs no other fit.
 
+    Unless it warns, ``accuracy`` promises two things. No commit has less confidence than that.
+    And of the final answers for as many new people as there were in training, at least that share
+    is right, with about 90% confidence. A recording that ends uncommitted answers with its last
+    ``label``. The promise needs people and conditions like those in training, and does not hold
+    for each person or class.
+
     Parameters
     ----------
-    model : fitted PrototypeKernelClassifier, or a causal pipeline or a search that ends in one
-    X : recordings
+    model : fitted PrototypeKernelClassifier or CalibratedEarlyClassifier
+        Or a search or a causal pipeline that ends in one.
+    X : recordings or scenes
         What has been seen so far. Whole recordings show when the rule would have answered.
     accuracy : float, optional
-        Answer as early as possible, while this share of held-out answers is right. If no threshold
-        gets there, it warns and takes the most accurate one.
+        Answer as early as a lower bound on the held-out accuracy allows. If no threshold gets
+        there, it warns, and waits only as long as waiting helped.
     delay_cost : float, optional
         Instead, minimise errors plus this cost for each frame waited: at 0.01, a hundred frames
         are as bad as a wrong answer.

@@ -96,6 +96,11 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     options_ : dict
         Its other options, as they were at ``fit``.
 
+    References
+    ----------
+    V. Manousaki and A. Argyros, "Segregational Soft Dynamic Time Warping and Its Application to
+    Action Prediction", 2022.
+
     Examples
     --------
     >>> from skaction import NearestPrototypeClassifier
@@ -151,7 +156,17 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
 
     @atomic_fit
     def fit(self, X: RecordingsLike, y: Any) -> Self:
-        """Keep or choose the prototypes, from whole recordings and their labels."""
+        """Keep or choose the prototypes.
+
+        Parameters
+        ----------
+        X : whole recordings
+        y : array-like of shape (len(X),)
+
+        Returns
+        -------
+        self
+        """
         self._check_parameters()
         frame_cost = FrameCost.of(self.options_)
         recordings = self._check_fit_input(X, allow_nan=frame_cost.allow_nan)
@@ -175,11 +190,29 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         return self
 
     def predict(self, X: RecordingsLike) -> Array:
-        """Return the label of each partial or whole recording."""
+        """Name the action in each recording.
+
+        Parameters
+        ----------
+        X : partial or whole recordings
+
+        Returns
+        -------
+        ndarray of shape (len(X),)
+        """
         return self._predict(self._check_queries(X), None)[0]
 
     def predict_proba(self, X: RecordingsLike) -> Array:
-        """Return probabilities graded by each class's least cost; their argmax is ``predict``."""
+        """Return probabilities graded by each class's least cost; their argmax is ``predict``.
+
+        Parameters
+        ----------
+        X : partial or whole recordings
+
+        Returns
+        -------
+        ndarray of shape (len(X), n_classes)
+        """
         return self._predict_proba(self._check_queries(X), None)[0]
 
     def predict_prefixes(
@@ -206,9 +239,18 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     def kneighbors(
         self, X: RecordingsLike, n_neighbors: int | None = None, return_distance: bool = True
     ) -> tuple[Array, Array] | Array:
-        """Return the costs of the nearest prototypes, and their indices into ``prototypes_``.
+        """Find the nearest prototypes.
 
-        Both are (len(X), n_neighbors), nearest first. A soft cost can be below zero.
+        Parameters
+        ----------
+        X : partial or whole recordings
+        n_neighbors : int, optional
+        return_distance : bool, default=True
+
+        Returns
+        -------
+        costs, indices : ndarray of shape (len(X), n_neighbors)
+            Nearest first, as indices into ``prototypes_``. A soft cost can be below zero.
         """
         queries = self._check_queries(X)
         count = self._check_neighbors(self.n_neighbors if n_neighbors is None else n_neighbors)
@@ -221,7 +263,16 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         return (costs[0], indices[0]) if return_distance else indices[0]
 
     def forecast(self, X: RecordingsLike) -> Forecast:
-        """Return each partial recording's label, confidence, progress and remaining frames."""
+        """Say which action each recording is, and how much of it is left.
+
+        Parameters
+        ----------
+        X : partial recordings
+
+        Returns
+        -------
+        Forecast
+        """
         queries = self._check_queries(X)
         observed = count_frames(queries)
 

@@ -61,6 +61,11 @@ class PrefixClassifier(Wrapper):
     estimator_ : the fitted clone
     classes_ : ndarray of shape (n_classes,)
 
+    References
+    ----------
+    V. Manousaki and A. Argyros, "Segregational Soft Dynamic Time Warping and Its Application to
+    Action Prediction", 2022, for observation ratios.
+
     Examples
     --------
     >>> from skaction import NearestPrototypeClassifier, PrefixClassifier

@@ -1,5 +1,3 @@
-from collections import namedtuple
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,14 +5,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 from skaction import NearestPrototypeClassifier
-from skaction.evaluation import forecast
+from skaction.evaluation import Evidence, explain, forecast
 from skaction.plotting import ExplanationDisplay, ForecastDisplay
 from skaction.preprocessing import FillGaps, PoseFeatures, Skeleton
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
-Evidence = namedtuple(
-    "Evidence", "label against evidence margin skeleton supporting opposing matched path"
-)
 KINECT = Skeleton.named("kinect_v1")
 
 
@@ -97,6 +92,13 @@ def test_without_a_skeleton_the_strongest_feature_is_drawn_with_its_match():
 def model(gestures):
     steps = FillGaps(), PoseFeatures("kinect_v1"), NearestPrototypeClassifier()
     return make_pipeline(*steps).fit(gestures.data[:8], gestures.target[:8])
+
+
+def test_a_model_is_explained_and_drawn_in_one_call(gestures, model):
+    clip, train = gestures.data[41], gestures.data[:8]
+    display = ExplanationDisplay.from_estimator(model, clip, against=3, X_train=train)
+    assert_array_equal(display.image_.get_array().T, explain(model, [clip], against=3)[0].evidence)
+    assert not np.isnan(poses(display)).any()
 
 
 def test_a_picture_shows_the_forecast_from_the_frames_so_far(gestures, model):

@@ -25,6 +25,7 @@ from skaction.preprocessing import RemoveMeanPose
 from skaction.prototypes import decide
 from tests.estimators import waves
 
+pytestmark = pytest.mark.filterwarnings("ignore:X has recordings shorter")
 PAIR = [("a", NearestPrototypeClassifier()), ("b", NearestPrototypeClassifier(metric="oe_dtw"))]
 INNER = {
     "nearest": NearestPrototypeClassifier(),

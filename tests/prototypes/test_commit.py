@@ -1,11 +1,16 @@
+import pickle
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 
 from skaction import NearestPrototypeClassifier, PrototypeKernelClassifier
-from skaction._learn._commits import commit_curve
+from skaction._learn import choose_threshold, commit_curve, folds_of_sketches
 from skaction.datasets import load_utd_mhad, make_gestures
+from skaction.evaluation import remaining_interval, truncate
 from skaction.preprocessing import FillGaps, RemoveMeanPose
 from skaction.prototypes import decide
 
@@ -19,12 +24,54 @@ def fitted():
 
 
 def test_the_curve_counts_the_first_sure_answer_or_else_the_last():
-    first_class = np.array([[0.2, 0.55], [0.9, 0.6], [0.99, 0.3]])  # three checks of two clips
-    probabilities = np.stack([first_class, 1 - first_class], axis=2)
-    curve = commit_curve(probabilities, np.array([0, 1]), np.array([[1, 1], [5, 5], [9, 7]]))
+    confidence = np.array([[0.8, 0.55], [0.9, 0.6], [0.99, 0.7]])  # three checks of two clips
+    right = np.array([[0, 0], [1, 0], [1, 1]], bool)
+    curve = commit_curve(confidence, right, np.array([[1, 1], [5, 5], [9, 7]]), np.arange(2))
     at = np.searchsorted(curve["threshold"], [0.1, 0.72, 0.85, 0.995])
     assert curve["accuracy"][at].tolist() == [0, 0.5, 1, 1]
     assert curve["mean_frames"][at].tolist() == [1, 4, 6, 8]
+
+
+def test_the_bound_holds_for_new_people_who_differ():
+    rng, groups, held = np.random.default_rng(0), np.arange(200) // 40, []
+    for _ in range(100):
+        ours, new = rng.random((2, 200)) < rng.beta(8, 2, (2, 5))[:, groups]
+        curve = commit_curve(np.ones((1, 200)), ours[None], np.ones((1, 200)), groups)
+        held.append(new.mean() >= curve["lower_bound"][0])
+    assert 0.85 <= np.mean(held) < 0.99
+
+
+def test_easy_training_people_do_not_license_an_unsure_answer():
+    curve = commit_curve(
+        np.full((1, 500), 0.5), np.ones((1, 500), bool), np.ones((1, 500)), range(500)
+    )
+    assert 0.9 <= choose_threshold(curve, 0.9) < 0.91
+
+
+def test_lookalike_folds_find_the_people():
+    data = make_gestures(120, n_classes=6, n_subjects=5)
+    X = np.fromiter((x - x[:, :1] for x in data.data), object)
+    assert adjusted_rand_score(folds_of_sketches(X, data.target), data.groups) > 0.5
+
+
+def test_intervals_cover_as_asked_early_and_late(fitted):
+    model, X, _ = fitted
+    for ratio in 0.2, 0.5, 0.8:
+        seen = truncate(X, ratio)
+        left = np.array([len(x) - len(part) for x, part in zip(X, seen)])
+        half, most = (remaining_interval(model, seen, coverage=c).T for c in (0.5, 0.95))
+        assert ((most[0] >= 0) & (most[0] <= half[0]) & (half[1] <= most[1])).all()
+        covered = [np.mean((low <= left) & (left <= high)) for low, high in (half, most)]
+        assert 0.25 < covered[0] < 0.8 < covered[1]
+
+
+def test_a_model_without_held_out_forecasts_has_no_intervals(fitted):
+    path = Path(__file__).parents[1] / "saved" / "format-1" / "kernel.pickle"
+    old, _, X, _ = pickle.loads(path.read_bytes())
+    with pytest.raises(ValueError, match="older version saved it, fit it again"):
+        remaining_interval(old, X)
+    with pytest.raises(ValueError, match="coverage must be"):
+        remaining_interval(*fitted[:2], coverage=80)
 
 
 def test_a_higher_wish_waits_longer_and_is_met_on_new_subjects(fitted):
@@ -82,4 +129,4 @@ def test_repeated_takes_do_not_make_the_rule_hasty(data_folder):
     train, test = ((data.groups % 2 == odd) & (data.target < 8) for odd in (1, 0))
     model = PrototypeKernelClassifier(data.skeleton).fit(data.data[train], data.target[train])
     decision = decide(model, data.data[test], accuracy=0.8)
-    assert np.mean(decision.label == data.target[test]) > 0.7
+    assert np.mean(decision.label == data.target[test]) > 0.8

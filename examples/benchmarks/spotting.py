@@ -124,13 +124,13 @@ def clips(data: Bunch) -> None:
     print(f"  clips of left-out classes that raise a segment: {np.mean(raised):.1%}")
     for count in (1, 2, 3):
         hits = []
-        for _ in range(5):
+        for _ in range(12):
             five = rng.choice(classes, 5, replace=False)
             few = np.concatenate([rng.permutation(np.flatnonzero(y == c))[:count] for c in five])
             tried, true = joined(data, ~train & np.isin(data.target, five))
             found = ActionDetector(data.skeleton).fit(X[few], y[few]).predict(tried)
             hits += [
-                segment_f1([a], [b for b in own if overlap(a, b) > 0 and b.label == a.label][:1])
+                any(segment_f1([a], [b]) for b in own)
                 for each, own in zip(true, found)
                 for a in each
             ]

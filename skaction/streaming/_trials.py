@@ -17,7 +17,7 @@ from skaction._learn import (
 )
 from skaction.streaming._examples import SPAN
 from skaction.streaming._points import sketch, spread
-from skaction.streaming._verifier import Sketches, all_costs, learn_verifier, pack
+from skaction.streaming._verifier import Caution, Sketches, all_costs, learn_verifier, pack
 
 #: The steps in the sketch of a whole span and of one that is going on, and the directions kept.
 _WHOLE_STEPS, _PARTIAL_STEPS, _N_KEPT = 16, 9, 24
@@ -39,7 +39,12 @@ class Rehearsal(NamedTuple):
 
 
 def learn_verifiers(
-    rehearsals: Sequence[Rehearsal], given: Array, groups: Array | None, steps: Array, rng: Any
+    rehearsals: Sequence[Rehearsal],
+    given: Array,
+    groups: Array | None,
+    steps: Array,
+    caution: Caution,
+    rng: Any,
 ) -> State:
     """Learn to judge whole and partial spans, from rehearsals of the ``given`` ones.
 
@@ -70,7 +75,7 @@ def learn_verifiers(
     def learn(examples: Sketches, kept: Array, n_idle: int, partial: bool) -> tuple[Any, ...]:
         kept = np.sort(np.append(kept, idle[spread_picks(len(idle), n_idle)]), order="code")
         learnt, *held_out = learn_verifier(
-            examples, sketches(kept), movements, np.bincount(codes), partial=partial
+            examples, sketches(kept), movements, np.bincount(codes), caution, partial=partial
         )
         return learnt | {"lengths": kept["end"] - kept["start"]}, *held_out
 

@@ -74,13 +74,16 @@ def test_any_classifier_keeps_its_labels_and_gains_early_answers(name):
     assert not hasattr(model, "predict_next_objects")
 
 
-def test_confidence_matches_accuracy_early_and_late():
+def test_confidence_and_intervals_hold_early_and_late():
     model = CalibratedEarlyClassifier(NearestPrototypeClassifier()).fit(*drifts(300, 0))
     X, y = drifts(600, 1)
     for seen in truncate(X, 0.1), truncate(X, 0.6):
         found = model.predict_proba(seen)
         assert found.max(axis=1).mean() == pytest.approx(model.score(seen, y), abs=0.06)
         assert log_loss(y, found) < log_loss(y, model.estimator_.predict_proba(seen))
+        fewest, most = remaining_interval(model, seen, coverage=0.7).T
+        left = np.array([len(x) - len(part) for x, part in zip(X, seen)])
+        assert 0.65 < np.mean((fewest <= left) & (left <= most)) < 0.82
 
 
 @pytest.mark.parametrize("routing", [False, True])

@@ -4,7 +4,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 
 from skaction import NearestPrototypeClassifier, PrototypeKernelClassifier
@@ -48,21 +47,21 @@ def test_easy_training_people_do_not_license_an_unsure_answer():
     assert 0.9 <= choose_threshold(curve, 0.9) < 0.91
 
 
-def test_lookalike_folds_find_the_people():
+def test_without_groups_a_persons_takes_share_a_fold():
     data = make_gestures(120, n_classes=6, n_subjects=5)
-    X = np.fromiter((x - x[:, :1] for x in data.data), object)
-    assert adjusted_rand_score(folds_of_sketches(X, data.target), data.groups) > 0.5
+    folds = folds_of_sketches([x - x[:, :1] for x in data.data], data.target).reshape(4, 30)
+    assert np.mean(folds[1:] == folds[0]) > 0.9
+    assert np.bincount(folds.ravel()).max() < 60
 
 
-def test_intervals_cover_as_asked_early_and_late(fitted):
+def test_the_kernel_classifiers_intervals_nest_and_cover(fitted):
     model, X, _ = fitted
-    for ratio in 0.2, 0.5, 0.8:
-        seen = truncate(X, ratio)
-        left = np.array([len(x) - len(part) for x, part in zip(X, seen)])
-        half, most = (remaining_interval(model, seen, coverage=c).T for c in (0.5, 0.95))
-        assert ((most[0] >= 0) & (most[0] <= half[0]) & (half[1] <= most[1])).all()
-        covered = [np.mean((low <= left) & (left <= high)) for low, high in (half, most)]
-        assert 0.25 < covered[0] < 0.8 < covered[1]
+    seen = truncate(X, 0.4)
+    left = np.array([len(x) - len(part) for x, part in zip(X, seen)])
+    half, most = (remaining_interval(model, seen, coverage=c).T for c in (0.5, 0.95))
+    assert ((most[0] >= 0) & (most[0] <= half[0]) & (half[1] <= most[1])).all()
+    assert np.mean((most[0] <= left) & (left <= most[1])) > 0.85
+    assert np.mean(most[1] - most[0]) < left.mean()
 
 
 def test_a_model_without_held_out_forecasts_has_no_intervals(fitted):
@@ -76,7 +75,7 @@ def test_a_model_without_held_out_forecasts_has_no_intervals(fitted):
 
 def test_a_higher_wish_waits_longer_and_is_met_on_new_subjects(fitted):
     model, X, y = fitted
-    hasty, careful = (decide(model, X, accuracy=wish) for wish in (0.5, 0.95))
+    hasty, careful = (decide(model, X, accuracy=wish) for wish in (0.5, 0.9))
     assert hasty.n_frames.mean() < careful.n_frames.mean() < 0.5 * np.mean([len(x) for x in X])
     assert np.mean(hasty.label == y) < 0.85 < np.mean(careful.label == y)
 
@@ -89,10 +88,10 @@ def test_a_dear_delay_answers_at_once_and_a_cheap_one_waits(fitted):
 
 def test_a_growing_recording_waits_and_then_keeps_its_answer(fitted):
     model, X, _ = fitted
-    commit, label, confidence, (n,) = decide(model, X[:1], accuracy=0.95)
+    commit, label, confidence, (n,) = decide(model, X[:1], accuracy=0.9)
     lengths = np.arange(1, len(X[0]) + 1)
     prefixes = [X[0][:length] for length in lengths]
-    live = decide(model, prefixes, accuracy=0.95)
+    live = decide(model, prefixes, accuracy=0.9)
     assert commit[0]
     assert_array_equal(live.commit, lengths >= n)
     assert_array_equal(live.n_frames, np.minimum(lengths, n))

@@ -83,7 +83,7 @@ def test_confidence_and_intervals_hold_early_and_late():
         assert log_loss(y, found) < log_loss(y, model.estimator_.predict_proba(seen))
         fewest, most = remaining_interval(model, seen, coverage=0.7).T
         left = np.array([len(x) - len(part) for x, part in zip(X, seen)])
-        assert 0.65 < np.mean((fewest <= left) & (left <= most)) < 0.82
+        assert 0.65 < np.mean((fewest <= left) & (left <= most)) < 0.85  # whole frames widen it
 
 
 @pytest.mark.parametrize("routing", [False, True])

@@ -4,16 +4,20 @@ import numpy as np
 
 from skaction._core import Array, kernel
 
-#: Training scenes give cues this often, and "about to" means within this time.
-CUE_SECONDS, SOON_SECONDS = 0.25, 1.0
-_N_TREES, _MAX_ROWS = 30, 30_000
+#: Training scenes give cues this often. "Soon" falls by a factor e with each such wait.
+CUE_SECONDS, _SOON_SECONDS = 0.25, 2.0
+FOREST = {"n_estimators": 80, "max_features": 0.22, "random_state": 0}
+#: Most rows are of objects far from any use. Of these and of the others, the trees get as many rows
+#: as there are others, within these limits.
+_FAR_FROM_USE, _FEWEST_ROWS, _MOST_ROWS = 0.05, 4000, 10_000
 
 
 def cue_targets(events: Array, frames: Array, n_nodes: int, fps: float) -> Array:
-    """Return (n_frames, n_nodes, 2): whether a node's event is near, and was the last one."""
-    targets = np.zeros((len(frames), n_nodes, 2))
+    """Return (n_frames, n_nodes, 2): how soon a node is used if it is next, and if it was last."""
+    targets, before = np.zeros((len(frames), n_nodes, 2)), 0
     for frame, node in events:
-        targets[(frames < frame) & (frames >= frame - SOON_SECONDS * fps), node, 0] = 1
+        waiting, before = (before <= frames) & (frames < frame), frame
+        targets[waiting, node, 0] = np.exp((frames[waiting] - frame) / (_SOON_SECONDS * fps))
         targets[frames >= frame, :, 1] = np.arange(n_nodes) == node
     return targets
 
@@ -22,16 +26,21 @@ def fit_trees(cues: Array, targets: Array) -> dict[str, Array]:
     """Return extremely randomised trees, as plain arrays with their nodes end to end."""
     from sklearn.ensemble import ExtraTreesRegressor
 
-    rows = np.random.default_rng(0).permutation(len(cues))[:_MAX_ROWS]
-    forest = ExtraTreesRegressor(_N_TREES, min_samples_leaf=5, max_features=0.4, random_state=0)
-    trees = [member.tree_ for member in forest.fit(cues[rows], targets[rows]).estimators_]
-    return {
-        "roots": np.cumsum([0, *(tree.node_count for tree in trees[:-1])]),
-        "children": np.vstack([np.c_[tree.children_left, tree.children_right] for tree in trees]),
-        "feature": np.concatenate([tree.feature for tree in trees]),
-        "threshold": np.concatenate([tree.threshold for tree in trees]),
-        "value": np.concatenate([tree.value[:, :, 0] for tree in trees]),
+    order = np.random.default_rng(0).permutation(len(cues))
+    is_far = targets[order, 0] < _FAR_FROM_USE
+    most, weights = np.clip((~is_far).sum(), _FEWEST_ROWS, _MOST_ROWS), np.zeros(len(cues))
+    for rows in order[is_far], order[~is_far]:
+        weights[rows[:most]] = max(len(rows) / most, 1)
+    forest = ExtraTreesRegressor(**FOREST).fit(*(a[weights > 0] for a in (cues, targets, weights)))
+    trees = [member.tree_ for member in forest.estimators_]
+    parts = {
+        "children": (np.int32, [np.c_[tree.children_left, tree.children_right] for tree in trees]),
+        "feature": (np.int16, [tree.feature for tree in trees]),
+        "threshold": (np.float32, [tree.threshold for tree in trees]),
+        "value": (np.float32, [tree.value[:, :, 0] for tree in trees]),
     }
+    roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
+    return {"roots": roots} | {k: np.concatenate(a).astype(t) for k, (t, a) in parts.items()}
 
 
 def apply_trees(trees: dict[str, Array], cues: Array) -> Array:

@@ -1,19 +1,20 @@
 """A growing scene against all references. Batches, prefixes and streams all run this."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from skaction._core import Array, kernel
-from skaction._engine import Rule, divisor, raw_cost
-from skaction._scenes import OBJECT, Entity, Observer, Tracks
+from skaction._core import Array
+from skaction._engine import LiveQueries
+from skaction._scenes import NODE, OBJECT, Entity, Observer, find_rows
 from skaction.graphs import _edit
-from skaction.graphs._motion import Alignments, TrackPacks
 from skaction.graphs._references import References
 
-#: Gives a row of dissimilarities to the references' labels for each (kind, label).
-Compare = Callable[[Sequence[tuple[str, str]]], Array]
+#: What a matcher saves of its observer, and of itself.
+_OBSERVED = "n_frames n_tracks n_steps per_unit names labels known table origin lengths memory"
+_OWN = "serials _kept _nearness _own_cues"
 
 
 class Matching(NamedTuple):
@@ -30,50 +31,86 @@ class Matching(NamedTuple):
     #: For each reference, the step of least cost.
     now: Array
 
-    @property
-    def found(self) -> bool:
-        """Whether any reference is matched at all."""
-        return bool(self.distance.min() < np.inf)
-
 
 class Matcher:
-    """What is kept of a query between its frames."""
+    """What is kept of a query between its frames. ``match`` describes its nodes as they are now."""
 
-    def __init__(
-        self, references: References, n_dims: int, fps: float, up: str, scale: float | None
-    ) -> None:
+    def __init__(self, references: References, fps: float, up: str, scale: float | None) -> None:
         self.references = references
-        self.tracks = Tracks(n_dims, fps, scale)
-        self.observer = Observer(self.tracks, up, references.step)
-        self._alignments = Alignments(references.packs)
-        self._nearness = np.zeros((0, 0))
+        self.observer = Observer(fps, up, scale, references.step)
+        self._aligned = LiveQueries(references.bank)
+        #: The nodes' serial numbers, and their rows in the observer.
+        self.serials, self._kept = np.empty((2, 0), np.intp)
+        self._nearness, self._own_cues = np.zeros((2, 0, 0))
         self._by_label: dict[tuple[str, str], Array] = {}
-        self._semantic = np.empty((len(references.codes), 0))
+        self.labels: Any = None
 
-    def extend(self, entities: Sequence[Entity], n_frames: int, compare: Compare) -> None:
-        """Take the next frames."""
-        references, tracks = self.references, self.tracks
-        # First, since a user's similarity may fail, and nothing must have changed by then.
-        labels = dict.fromkeys((entity.kind, entity.label) for entity in entities)
-        if unknown := [label for label in labels if label not in self._by_label]:
-            self._by_label.update(zip(unknown, compare(unknown)))
-        seen = self.observer.extend(entities, n_frames, np.array([n_frames - 1]))
-        self.cues = seen.cues[0]
-        known, n_nodes = len(self._nearness), len(tracks.names)
-        if n_nodes > known:
-            groups = references.groups(tracks.roles[known:] != OBJECT)
-            self._alignments.add(references.packs, references.rule, groups)
-            nearness = np.zeros((n_nodes, n_nodes))
-            nearness[:known, :known], self._nearness = self._nearness, nearness
-            by_label = np.array([self._by_label[label] for label in tracks.labels])
-            self._semantic = by_label.T[references.codes]
-        self._alignments.extend(references.packs, references.rule, seen.motion)
-        for nearness in seen.nearness:  # in turn, so that chunks do not change the rounding
-            self._nearness += nearness
+    def save(self) -> dict[str, Any]:
+        """Return the state as plain data."""
+        state = {name: getattr(self.observer, name) for name in _OBSERVED.split()}
+        return state | {name: getattr(self, name) for name in _OWN.split()} | self._aligned.save()
+
+    def load(self, state: dict[str, Any]) -> Self:
+        """Take up a copy of what :meth:`save` gave, before any frame."""
+        for owner, names in (self.observer, _OBSERVED), (self, _OWN):
+            for name in names.split():
+                dtype, value = getattr(getattr(owner, name), "dtype", None), state[name]
+                setattr(owner, name, deepcopy(value) if dtype is None else np.array(value, dtype))
+        self._aligned.load(state)
+        self._compare(self.observer.labels + [label for _, label in self.observer.known])
+        return self
+
+    @property
+    def seconds(self) -> float:
+        """The time so far."""
+        return self.observer.n_frames / self.observer.fps
+
+    @property
+    def still_seconds(self) -> float:
+        """How long ago a node last stirred; inf if none ever did."""
+        return min(self.observer.memory["resting"][self._kept].tolist(), default=np.inf)
+
+    def extend(self, entities: Sequence[Entity], n_frames: int, repeat: int = 1) -> None:
+        """Take the next frames, each of which lasts ``repeat``."""
+        self.compare(entities)
+        seen = self.observer.observe(entities, n_frames, [n_frames * repeat - 1], repeat)
+        nodes = seen.frames.nodes
+        self._kept = kept = (nodes["status"] == NODE).nonzero()[0]
+        serials, self._own_cues = nodes["serial"][kept], seen.cues[0, kept]
+        if serials.tolist() != self.serials.tolist():
+            rows, self.serials = find_rows(self.serials, serials), serials
+            self._aligned.choose(rows, self.references.groups(nodes["role"][kept] != OBJECT))
+            self._nearness = np.pad(self._nearness, (0, 1))[rows[:, None], rows]
+        if len(seen.nearness):
+            self._aligned.extend(seen.motion[kept])
+            for nearness in seen.nearness[:, kept[:, None], kept]:
+                self._nearness += nearness  # in turn, so that chunks do not change the rounding
+
+    def compare(self, entities: Sequence[Entity]) -> None:
+        """Compare any new labels with the references'. Of all the work, only this may fail."""
+        self._compare([(entity.kind, entity.label) for entity in entities])
+
+    def _compare(self, labels: list[tuple[str, str]]) -> None:
+        if unknown := [label for label in dict.fromkeys(labels) if label not in self._by_label]:
+            self._by_label.update(zip(unknown, self.references.compare(unknown)))
+
+    def _describe_nodes(self) -> None:
+        references, observer, kept = self.references, self.observer, self._kept.tolist()
+        memory, self.names = observer.memory.take(kept), [observer.names[k] for k in kept]
+        if (labels := [observer.labels[k] for k in kept]) != self.labels:
+            self.labels, self.twins = labels, memory["twins"][:, None] == memory["twins"]
+            self.is_object = np.array([kind == "object" for kind, _ in labels], bool)
+            unlike = np.reshape([self._by_label[k] for k in labels], (-1, len(references.labels)))
+            self._semantic = unlike.T[references.codes]
+            self._label_cues = references.label_cues(unlike)
+        self.cues = np.concatenate([self._own_cues, self._label_cues], axis=1)
+        #: How far each node has been from where it was first seen, beyond the tracker's jitter.
+        self.displacement = np.maximum(memory["reach"] - memory["jitter"], 0) * observer.per_unit
 
     def match(self, lam: float) -> Matching:
         """Match the frames so far. Only this part of the work depends on ``lam``."""
-        references, aligned = self.references, self._alignments
+        references, aligned = self.references, self._aligned
+        self._describe_nodes()
         # At lam = 1, nodes that may not match must still weigh inf.
         motion = (
             (1 - lam) * aligned.costs if lam < 1 else np.where(aligned.costs < np.inf, 0, np.inf)
@@ -82,19 +119,13 @@ class Matcher:
         if references.paper:
             costs = _edit.paper_costs(weights)
         else:
-            costs = _edit.default_costs(weights, self.observer.displacement, references.is_joint)
+            costs = _edit.default_costs(weights, self.displacement, references.is_joint)
         partner, cost, n_matched = _edit.assign(costs, references.starts)
-        ends, now = _find_ends(
-            references.packs,
-            references.rule,
-            (aligned.rows, aligned.shifts, aligned.n_steps),
-            (partner, n_matched),
-            (references.starts, references.step_starts),
-        )
+        ends, now = aligned.shared_ends(partner, references.starts, references.step_starts)
         if references.paper:
             cost += _edit.paper_edge_cost(weights.shape[1], np.diff(references.starts), n_matched)
         else:
-            edges = (self._nearness / aligned.n_steps, references.edges, references.edge_starts)
+            edges = (self._nearness / aligned.n_frames, references.edges, references.edge_starts)
             differences = _edit.edge_differences(*edges, now, partner, references.starts)
             cost += _edit.EDGE_WEIGHT * n_matched * differences
         distance = np.divide(cost, n_matched, out=np.full(len(cost), np.inf), where=n_matched > 0)
@@ -103,24 +134,4 @@ class Matcher:
     def reference_time(self, step: Array) -> Array:
         """Return the seconds that have passed in a reference whose ``step`` is the query's last."""
         last = self.observer.frame_of(self.observer.n_steps - 1)
-        return step * self.references.step + (self.tracks.n_frames - last) / self.tracks.fps
-
-
-@kernel
-def _find_ends(
-    packs: TrackPacks, rule: Rule, query: tuple, pairs: tuple, starts: tuple
-) -> tuple[Array, Array]:
-    """Align each reference's matched tracks together: each has its own warp, but all one end."""
-    (rows, shifts, n), (partner, n_matched), (node_starts, step_starts) = query, pairs, starts
-    ends, now = np.zeros(step_starts[-1]), np.zeros(len(n_matched), np.intp)
-    for r in range(len(now)):
-        own = ends[step_starts[r] : step_starts[r + 1]]
-        for track in range(node_starts[r], node_starts[r + 1]):
-            if partner[track] >= 0:
-                first, each = shifts[partner[track]] + packs.first_block[track], packs.lane[track]
-                for j in range(len(own)):
-                    own[j] += raw_cost(np.float64(rows[first + j, each]), rule.rate)
-        for j in range(len(own)):
-            own[j] /= divisor(rule, n, j + 1) * max(n_matched[r], 1)
-        now[r] = own.argmin()
-    return ends, now
+        return step * self.references.step + (self.observer.n_frames - last) / self.observer.fps

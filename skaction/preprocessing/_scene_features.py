@@ -26,7 +26,10 @@ _LAG_SECONDS = 0.2
 _PLACE, _VELOCITY, _TRAVELLED = 0.5, 12.0, 0.25
 #: Of the vertical and the level axes, which turn with the camera's bearing.
 _AXES = np.array([1.0, 0.4, 0.4])
-_PER_ENTITY = 10
+_COLUMNS = [f"{name}_{k}" for name in ("position", "displacement", "velocity") for k in range(3)]
+_COLUMNS += ["travelled"]
+#: The most units between two entities: a wild first position is found out only later.
+_PER_ENTITY, _FAR = len(_COLUMNS), 30.0
 
 
 @public("skaction.preprocessing")
@@ -124,43 +127,53 @@ class SceneFeatures(MakesRecordings, Estimator):
         )
         return as_object_array(run_tasks(self._recording, scenes, n_jobs=self.n_jobs))
 
-    def _recording(self, scene: Scene) -> Array:
-        tracks = Tracks(scene.n_dims, scene.fps, scene.scale)
-        frames = tracks.extend(scene.entities, scene.n_frames)
-        # Upright, in three coordinates, with a last node that is never seen: index -1 is "none".
-        position = np.zeros((scene.n_frames, len(tracks.names) + 1, 3))
-        position[:, :-1, : scene.n_dims] = np.roll(frames.position, -"xyz".index(scene.up[1]), 2)
-        position[..., 0] *= -1 if scene.up[0] == "-" else 1
-        position[np.isnan(position[..., 0])] = position[:, -1] = np.nan
-        time, per_unit = np.arange(scene.n_frames)[:, None], frames.per_unit[:, None, None]
-        appears = np.isnan(position[..., 0]).sum(axis=0)
-        moves = _moves(position, appears, scene.fps) * per_unit
-
-        chosen = self._choose_joints(tracks, appears, moves[..., -1])
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the name of each column of a transformed recording. Axis 0 is the vertical."""
+        check_is_fitted(self)
+        joints = [f"{joint}{k}" for k, joint in enumerate(self.options_["joints"])]
+        names = [f"{joint}_{column}" for joint in joints for column in _COLUMNS]
         if self.options_["objects"]:
-            chosen = np.column_stack([chosen, nearest_objects(frames, tracks.roles)])
+            names += [f"object_{c}" for c in (*_COLUMNS, *(f"to_{j}" for j in joints), "class")]
+        return np.array(names, object)
+
+    def _recording(self, scene: Scene) -> Array:
+        tracks = Tracks(scene.fps, scene.up, scene.scale)
+        frames = tracks.follow(scene.entities, scene.n_frames)
+        # With a last node that is never seen: index -1 is "none".
+        position = np.full((scene.n_frames, len(tracks.names) + 1, 3), np.nan)
+        since = np.full(position.shape[:2], -1)
+        position[:, :-1], since[:, :-1] = frames.sights["position"], frames.sights["since"]
+        time, per_unit = np.arange(scene.n_frames)[:, None], frames.per_unit[:, None, None]
+        moves = _moves(position, since, scene.fps) * per_unit
+
+        appears, roles = (since >= 0).argmax(axis=0), frames.nodes["role"]
+        chosen = self._choose_joints(tracks, roles, appears, moves[..., -1])
+        if self.options_["objects"]:
+            chosen = np.column_stack([chosen, nearest_objects(frames)])
         places = position[time, chosen]
-        places = (places - places[:, :1]) * per_unit
+        places = np.clip((places - places[:, :1]) * per_unit, -_FAR, _FAR)
         each = np.nan_to_num(np.dstack([_PLACE * _AXES * places, moves[time, chosen]]))
         recording = each.reshape(scene.n_frames, -1)
         if not self.options_["objects"]:
             return recording
         offsets = position[time, chosen[:, :-1]] - position[time, chosen[:, -1:]]
-        apart = _PLACE * np.nan_to_num(np.linalg.norm(offsets * per_unit, axis=2))
+        apart = _PLACE * np.nan_to_num(np.linalg.norm(offsets * per_unit, axis=2)).clip(max=_FAR)
         codes = {label: code for code, label in enumerate(self.object_labels_)}
         classes = np.array([*(codes.get(label, -1) for _, label in tracks.labels), -1])
         recording = np.column_stack([recording, apart, classes[chosen[:, -1]]])
         recording[chosen[:, -1] < 0, _PER_ENTITY * len(self.options_["joints"]) :] = np.nan
         return recording
 
-    def _choose_joints(self, tracks: Tracks, appears: Array, travelled: Array) -> Array:
+    def _choose_joints(
+        self, tracks: Tracks, roles: Array, appears: Array, travelled: Array
+    ) -> Array:
         """Return the node that is each of ``joints`` at each frame, or -1."""
         chosen = np.full((len(travelled), len(self.options_["joints"])), -1)
         for wanted in set(self.options_["joints"]):
             slots = [k for k, joint in enumerate(self.options_["joints"]) if joint == wanted]
             ranked = sorted(
                 (appears[node], plain_label(label) != plain_label(wanted), node)
-                for node, ((_, label), role) in enumerate(zip(tracks.labels, tracks.roles))
+                for node, ((_, label), role) in enumerate(zip(tracks.labels, roles))
                 if role != OBJECT and _suits(wanted, label, role == HAND)
             )
             nodes = np.array([node for *_, node in ranked[: len(slots)]], np.intp)
@@ -170,7 +183,7 @@ class SceneFeatures(MakesRecordings, Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
+        tags.input_tags.two_d_array, tags.input_tags.allow_nan = False, True  # hidden entities
         return tags
 
 
@@ -178,12 +191,12 @@ def _suits(wanted: str, label: str, is_hand: bool) -> bool:
     return wanted in (label, plain_label(label)) or (wanted == "hand" and is_hand)
 
 
-def _moves(position: Array, appears: Array, fps: float) -> Array:
-    """Return each node's displacement, velocity and distance travelled; NaN before it appears."""
+def _moves(position: Array, since: Array, fps: float) -> Array:
+    """Return each node's displacement, velocity and distance travelled; NaN where it is none."""
     time, nodes = np.arange(len(position))[:, None], np.arange(position.shape[1])
-    appears, lag = np.minimum(appears, len(position) - 1), max(1, round(_LAG_SECONDS * fps))
-    displacement = position - position[appears, nodes]
-    velocity = position - position[np.maximum(time - lag, appears), nodes]
+    lag = max(1, round(_LAG_SECONDS * fps))
+    displacement = position - position[since, nodes]
+    velocity = position - position[np.maximum(time - lag, since), nodes]
     # Summed over the lag, not frame by frame, where a tracker's jitter would add up.
     speed = np.linalg.norm(velocity, axis=2, keepdims=True)
     travelled = np.where(np.isnan(speed), np.nan, np.nancumsum(speed, axis=0) / lag)

@@ -108,9 +108,9 @@ def explain(model: Any, X: Any, *, against: Any = None) -> list[Evidence]:
             final, query, label, rival
         )
         matched = final.prototypes_[sides[0][0]].copy() if is_raw else None
-        listed = (side if indices is None else indices[side] for side in sides)
+        own, other = (side if indices is None else indices[side] for side in sides)
         values = values if shares is None else values @ shares
-        found.append(Evidence(label, rival, values, margin, skeleton, *listed, matched, path))
+        found.append(Evidence(label, rival, values, margin, skeleton, own, other, matched, path))
     return found
 
 

@@ -20,7 +20,7 @@ def occlude(
     """Return the evidence, the margin between a ``pair`` of classes, and the path to ``own[0]``."""
     skeleton, n = model.skeleton_, len(query)
     n_joints = query.shape[1] if skeleton is None else len(skeleton.joints)
-    recordings = [query, own[0], *rivals]
+    recordings: Any = [query, own[0], *rivals]
     if any(np.isnan(each).any() for each in recordings):
         recordings = FillGaps().fit([*own, *rivals]).transform(recordings)
     whole, mine, *others = (each.reshape(len(each), n_joints, -1) for each in recordings)
@@ -43,7 +43,7 @@ def occlude(
     margin, *margins = np.log(probabilities + 1e-300) @ [1, -1]
     sizes = np.linalg.norm(moves * ~np.isnan(query), axis=2)
     shares = (mask * sizes / ((mask * sizes).sum() or 1) for mask in masks)
-    evidence = sum(share * (margin - other) for share, other in zip(shares, margins))
+    evidence = sum((share * (margin - m) for share, m in zip(shares, margins)), 0 * sizes)
     return evidence, float(margin), matches[mirror][1]
 
 

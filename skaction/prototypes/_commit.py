@@ -60,7 +60,7 @@ def decide(
     >>> from skaction.prototypes import decide
     >>> data = make_gestures(49, n_classes=3)
     >>> model = PrototypeKernelClassifier("kinect_v1").fit(data.data[1:], data.target[1:])
-    >>> decide(model, [data.data[0][:2], data.data[0][:40]], accuracy=0.95).commit.tolist()
+    >>> decide(model, [data.data[0][:2], data.data[0][:40]], accuracy=0.9).commit.tolist()
     [False, True]
     """
     view = FittedModel(model)

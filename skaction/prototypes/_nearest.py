@@ -318,7 +318,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
             return rough <= np.where(likely, beyond(least), -np.inf)[..., self._codes]
 
         temperature, count = _TEMPERATURE * self.scale_, self._check_neighbors(self.n_neighbors)
-        options = self._run_options() | {"n_neighbors": count, "choose": choose}
+        options: dict[str, Any] = {"n_neighbors": count, "choose": choose, **self._run_options()}
         chunks = self._bank.reduce(queries, lengths, summarise, spans=spans, **options)
         return np.concatenate(chunks, axis=1)
 

@@ -1,4 +1,4 @@
-"""Accuracy by observation ratio, forecasts, explanations, and measures of segments and next objects."""
+"""Accuracy by observation ratio, forecasts, explanations, and measures for other answers."""
 
 from skaction._core import Forecast, truncate
 from skaction.evaluation._cluster import use_dask

@@ -292,9 +292,11 @@ class CalibratedEarlyClassifier(Wrapper):
         return (scores - scores.max(axis=2, keepdims=True)) * (lengths >= seen)[..., None]
 
     def _calibrate(self, scores: Array, codes: Array, cuts: Array, groups: Array) -> None:
-        self._unit = float(-scores.mean() or 1) if scores.size else 1.0
-        each = scores.swapaxes(0, 1) / self._unit
-        self._sharpness, self._hint, _ = fit_sharpness(each, codes, cuts.T, _near_top(each))
+        self._unit, self._sharpness, self._hint = 1.0, np.ones(len(cuts)), 0.0
+        if scores.any():  # else nothing was held out, and the scores stay as they are
+            self._unit = float(-scores.mean())
+            each = scores.swapaxes(0, 1) / self._unit
+            self._sharpness, self._hint, _ = fit_sharpness(each, codes, cuts.T, _near_top(each))
         probabilities = self._probabilities(scores, cuts)
         right = probabilities.argmax(axis=2) == codes
         self.commit_curve_ = commit_curve(probabilities.max(axis=2), right, cuts, groups)

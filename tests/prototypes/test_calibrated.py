@@ -109,6 +109,13 @@ def test_a_recording_that_many_splits_test_counts_once():
     assert model.progress_curve_.shape[1] == 36
 
 
+def test_with_nothing_to_hold_out_probabilities_stay_and_nothing_is_promised():
+    model = CalibratedEarlyClassifier(NearestPrototypeClassifier()).fit([[0.0], [1.0]], [0, 1])
+    assert_allclose(model.predict_proba([[0.49]]), model.estimator_.predict_proba([[0.49]]))
+    with pytest.raises(ValueError, match="could be held out"):
+        decide(model, [[0.49]], accuracy=0.6)
+
+
 def test_a_frozen_classifier_must_know_the_same_classes():
     X, y = waves()
     frozen = FrozenEstimator(NearestPrototypeClassifier().fit(X[:18], y[:18]))

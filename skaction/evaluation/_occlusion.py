@@ -20,14 +20,16 @@ def occlude(
     """Return the evidence, the margin between a ``pair`` of classes, and the path to ``own[0]``."""
     skeleton, n = model.skeleton_, len(query)
     n_joints = query.shape[1] if skeleton is None else len(skeleton.joints)
-    recordings = [query, own[0], *rivals]
+    recordings: Any = [query, own[0], *rivals]
     if any(np.isnan(each).any() for each in recordings):
         recordings = FillGaps().fit([*own, *rivals]).transform(recordings)
     whole, mine, *others = (each.reshape(len(each), n_joints, -1) for each in recordings)
     spread = np.concatenate([mine, *others]).std(axis=0)
     unit = np.where(spread > 0, spread, 1) if skeleton is None else 1
     # A left-handed performer is compared with mirror images.
-    images = (False, True) if skeleton is not None and model.options_["mirror"] else (False,)
+    mirrors = skeleton and model.options_["mirror"] and find_twins(skeleton.joints)[1]
+    sided = np.isin(model.classes_[pair], model.sided_classes_).any()
+    images = (False, True) if mirrors and not sided else (False,)
     matches = [_match(whole / unit, mine / unit, skeleton, mirror) for mirror in images]
     mirror = bool(np.argmin([cost for cost, _, _ in matches]))
     moves = np.mean([_match(whole / unit, x / unit, skeleton, mirror)[2] for x in others], axis=0)
@@ -41,7 +43,7 @@ def occlude(
     margin, *margins = np.log(probabilities + 1e-300) @ [1, -1]
     sizes = np.linalg.norm(moves * ~np.isnan(query), axis=2)
     shares = (mask * sizes / ((mask * sizes).sum() or 1) for mask in masks)
-    evidence = sum(share * (margin - other) for share, other in zip(shares, margins))
+    evidence = sum((share * (margin - m) for share, m in zip(shares, margins)), 0 * sizes)
     return evidence, float(margin), matches[mirror][1]
 
 
@@ -64,7 +66,7 @@ def _match(
             prototype = prototype[:, find_twins(skeleton.joints)[0]] * flip
         query, prototype = (x - np.median(x, axis=1, keepdims=True) for x in (query, prototype))
         first, other = query[0], prototype[0]
-        if query.shape[2] == 3:  # turn it to face the same way (Kabsch, 1976)
+        if query.shape[2] == 3:  # turn it to face the same way
             u, _, v = np.linalg.svd(other.T @ first)
             prototype = prototype @ (u * [1, 1, np.linalg.det(u @ v)]) @ v
         prototype = prototype * np.linalg.norm(first) / (np.linalg.norm(other) or 1)

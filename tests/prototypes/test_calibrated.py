@@ -25,6 +25,7 @@ from skaction.preprocessing import RemoveMeanPose
 from skaction.prototypes import decide
 from tests.estimators import waves
 
+pytestmark = pytest.mark.filterwarnings("ignore:X has recordings shorter")
 PAIR = [("a", NearestPrototypeClassifier()), ("b", NearestPrototypeClassifier(metric="oe_dtw"))]
 INNER = {
     "nearest": NearestPrototypeClassifier(),
@@ -73,13 +74,16 @@ def test_any_classifier_keeps_its_labels_and_gains_early_answers(name):
     assert not hasattr(model, "predict_next_objects")
 
 
-def test_confidence_matches_accuracy_early_and_late():
+def test_confidence_and_intervals_hold_early_and_late():
     model = CalibratedEarlyClassifier(NearestPrototypeClassifier()).fit(*drifts(300, 0))
     X, y = drifts(600, 1)
     for seen in truncate(X, 0.1), truncate(X, 0.6):
         found = model.predict_proba(seen)
         assert found.max(axis=1).mean() == pytest.approx(model.score(seen, y), abs=0.06)
         assert log_loss(y, found) < log_loss(y, model.estimator_.predict_proba(seen))
+        fewest, most = remaining_interval(model, seen, coverage=0.7).T
+        left = np.array([len(x) - len(part) for x, part in zip(X, seen)])
+        assert 0.65 < np.mean((fewest <= left) & (left <= most)) < 0.85  # whole frames widen it
 
 
 @pytest.mark.parametrize("routing", [False, True])
@@ -103,6 +107,13 @@ def test_a_recording_that_many_splits_test_counts_once():
     cv = ShuffleSplit(20, test_size=0.5, random_state=0)
     model = CalibratedEarlyClassifier(NearestPrototypeClassifier(), cv).fit(*waves())
     assert model.progress_curve_.shape[1] == 36
+
+
+def test_with_nothing_to_hold_out_probabilities_stay_and_nothing_is_promised():
+    model = CalibratedEarlyClassifier(NearestPrototypeClassifier()).fit([[0.0], [1.0]], [0, 1])
+    assert_allclose(model.predict_proba([[0.49]]), model.estimator_.predict_proba([[0.49]]))
+    with pytest.raises(ValueError, match="could be held out"):
+        decide(model, [[0.49]], accuracy=0.6)
 
 
 def test_a_frozen_classifier_must_know_the_same_classes():

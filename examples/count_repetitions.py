@@ -1,7 +1,7 @@
-"""From a folder of MediaPipe tables to a confusion matrix at 40% observed and a live count.
+"""From MediaPipe tables of continuous repetitions to a live count, with no cuts by hand.
 
-The folder holds one repetition a file, as ``<exercise>/<person>_<take>.csv``, at any frame rates.
-Without a folder, the example writes one of generated people.
+The folder holds one set of an exercise a file, as ``<exercise>/<person>_<take>.csv``, at any frame
+rates. Without a folder, the example writes one of generated people.
 """
 
 import argparse
@@ -11,45 +11,37 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import make_pipeline
 
-from skaction import ActionStream, NearestPrototypeClassifier
-from skaction.datasets import make_gestures, make_streams
-from skaction.evaluation import cross_val_predict_early
+from skaction import ActionDetector, ActionStream
+from skaction.datasets import make_gestures
 from skaction.io import load_folder
-from skaction.preprocessing import FillGaps, PoseFeatures, Skeleton, resample
+from skaction.preprocessing import Skeleton, resample
+from skaction.streaming import find_repetitions
 
 FPS = 30
 
 
 def main(folder: Path | str) -> None:
-    clips = load_folder(folder, "{label}/{subject}_*.csv", fps=FPS)
-    X, y, people = clips.data, clips.target_names[clips.target], clips.groups
-    model = make_pipeline(FillGaps(), PoseFeatures(clips.skeleton), NearestPrototypeClassifier())
+    sets = load_folder(folder, "{label}/{subject}_*.csv", fps=FPS)
+    X, y, live = sets.data, sets.target_names[sets.target], sets.groups == sets.groups[-1]
+    cuts = [
+        [(label, *span) for span in find_repetitions(x)] for x, label in zip(X[~live], y[~live])
+    ]
+    print(f"Learning from {sum(map(len, cuts))} repetitions in {len(cuts)} sets")
+    detector = ActionDetector(sets.skeleton).fit(X[~live], cuts, groups=sets.groups[~live])
 
-    early = cross_val_predict_early(model, X, y, groups=people, ratios=[0.4])[0]
-    print(f"Unseen people, 40% observed: {np.mean(early == y):.0%} right")
-    print(pd.crosstab(y, early, rownames=["true"], colnames=["predicted"]))
-
-    # The last person's clips, joined, stand in for a camera that drops a third of its frames.
-    live = people == people[-1]
-    workout = make_streams(X[live], y[live], n_actions=live.sum(), pause=FPS // 2).streams[0]
-    arrived = np.flatnonzero(np.random.default_rng(0).random(len(workout)) > 1 / 3)
-
-    stream, counts = ActionStream(model.fit(X[~live], y[~live]), fps=FPS), Counter()
-    print(f"\nLive, with {people[-1]}:")
-    for frame, seconds in zip(workout[arrived], arrived / FPS):
-        for segment in stream.update(frame, time=seconds).finished:
-            counts[segment.label] += 1
-            print(f"{seconds:6.1f} s  {segment.label}: {counts[segment.label]}")
-    counts.update(segment.label for segment in stream.finish())
-    print("Counted:  ", dict(sorted(counts.items())))
-    print("Performed:", dict(sorted(Counter(y[live].tolist()).items())))
+    # The last person's sets stand in for a camera that drops a third of its frames.
+    for frames, label in zip(X[live], y[live]):
+        stream, counts = ActionStream(detector, fps=FPS), Counter()
+        for t in np.flatnonzero(np.random.default_rng(0).random(len(frames)) > 1 / 3):
+            counts.update(s.label for s in stream.update(frames[t], time=t / FPS).finished)
+        counts.update(segment.label for segment in stream.finish())
+        print(f"{sets.groups[-1]} does {label}: counted {dict(counts)}")
 
 
 def write_tables(folder: Path) -> None:
-    """Save generated gestures as MediaPipe's 33 landmarks, filmed at 15 to 60 frames a second."""
-    gestures, rng = make_gestures(72, n_classes=4, n_subjects=6), np.random.default_rng(0)
+    """Save sets of five generated gestures as MediaPipe's landmarks, at 15 to 60 frames a second."""
+    gestures, rng = make_gestures(60, n_classes=3, n_subjects=4), np.random.default_rng(0)
     landmarks, joints = Skeleton.named("mediapipe").joints, list(gestures.skeleton.joints)
     stand_ins = {"pinky": "hand", "index": "hand", "thumb": "hand", "heel": "ankle"}
 
@@ -61,9 +53,9 @@ def write_tables(folder: Path) -> None:
     sources = [nearest_joint(landmark) for landmark in landmarks]
     offsets = rng.normal(0, 0.02, (len(landmarks), 3))
     columns = [f"{name}_{axis}" for name in landmarks for axis in ("x", "y", "z", "visibility")]
-    for take, (clip, label, person) in enumerate(
-        zip(gestures.data, gestures.target, gestures.groups)
-    ):
+    for person, label in sorted(set(zip(gestures.groups, gestures.target))):
+        clips = gestures.data[(gestures.groups == person) & (gestures.target == label)]
+        clip = np.concatenate([each - each[0, 0] for each in clips])
         fps = (15, 24, 30, 60)[person % 4]
         points = resample(clip[:, sources] + offsets, from_fps=gestures.fps, fps=fps) * [1, -1, 1]
         visibility = np.where(rng.random(points.shape[:2]) < 0.02, 0.05, 0.95)
@@ -72,7 +64,7 @@ def write_tables(folder: Path) -> None:
             np.dstack([points, visibility]).reshape(len(points), -1), columns=columns
         )
         table.insert(0, "timestamp_ms", np.arange(len(table)) * 1000 / fps)
-        path = folder / f"exercise {'ABCD'[label]}" / f"person{person}_{take}.csv"
+        path = folder / f"exercise {'ABC'[label]}" / f"person{person}_1.csv"
         path.parent.mkdir(exist_ok=True)
         table.round(4).to_csv(path, index=False)
 

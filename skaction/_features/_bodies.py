@@ -30,7 +30,8 @@ from skaction._learn import known_mean, spread_picks
 
 _SAMPLE_RECORDINGS, _SAMPLE_FRAMES, _N_KEY_NODES = 48, 8, 10
 _MOTION_WEIGHT = 4.0
-# A step's summary holds these vectors of each node; the last two are as the camera sees them.
+# A step's summary holds these vectors of each node; the last two are as the camera sees them. Only
+# the root travels, and in another node's place stands the logarithm of the body's scale.
 _POSE, _CHANGE, _MOTION, _TRAVEL, _SEEN_POSE, _SEEN_MOTION = range(6)
 
 
@@ -141,7 +142,7 @@ class Body(Describer):
         (self.n_images, n_nodes), n_dims = learnt["orders"].shape, learnt["signs"].shape[1]
         widths = dict.fromkeys(["pose", "change", "motion"], n_nodes * n_dims)
         widths |= {"seen pose": n_nodes * n_dims, "seen motion": n_nodes * n_dims}
-        widths |= {"travel": n_dims, "speed": n_nodes}
+        widths |= {"travel": n_dims, "scale": 1, "speed": n_nodes}
         widths |= dict.fromkeys(["gaps", "gaps change"], len(learnt["pairs"]))
         widths |= dict.fromkeys(["bones", "bones change"], (n_nodes - 1) * n_dims)
         for kind in ("", " change"):
@@ -224,6 +225,7 @@ def _follow(
                 across[k] += build.across[j] * now[0, j, k]
         if turns:
             facing(own[:_SEEN_POSE].reshape(-1, n_dims), across, build.up, build.side)
+        own[_TRAVEL, build.tree[0, 1], 0] = np.log(scales[t] + 1e-300)
     return out
 
 
@@ -256,7 +258,8 @@ def _tabulate(
                     at += 1
         for k in range(n_dims):
             row[at + k] = signs[k] * own[_TRAVEL, tree[0, 0], k]
-        at += n_dims
+        row[at + n_dims] = own[_TRAVEL, tree[0, 1], 0]
+        at += n_dims + 1
         for j in range(n_nodes):
             squares = 0.0
             for k in range(n_dims):

@@ -8,7 +8,7 @@ import numpy as np
 from skaction._body import Skeleton
 from skaction._core import Array, check_choice, check_number
 from skaction._features import Body, Describer, Signals, learn_body, learn_signals
-from skaction._learn import principal_axes, spread_picks
+from skaction._learn import picks_by_class, principal_axes, spread_picks
 from skaction.prototypes._similarity import Tidy
 from skaction.prototypes._terms import MOMENTS, STATISTICS, Term
 
@@ -16,6 +16,8 @@ from skaction.prototypes._terms import MOMENTS, STATISTICS, Term
 BODY_STEPS, SIGNAL_STEPS, FINE_STEPS = 17, 26, 96
 #: The shortest class gets at least this many steps, in terms of its own if need be.
 _LEAST_STEPS = 8
+#: Classes whose bodies differ in size by less than this logarithm are of one size.
+_LEAST_SIZE_GAP = 0.2
 _SAMPLE_RECORDINGS, _SAMPLE_STEPS = 96, 12
 _ALIGNED, _LIMB_AXES, _MOMENT_AXES, _MOST_POOLED = "oe_dtw", 8, 19, 1024
 
@@ -60,6 +62,8 @@ def plan_kernel(
         )
         describer = Body(learnt)
         plans = _body_plans(describer, round(coarse / stride))
+        if _size_tells(describer, recordings, codes):
+            plans.append(Plan(_ALIGNED, [describer.blocks["scale"]], 1, (0.3,), most=_LEAST_STEPS))
     if options["views"] is not None:
         groups = check_views(options["views"], skeleton, recordings[0][0].size)
         plans = [plan for plan in plans if plan.n_axes != _LIMB_AXES or skeleton is None]
@@ -72,6 +76,17 @@ def plan_kernel(
         brief = [plan for plan in plans if plan.kind == _ALIGNED and plan.every > every][:2]
         plans += [plan._replace(every=every, most=2 * _LEAST_STEPS) for plan in brief]
     return describer, stride, plans
+
+
+def _size_tells(body: Body, recordings: Sequence[Array], codes: Array) -> bool:
+    """Tell whether the classes' bodies differ in size far more than those within a class do."""
+    picks = picks_by_class(codes, _SAMPLE_RECORDINGS)
+    firsts = np.array(
+        [body.describe(recordings[i][:4])[-1, body.blocks["scale"][0]] for i in picks]
+    )
+    usual = np.array([np.median(firsts[codes[picks] == code]) for code in range(codes.max() + 1)])
+    within = np.quantile(np.abs(firsts - usual[codes[picks]]), 0.9)
+    return len(picks) >= 2 * len(usual) and np.ptp(usual) > max(_LEAST_SIZE_GAP, 5 * within)
 
 
 def _body_plans(body: Body, every: int) -> list[Plan]:

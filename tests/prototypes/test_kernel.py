@@ -177,6 +177,15 @@ def test_tempo_counts_only_where_it_tells_classes_apart(model, split):
     assert paced.score([*own, *(x[::2] for x in own)], [0] * 8 + [9] * 8) > 0.9
 
 
+@pytest.mark.parametrize("n_dims", [2, 3])
+def test_size_counts_where_it_tells_classes_apart(split, n_dims):
+    def both(clips):
+        return [x[..., :n_dims] * size for size in (1, 0.5) for x in clips]
+
+    model = PrototypeKernelClassifier("kinect_v1").fit(both(split[0]), [*split[1], *split[1] + 4])
+    assert model.score(both(split[2]), [*split[3], *split[3] + 4]) > 0.9
+
+
 def test_which_of_two_people_comes_first_does_not_matter(split):
     def pairs(clips, order):
         return [np.hstack([x, 0 * x + x[0] + np.eye(3)[0]][::order]) for x in clips]

@@ -8,7 +8,9 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from skaction import (
+    ActionDetector,
     ActionStream,
+    CalibratedEarlyClassifier,
     GTFClassifier,
     NearestPrototypeClassifier,
     PrefixClassifier,
@@ -75,6 +77,16 @@ def action_stream(kind):
     return stream, frames[110:]
 
 
+def detector(skeleton):
+    X, y, queries = gestures()
+    frames = np.round(make_streams(queries, range(4), pause=15).streams[0])
+    return ActionDetector(skeleton).fit(X[:8], y[:8]), [frames]
+
+
+def ask_detector(model, X):
+    return {"candidates": [each[1:4] for each in model.candidates(X)[0]]}
+
+
 def follow_actions(stream, frames):
     first = stream.n_frames
     states = [stream.update(frame, (first + t) / 30) for t, frame in enumerate(frames)]
@@ -121,6 +133,11 @@ MODELS = {
         ask_transformer,
     ),
     "gtf": (gtf, ask_classifier),
+    "detector": (lambda: detector("kinect_v1"), ask_detector),
+    "calibrated": (
+        lambda: fitted_on_gestures(CalibratedEarlyClassifier(NearestPrototypeClassifier())),
+        ask_kernel,
+    ),
 }
 STREAMS = {
     "stream_nearest": (lambda: action_stream("nearest"), follow_actions),

@@ -14,10 +14,11 @@ from skaction.streaming._verifier import Opinion, Verifier
 STILL, UNLIKE, IDLE = "too still", "unlike the examples", "like the background"
 #: The weight of the phases' probabilities in naming a span, beside the verifier's scores.
 _HINT = 0.4
-#: A span that moves less than this share of what its class does is somebody standing still.
-_LEAST_MOVEMENT = 0.3
-#: An action under way must have made this share of that at first, and this once it is overdue.
-_UNDER_WAY = 0.7, 1.5
+#: A span that moves less than this share of what its class does is somebody standing still. One that
+#: is under way must show more, as it is shorter and averages out less noise.
+_LEAST_MOVEMENT = {"whole": 0.3, "partial": 0.37}
+#: An action under way needs this share less confidence, if its phases are beyond doubt.
+_TRUST = 0.8
 #: The score of an action that repeats the last one counts so many times.
 _REPEATED = 1.5
 #: Of a span, so many times the longest class's usual length is judged.
@@ -67,7 +68,7 @@ class Spotter:
     def __init__(self, learnt: State) -> None:
         self.learnt, self.chains = learnt, Chains(**own_arrays(learnt["chains"]))
         self.points, self.phases = Points(learnt["points"]), Phases(learnt["phases"])
-        self._whole, self._partial = Verifier(learnt["whole"]), Verifier(learnt["partial"])
+        self._verifiers = {kind: Verifier(learnt[kind]) for kind in ("whole", "partial")}
         self.stride, self.n_classes = self.points.stride, len(learnt["moving"])
         self.longest = _MOST_JUDGED * int(learnt["usual_lengths"].max() / self.stride + 1)
         self.width = len(learnt["points"]["spreads"]) + self.n_classes
@@ -76,13 +77,12 @@ class Spotter:
 
     def judge(self, trace: Array, threshold: float, repeats: int) -> Verdict:
         """Judge a complete span; ``repeats`` is the class of a segment just before it, or -1."""
-        return self._ask(self._whole, trace, threshold, repeats, 1.0)[0]
+        return self._ask("whole", trace, threshold, repeats)[0]
 
     def foresee(self, trace: Array, n_frames: int, threshold: float, repeats: int) -> Verdict:
         """Judge a span that has gone on for so many frames."""
-        moved = min(max(2 * len(trace) / self.longest, _UNDER_WAY[0]), _UNDER_WAY[1])
-        verdict, opinion = self._ask(self._partial, trace, threshold, repeats, moved)
-        learnt, own = self._partial.learnt, self._members[verdict.code]
+        verdict, opinion = self._ask("partial", trace, threshold, repeats)
+        learnt, own = self.learnt["partial"], self._members[verdict.code]
         lengths = learnt["lengths"][own] * self.stride
         ends = opinion.matches.end[0][:, own] * lengths / learnt["landmarks"].shape[1]
         remaining = remaining_frames(
@@ -95,8 +95,9 @@ class Spotter:
         return verdict._replace(remaining_frames=remaining.item())
 
     def _ask(
-        self, verifier: Verifier, trace: Array, threshold: float, repeats: int, moved: float
+        self, kind: str, trace: Array, threshold: float, repeats: int
     ) -> tuple[Verdict, Opinion]:
+        verifier = self._verifiers[kind]
         summary = sketch(trace, verifier.learnt["n_steps"])
         points = np.ascontiguousarray(summary[:, : verifier.learnt["landmarks"].shape[2]])
         opinion = verifier(points)
@@ -104,8 +105,10 @@ class Spotter:
         code = int((opinion.scores + hints).argmax())
         repeated = code == repeats and self.n_classes > 1
         confidence = verifier.confidence(opinion.scores[code] * _REPEATED**repeated)
+        if kind == "partial":
+            threshold *= 1 - _TRUST * hints[code] / _HINT
         reason = None if confidence >= threshold else IDLE if opinion.is_background else UNLIKE
-        least = moved * _LEAST_MOVEMENT * self.learnt["movements"][code]
+        least = _LEAST_MOVEMENT[kind] * self.learnt["movements"][code]
         if self.learnt["moving"][code] and spread(points) < least:
             reason, confidence = STILL, 0.0
         return Verdict(code, confidence, float(opinion.least[code]), reason), opinion

@@ -40,7 +40,7 @@ def main(folder: Path | str) -> None:
 
 
 def write_tables(folder: Path) -> None:
-    """Save sets of five generated gestures as MediaPipe's landmarks, at 15 to 60 frames a second."""
+    """Save sets of five generated gestures as MediaPipe's landmarks, at several frame rates."""
     gestures, rng = make_gestures(60, n_classes=3, n_subjects=4), np.random.default_rng(0)
     landmarks, joints = Skeleton.named("mediapipe").joints, list(gestures.skeleton.joints)
     stand_ins = {"pinky": "hand", "index": "hand", "thumb": "hand", "heel": "ankle"}

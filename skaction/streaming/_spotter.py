@@ -14,8 +14,8 @@ from skaction.streaming._verifier import Opinion, Verifier
 STILL, UNLIKE, IDLE = "too still", "unlike the examples", "like the background"
 #: The weight of the phases' probabilities in naming a span, beside the verifier's scores.
 _HINT = 0.4
-#: A span that moves less than this share of what its class does is somebody standing still. One that
-#: is under way must show more, as it is shorter and averages out less noise.
+#: A span that moves less than this share of what its class does is somebody standing still. One
+#: that is under way must show more, as it is shorter and averages out less noise.
 _LEAST_MOVEMENT = {"whole": 0.3, "partial": 0.37}
 #: An action under way needs this share less confidence, if its phases are beyond doubt.
 _TRUST = 0.8

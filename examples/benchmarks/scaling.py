@@ -24,6 +24,7 @@ from threadpoolctl import threadpool_limits
 
 import skaction
 from skaction import alignment, datasets, evaluation, preprocessing, streaming
+from skaction.prototypes import decide
 
 Job = tuple[str, Callable[[], object]]
 SIZES = (12, 240, 2400)
@@ -63,6 +64,15 @@ def jobs(size: int) -> Iterator[Job]:
     yield "`PrefixClassifier`: fit", partial(prefixes.fit, X, y)
     kernel = skaction.PrototypeKernelClassifier("kinect_v1")
     yield from classifier_jobs("Prototype kernel", kernel, X, y, new)
+    yield "Prototype kernel: `explain`", partial(evaluation.explain, kernel, new[:1])
+    yield "Prototype kernel: `decide`", partial(decide, kernel, new, delay_cost=0.005)
+    calibrated = skaction.CalibratedEarlyClassifier(clone(nearest))
+    if size <= SIZES[1]:  # each recording is aligned with all the others
+        yield "`CalibratedEarlyClassifier`: fit", partial(calibrated.fit, X, y)
+    detector, joined = skaction.ActionDetector("kinect_v1"), np.concatenate(X)
+    yield "`ActionDetector`: fit", partial(detector.fit, X, y)
+    yield "`ActionDetector`: predict, all joined", partial(detector.predict, [joined])
+    yield "`find_repetitions`, all joined", partial(streaming.find_repetitions, joined)
     centred, patterns = [x - x.mean(axis=0) for x in X], skaction.HoPTransformer()
     yield "`HoPTransformer`: fit", partial(patterns.fit, centred)
     yield "`HoPTransformer`: transform", partial(patterns.transform, centred[:12] * 2)
@@ -89,7 +99,7 @@ def sizes() -> None:
             rows.setdefault(name, []).append(f"{1e3 * seconds:,.1f} ms ({peak:,.0f} MB)")
     print_header("Call", *(f"{size:,} recordings" for size in SIZES))
     for name, cells in rows.items():
-        print_cells(name, *cells)
+        print_cells(name, *cells, *[""] * (len(SIZES) - len(cells)))
 
 
 def shapes() -> None:

@@ -126,7 +126,17 @@ class MakesRecordings:
     """
 
     def fit_transform(self: Any, X: Any, y: Any = None) -> Array:
-        """Fit, then transform the same input."""
+        """Fit, then transform the same input.
+
+        Parameters
+        ----------
+        X : recordings or scenes
+        y : array-like, optional
+
+        Returns
+        -------
+        ndarray of recordings
+        """
         return self.fit(X, y).transform(X)
 
     def set_output(self, *, transform: str | None = None) -> Self:

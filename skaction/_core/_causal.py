@@ -36,7 +36,16 @@ class CausalTransformer(MakesRecordings, RecordingEstimator, ABC):
         """
 
     def transform(self, X: RecordingsLike) -> Array:
-        """Transform each recording, and return them as a 1-D object array."""
+        """Transform each recording, and return them as a 1-D object array.
+
+        Parameters
+        ----------
+        X : recordings
+
+        Returns
+        -------
+        ndarray of recordings
+        """
         recordings = self._check_input(X, allow_nan=self.allow_nan, flat=False)
         return as_object_array(self.step(None, frames)[1] for frames in recordings)
 

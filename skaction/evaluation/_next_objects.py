@@ -94,7 +94,18 @@ def next_object_cuts(
 def predict_next_objects(
     model: Any, X: Any, *, n_objects: int | None = None
 ) -> list[list[NextObject]]:
-    """Return ``predict_next_objects`` of a fitted ``GTFClassifier``, pipeline or search."""
+    """Return ``predict_next_objects`` of a fitted ``GTFClassifier``, pipeline or search.
+
+    Parameters
+    ----------
+    model : fitted model
+    X : partial scenes
+    n_objects : int, optional
+
+    Returns
+    -------
+    list of lists of NextObject
+    """
     view = FittedModel(model)
     final = view.final_as(ObjectPredictor, "cannot tell the next objects. End it in GTFClassifier.")
     return final.predict_next_objects(view.transform(X), n_objects=n_objects)
@@ -113,6 +124,10 @@ def next_object_accuracy(
         A value for each cut, such as ``cuts.at``. The result is then a dict with a share for each.
     match : {"label", "name"}, default="label"
         By label, any box is right for a box. By name, it must be the very one.
+
+    Returns
+    -------
+    float or dict
 
     Examples
     --------

@@ -89,7 +89,17 @@ class PoseEstimator:
         return bodies[ids.index(self._followed)]
 
     def keypoints(self, image: Array, time: float | None = None) -> Array:
-        """Take the next image, and return everybody's (n_people, n_joints, 3 or 4) keypoints."""
+        """Take the next image, and return everybody's (n_people, n_joints, 3 or 4) keypoints.
+
+        Parameters
+        ----------
+        image : ndarray of shape (height, width, 3)
+        time : float, optional
+
+        Returns
+        -------
+        ndarray
+        """
         image = np.ascontiguousarray(image)
         if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
             raise ValueError(f"The image is {image.dtype} {image.shape}, not RGB of uint8.")

@@ -222,7 +222,16 @@ class PoseFeatures(CausalTransformer):
         return (rows[-lag:].copy(), travelled), np.concatenate(blocks, axis=1)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Return the name of each column of a transformed recording."""
+        """Return the name of each column of a transformed recording.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        ndarray of str
+        """
         check_is_fitted(self)
         if self.skeleton_ is None:
             columns = self.frame_columns_ or range(self.n_frame_features_)

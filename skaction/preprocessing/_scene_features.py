@@ -100,7 +100,17 @@ class SceneFeatures(MakesRecordings, Estimator):
 
     @atomic_fit
     def fit(self, X: Sequence[Scene] | Array, y: Any = None) -> Self:
-        """Learn the objects' labels."""
+        """Learn the objects' labels.
+
+        Parameters
+        ----------
+        X : scenes
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         joints = self.joints
         if np.ndim(joints) != 1 or not len(joints) or not all(isinstance(j, str) for j in joints):
             raise ValueError(f"joints must list labels, as ['head', 'hand'], but it is {joints!r}.")
@@ -120,7 +130,16 @@ class SceneFeatures(MakesRecordings, Estimator):
         return self
 
     def transform(self, X: Sequence[Scene] | Array) -> Array:
-        """Return a recording for each scene, as a 1-D object array."""
+        """Return a recording for each scene, as a 1-D object array.
+
+        Parameters
+        ----------
+        X : scenes
+
+        Returns
+        -------
+        ndarray of recordings
+        """
         check_is_fitted(self)
         scenes = check_scenes(
             X, n_dims=self.n_dims_, fitted="SceneFeatures was fitted on scenes in"
@@ -128,7 +147,16 @@ class SceneFeatures(MakesRecordings, Estimator):
         return as_object_array(run_tasks(self._recording, scenes, n_jobs=self.n_jobs))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Return the name of each column of a transformed recording. Axis 0 is the vertical."""
+        """Return the name of each column of a transformed recording. Axis 0 is the vertical.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        ndarray of str
+        """
         check_is_fitted(self)
         joints = [f"{joint}{k}" for k, joint in enumerate(self.options_["joints"])]
         names = [f"{joint}_{column}" for joint in joints for column in _COLUMNS]

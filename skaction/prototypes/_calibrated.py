@@ -225,6 +225,22 @@ class CalibratedEarlyClassifier(Wrapper):
         probabilities = self._probabilities(self._scores(self.estimator_, items, lengths), lengths)
         return self.classes_[probabilities.argmax(axis=2)] if method == "predict" else probabilities
 
+    def calibrate(self, probabilities: Array, n_frames: int) -> Array:
+        """Calibrate probabilities that the classifier has already given, as a live stream has.
+
+        Parameters
+        ----------
+        probabilities : ndarray of shape (n_classes,)
+        n_frames : int
+            The length of the prefix that they are for.
+
+        Returns
+        -------
+        ndarray of shape (n_classes,)
+        """
+        scores = np.log(probabilities + 1e-12)[None, None]
+        return self._probabilities(scores - scores.max(), np.array([[n_frames]]))[0, 0]
+
     def forecast(self, X: Any) -> Forecast:
         """Say which action each recording is, and how much of it is left.
 

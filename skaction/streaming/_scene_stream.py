@@ -2,13 +2,12 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from skaction._body import plain_label
-from skaction._core import Array, FittedModel, Saved, as_floats, check_number, check_times, public
+from skaction._core import FittedModel, Saved, as_floats, check_number, check_times, public
 from skaction._learn import choose_threshold
 from skaction._scenes import Detection, Entity, Scene, check_up
 from skaction.graphs import STILL_SECONDS, Follower, GTFClassifier, NextObject, Outlook
@@ -190,7 +189,7 @@ class SceneStream(Saved):
         if n // self.fps > (n - n_new) // self.fps and self._has_ended(outlook, progress):
             return self._answer(0)
         if self.model is not self._gtf:
-            confidence = _calibrate(self.model, outlook.probabilities, n)
+            confidence = float(self.model.calibrate(outlook.probabilities, n).max())
         if self._threshold is not None and not self._decision and confidence >= self._threshold:
             before, after = self.model.head_lengths_.searchsorted([n - n_new, n], "right")
             self._decision = (code, confidence) if after > before else None
@@ -260,24 +259,6 @@ class SceneStream(Saved):
         self._followers = [self._new_follower().load(state) for state in saved]
         labels = self._new_follower().references.labels
         self._joint_labels = {plain_label(label) for kind, label in labels if kind == "joint"}
-
-
-class _Answered(BaseEstimator):
-    """Stands for a classifier whose answer is known, so that calibrating it needs no frames."""
-
-    def fit(self, classes: Array, probabilities: Array) -> Self:
-        self.classes_, self.probabilities_ = classes, probabilities
-        return self
-
-    def predict_proba(self, X: Any) -> Array:
-        return self.probabilities_[None]
-
-
-def _calibrate(model: Any, probabilities: Array, n_frames: int) -> float:
-    """Return a calibrated model's confidence where its classifier gives these probabilities."""
-    model = copy.copy(model)
-    model.estimator_ = _Answered().fit(model.classes_, probabilities)
-    return float(model.predict_proba([np.empty((n_frames, 0))]).max())
 
 
 def _last_step(model: Any) -> Any:

@@ -10,12 +10,20 @@ import numba
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **more: Any) -> Any:
     """Compile a function on first use, and keep it on disk where a folder is writable."""
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **_OPTIONS, **more)(function)
     except RuntimeError:  # a read-only package and home folder
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, **more)(function)
+
+
+def bare(function: Callable[..., Any]) -> Any:
+    """Compile a kernel that makes no array, and so need not count references to those it takes.
+
+    Counting is atomic, and would take most of the time of a short alignment.
+    """
+    return kernel(function, _nrt=False)
 
 
 def inline(function: Callable[..., Any]) -> Any:

@@ -9,11 +9,13 @@ The same tiles multiply the integer words of :mod:`skaction._engine._words`.
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from skaction._core import (
     Array,
     add_distance_term,
     as_distance,
+    bare,
     distance_dtype,
     filled,
     inline,
@@ -27,6 +29,8 @@ from skaction._core import (
 
 #: Query frames whose costs are computed together, while a block is in the cache.
 ROWS = 8
+#: With AVX-512 a vector is one register, and it takes eight sums to keep the processor busy.
+_DEPTH = 2 if get_host_cpu_features().get("avx512f") else 1
 
 
 class Fusion(NamedTuple):
@@ -55,24 +59,34 @@ def _tile(
     root: bool,
     out: Array,
     first_row: int,
+    last: int,
 ) -> None:
-    """Compute four (row, block) pairs at once, which hides the latency of their sums."""
-    a = b = c = d = filled(load(pack, (blocks[0], 0)), 0.0)
+    """Compute four (row, block) pairs at once, which hides the latency of their sums.
+
+    With ``_DEPTH`` 2, each pair's next block, up to ``last``, is computed as well.
+    """
+    (i, j, m, n), (p, q, r, s) = rows, blocks
+    t, u, v, w = min(p + 1, last), min(q + 1, last), min(r + 1, last), min(s + 1, last)
+    a = b = c = d = e = f = g = h = filled(load(pack, (p, 0)), 0.0)
     for k in range(columns[0], columns[1]):
-        a = _square_sum(a, frames, rows[0], pack, blocks[0], k)
-        b = _square_sum(b, frames, rows[1], pack, blocks[1], k)
-        c = _square_sum(c, frames, rows[2], pack, blocks[2], k)
-        d = _square_sum(d, frames, rows[3], pack, blocks[3], k)
-    w, x, y, z = as_distance(a), as_distance(b), as_distance(c), as_distance(d)
-    if root:
-        w, x, y, z = sqrt(w), sqrt(x), sqrt(y), sqrt(z)
-    store(out, (rows[0] - first_row, blocks[0]), w)
-    store(out, (rows[1] - first_row, blocks[1]), x)
-    store(out, (rows[2] - first_row, blocks[2]), y)
-    store(out, (rows[3] - first_row, blocks[3]), z)
+        a, b = _square_sum(a, frames, i, pack, p, k), _square_sum(b, frames, j, pack, q, k)
+        c, d = _square_sum(c, frames, m, pack, r, k), _square_sum(d, frames, n, pack, s, k)
+        if _DEPTH == 2:
+            e, f = _square_sum(e, frames, i, pack, t, k), _square_sum(f, frames, j, pack, u, k)
+            g, h = _square_sum(g, frames, m, pack, v, k), _square_sum(h, frames, n, pack, w, k)
+    _finish((a, b, c, d), rows, blocks, root, out, first_row)
+    if _DEPTH == 2:
+        _finish((e, f, g, h), rows, (t, u, v, w), root, out, first_row)
 
 
-@kernel
+@inline
+def _finish(sums: Any, rows: Any, blocks: Any, root: bool, out: Array, first_row: int) -> None:
+    for k in range(4):
+        distance = as_distance(sums[k])
+        store(out, (rows[k] - first_row, blocks[k]), sqrt(distance) if root else distance)
+
+
+@bare
 def distances(
     frames: Array,
     rows: tuple[int, int],
@@ -86,16 +100,16 @@ def distances(
 
     ``rows``, ``blocks`` and ``columns`` are half-open ranges.
     """
-    first, stop = rows
+    (first, stop), last = rows, blocks[1] - 1
     tiled = stop - (stop - first) % 4
-    for b in range(blocks[0], blocks[1]):
+    for b in range(blocks[0], blocks[1], _DEPTH):
         for i in range(first, tiled, 4):
-            _tile(frames, (i, i + 1, i + 2, i + 3), pack, (b, b, b, b), columns, root, out, first)
-    last = blocks[1] - 1
-    for b in range(blocks[0], blocks[1], 4):
-        four = (b, min(b + 1, last), min(b + 2, last), min(b + 3, last))
+            four = (i, i + 1, i + 2, i + 3)
+            _tile(frames, four, pack, (b, b, b, b), columns, root, out, first, last)
+    for b in range(blocks[0], blocks[1], 4 * _DEPTH):
+        four = (b, min(b + _DEPTH, last), min(b + 2 * _DEPTH, last), min(b + 3 * _DEPTH, last))
         for i in range(tiled, stop):
-            _tile(frames, (i, i, i, i), pack, four, columns, root, out, first)
+            _tile(frames, (i, i, i, i), pack, four, columns, root, out, first, last)
 
 
 @kernel
@@ -109,7 +123,7 @@ def new_workspace(pack: Array, n_blocks: int, fusion: Fusion) -> Array:
     return buffer[skip : skip + size].reshape(n_planes, ROWS, n_blocks, width)
 
 
-@kernel
+@bare
 def frame_costs(
     frames: Array,
     rows: tuple[int, int],

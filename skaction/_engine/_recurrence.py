@@ -20,12 +20,12 @@ import numpy as np
 
 from skaction._core import (
     Array,
+    bare,
     by_precision,
     ceil,
     filled,
     fma,
     inline,
-    kernel,
     linear_exp2,
     linear_log2,
     load,
@@ -127,7 +127,7 @@ def begin(row: Array, origins: Array, m: int, rule: Rule) -> None:
         store(origins, PAD + j, j)
 
 
-@kernel
+@bare
 def advance(
     row: Array,
     origins: Array,

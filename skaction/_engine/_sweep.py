@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, filled, inline, kernel, lane, load, store
+from skaction._core import Array, bare, filled, inline, kernel, lane, load, store
 from skaction._engine._distances import ROWS, Fusion, frame_costs, new_workspace
 from skaction._engine._packs import Packs
 from skaction._engine._recurrence import (
     ASYMMETRIC,
     OTAM,
     OVER_BOTH,
+    OVER_QUERY,
     PAD,
     Rule,
     advance,
@@ -127,7 +128,7 @@ def _sweep(
                 _sweep_query(queries, q, n_cuts, table, rule, fusion, search, results, stop)
 
 
-@inline
+@bare
 def _sweep_query(
     queries: Queries,
     q: int,
@@ -196,6 +197,13 @@ def _answer(
     k: int,
 ) -> None:
     """Report each reference's cost for the query's first n frames, and keep the least so far."""
+    if rule.divisor == OVER_QUERY and not (rule.rate or len(results.start) or len(search.nearest)):
+        # Where only hard costs are wanted, at many cuts, the loop below is much of the time.
+        spare = len(table.row) - 1
+        store(table.origins, spare, state / n)
+        for each in range(len(table.members)):
+            results.cost[q, k, table.members[each]] = table.by_lane[1, spare, each]
+        return
     for each in range(len(table.lengths)):
         end = int(lane(column, each)) + 1 if rule.open_end else table.lengths[each]
         start = int(table.by_lane[1, PAD + end - 1, each]) if table.track else 0

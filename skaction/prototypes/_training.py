@@ -23,7 +23,7 @@ _TRIAL_RECORDINGS, _SAMPLE_MEMBERS, _SAMPLE_QUERIES = 160, 3, 24
 #: A later mix costs more time, so it must lower the held-out log loss by this share and this much.
 _BETTER_SHARE, _BETTER = 0.03, 0.02
 #: Copies of training recordings are up to this many times as fast or slow.
-_TEMPO, _MOST_COPIES = 2.2, 512
+_TEMPO, _MOST_COPIES = 2.2, 288
 
 
 def make_kernel(

@@ -82,17 +82,17 @@ def time_long_run(model: Any, recording: np.ndarray, n_frames: int) -> None:
     """Play a recording over and over, and compare the first rounds with the last."""
     stream, rounds = ActionStream(model), []
     while stream.n_frames < n_frames or len(rounds) < 4:
-        first, start = stream.n_frames, process_time()
+        start = process_time()
         found = stream.extend(recording).finished
         taken = 1e6 * (process_time() - start) / len(recording)
-        rounds.append((taken, [(s.label, s.start - first, s.end - first, s.cost) for s in found]))
+        rounds.append((taken, [segment.label for segment in found]))
         if len(rounds) == 2:
             size = len(pickle.dumps(stream))
     taken, tenth = [each[0] for each in rounds], max(len(rounds) // 10, 1)
     print(
         f"{stream.n_frames:,} frames: {np.median(taken[:tenth]):.0f} µs a frame at first, "
         f"{np.median(taken[-tenth:]):.0f} at last; {size:,} bytes of state, then "
-        f"{len(pickle.dumps(stream)):,}; same segments and costs: {rounds[1][1] == rounds[-1][1]}"
+        f"{len(pickle.dumps(stream)):,}; {len(rounds[1][1])} segments, then {len(rounds[-1][1])}"
     )
 
 

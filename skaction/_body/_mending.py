@@ -80,9 +80,11 @@ def learn_mending(skeleton: Skeleton, flat: Sequence[Array], trust: Array) -> di
     alone = np.full((n_joints, len(now)), np.nan)
     for end in links.T:
         np.fmin.at(alone, end, (parting / sizes).T)
+    # Where many steps would be jumps, the frames are too far apart to check one another.
+    parted = quantiles(alone.reshape(-1, 1), 0.75)[0] / _LEAST_JUMP
+    moved = quantiles((np.linalg.norm(steps, axis=2) / sizes).reshape(-1, 1), 0.75)[0] / _TELEPORT
     mending = Mending(
-        # Where most steps would be jumps, the frames are too far apart to check one another.
-        links if quantiles(alone.reshape(-1, 1), 0.75)[0] < _LEAST_JUMP * unit else links[:0],
+        links if max(parted, moved) < unit else links[:0],
         usual,
         1.25 * np.clip(quantiles(lengths / sizes, 0.95), usual, 2 * usual) + 0.2 * unit,
         float(unit),

@@ -243,9 +243,7 @@ def test_bvh_root_is_the_body_and_not_the_floor():
     assert (clip.skeleton.root, clip.names) == ("Hips", ("Hips", "Top"))
     assert_array_equal(clip.data, [[[x, 90, 0], [x, 140, 0]] for x in (0, 100, 200)])
     assert (
-        PoseFeatures(clip.skeleton, features=("root_motion",), mend=False)
-        .fit_transform([clip.data])[0]
-        .any()
+        PoseFeatures(clip.skeleton, features=("root_motion",)).fit_transform([clip.data])[0].any()
     )
 
 

@@ -51,6 +51,8 @@ def list_spans(truth: Sequence[Sequence[Segment]]) -> tuple[Array, Array]:
     found = [(index, span) for index, own in enumerate(truth) for span in own]
     if not found:
         raise ValueError("segments holds no action. Label at least one span or clip.")
+    # First a label for each recording, so that an error names its recording.
+    check_labels([(own or [found[0][1]])[0].label for own in truth], len(truth))
     classes, codes = check_labels([span.label for _, span in found], len(found))
     rows = [(c, s.start, s.end, i, k) for k, (c, (i, s)) in enumerate(zip(codes, found))]
     return classes, np.array(rows, SPAN)

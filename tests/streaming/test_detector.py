@@ -156,6 +156,11 @@ def test_bad_segments_are_named_and_leave_it_unfitted(y, message):
     assert not hasattr(detector, "classes_")
 
 
+def test_a_missing_label_is_named_by_its_recording():
+    with pytest.raises(ValueError, match=r"y\[1\] is None"):
+        ActionDetector().fit([BUMP, BUMP], [[("up", 0, 5), ("up", 9, 15)], None])
+
+
 @pytest.mark.parametrize("X", [[[1.0]], [[1.0, 1.0], [2.0, 2.0]], [REST, BUMP[:3]]])
 def test_the_smallest_training_sets_fit(X):
     detector = clone(ActionDetector()).fit(X, range(len(X)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import takewhile
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -34,6 +34,13 @@ class FittedModel:
         is_soft_vote = getattr(self.final, "voting", None) == "soft"
         if is_soft_vote and not _overrides(self.final, _ANSWERS, "transform"):
             self.final = _SoftVote(self.final)
+
+    def look_inside(self, wrapper: type) -> Self:
+        """If ``final`` is such a wrapper, carry the view on through its fitted ``estimator_``."""
+        if isinstance(self.final, wrapper):
+            inner = FittedModel(self.final.estimator_)  # type: ignore[attr-defined]
+            self.transformers, self.final = self.transformers + inner.transformers, inner.final
+        return self
 
     def final_as(self, kind: Any, problem: str) -> Any:
         """Return ``final`` if it is of a class or protocol; else say that it has ``problem``."""

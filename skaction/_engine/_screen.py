@@ -79,7 +79,7 @@ class Screen:
     """The references in 16 bits, centred and scaled so that units and offsets do not matter."""
 
     def __init__(self, recordings: Sequence[Array], frame_cost: FrameCost) -> None:
-        self._recordings, self._frame_cost = recordings, frame_cost
+        self._frame_cost = frame_cost
         middles = np.array([frames[len(frames) // 2] for frames in recordings])
         self._centre = np.median(frame_cost.prepare(middles), axis=0)
         radius = max(greatest_norm(self._prepare(frames), self._centre) for frames in recordings)

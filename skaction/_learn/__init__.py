@@ -7,6 +7,7 @@ from skaction._learn._calibration import (
     folds_of_lookalikes,
     folds_of_sketches,
 )
+from skaction._learn._classes import ByClass
 from skaction._learn._commits import choose_threshold, commit_curve, first_or_last
 from skaction._learn._duration import DURATIONS, remaining_by_length, remaining_frames
 from skaction._learn._gaps import Gaps, drop_wild, fill, holding, infer, learn_gaps, new_solver

@@ -85,10 +85,7 @@ def explain(model: Any, X: Any, *, against: Any = None) -> list[Evidence]:
     >>> print(why.label, why.against, why.evidence.tolist())
     lift still [[0.0, 0.0], [0.0, 1.0], [0.0, 0.0]]
     """
-    view = FittedModel(model)
-    if isinstance(view.final, CalibratedEarlyClassifier):
-        inner = FittedModel(view.final.estimator_)
-        view.transformers, view.final = view.transformers + inner.transformers, inner.final
+    view = FittedModel(model).look_inside(CalibratedEarlyClassifier)
     final = view.final_as(
         (NearestPrototypeClassifier, PrototypeKernelClassifier),
         "cannot be explained by joint and frame. End the model in a prototype classifier; for "

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skaction._core import Array, run_tasks
-from skaction._learn import N_FOLDS, fit_ridge, fit_sharpness
+from skaction._learn import N_FOLDS, ByClass, fit_ridge, fit_sharpness
 
 #: Ridge regression undersells a class of few recordings. Up to this many, its scores are raised.
 _PLENTY = 16
@@ -42,11 +42,9 @@ class Heads(NamedTuple):
     loss: float
 
 
-def nearest(rows: Array, landmark_codes: Array) -> Array:
+def nearest(rows: Array, landmarks: ByClass) -> Array:
     """Return the logarithm of the greatest similarity to each class."""
-    order = landmark_codes.argsort(kind="stable")
-    firsts = np.searchsorted(landmark_codes[order], range(landmark_codes.max() + 1))
-    return np.log(np.maximum.reduceat(rows.take(order, axis=-1), firsts, axis=-1) + 1e-3)
+    return np.log(landmarks.greatest(rows) + 1e-3)
 
 
 def fit_heads(rows: Array, training: Training, cuts: Array, alpha: float, **run: Any) -> Heads:
@@ -56,12 +54,12 @@ def fit_heads(rows: Array, training: Training, cuts: Array, alpha: float, **run:
     counts = np.bincount(codes[:n], minlength=n_classes)
     plenty = np.clip(counts, 1, _PLENTY)
     targets = (codes[:, None] == np.arange(n_classes)) * np.sqrt(plenty.max() / plenty)
-    targets = np.column_stack([targets, slowing])
+    targets, by_class = np.column_stack([targets, slowing]), ByClass(codes[landmarks])
 
     def fit(head: int) -> tuple[Array, ...]:
         others = rows[:n, head] * (folds[:n, None] != folds[landmarks])
         fitted = fit_ridge(rows[:, head], targets, weights, folds, folds[landmarks], alpha)
-        return *fitted, nearest(others, codes[landmarks])
+        return *fitted, nearest(others, by_class)
 
     fitted = run_tasks(fit, range(cuts.shape[1]), description="Fitting heads", **run)
     coef, intercept, scores, hints = map(np.array, zip(*fitted))

@@ -39,6 +39,7 @@ from skaction._learn import (
     MOST_FORECASTS,
     N_FOLDS,
     PROGRESS,
+    ByClass,
     Linear,
     commit_curve,
     find_twins,
@@ -148,7 +149,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         "prototype_labels_", "prototype_indices_", "sided_classes_", "paced_classes_", "coef_",
         "intercept_", "votes_", "commit_curve_", "progress_curve_", "_recipe",
     )  # fmt: skip
-    _derived = ("_kernel", "_mirror", "_codes", "_heads")
+    _derived = ("_kernel", "_mirror", "_codes", "_by_class", "_heads")
     _migrations: ClassVar = {1: kernel_with_recipe}
     _recipe: dict[str, Any]
     prototype_indices_: Array
@@ -435,7 +436,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         scores = np.empty((*heads.shape, len(self.classes_) + 1))
         for head in np.unique(heads):
             scores[heads == head] = self._heads[head](rows[heads == head])
-        votes = self.votes_[heads, None] * nearest(rows, self._codes)
+        votes = self.votes_[heads, None] * nearest(rows, self._by_class)
         scores[..., :-1] += self.intercept_[heads] + votes
         tempo, usual = scores[..., -1], self._recipe["usual_tempo"][heads]
         scores[..., -1] = 1.0 * (tempo > usual[..., 1]) - (tempo < usual[..., 0])
@@ -533,6 +534,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         self._derive_heads()
 
     def _derive_heads(self) -> None:
+        self._by_class = ByClass(self._codes)
         self._heads = [
             Linear(coef, dtype=np.float64)
             for coef in np.dstack([self.coef_, self._recipe["tempo_coef"]])

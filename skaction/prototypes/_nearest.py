@@ -37,7 +37,7 @@ from skaction._engine import (
     make_rule,
     typical_cost,
 )
-from skaction._learn import DURATIONS, remaining_frames, spread_picks
+from skaction._learn import DURATIONS, ByClass, remaining_frames, spread_picks
 from skaction.prototypes._migrations import nearest_with_options
 from skaction.prototypes._selection import MAX_CANDIDATES, barycenters, choose_medoids
 
@@ -313,7 +313,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     ) -> Array:
         def choose(rough: Array, beyond: Callable[[Array], Array]) -> Array:
             """Mark the prototypes that may be the nearest of a likely class."""
-            least = self._least_by_class(rough)
+            least = self._by_class.least(rough)
             likely = least <= beyond(least.min(axis=2, keepdims=True)) + _UNLIKELY * temperature
             return rough <= np.where(likely, beyond(least), -np.inf)[..., self._codes]
 
@@ -333,12 +333,8 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         first_of_most = votes[prefix, query, codes].argmax(axis=2, keepdims=True)
         return np.take_along_axis(codes, first_of_most, axis=2)[..., 0], votes
 
-    def _least_by_class(self, values: Array) -> Array:
-        order, firsts = self._by_class
-        return np.minimum.reduceat(values[..., order], firsts, axis=2)
-
     def _probabilities(self, costs: Array, chunk: slice) -> Array:
-        least = self._least_by_class(costs)
+        least = self._by_class.least(costs)
         self._check_reachable(least.min(axis=2), chunk.start)
         probabilities = softmax(-least / (_TEMPERATURE * self.scale_), axis=2)
         winners, votes = self._vote(*least_costs(costs, self.n_neighbors))
@@ -375,8 +371,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     def _derive(self) -> None:
         self._bank = self._pack(list(self.prototypes_))
         self._codes = np.searchsorted(self.classes_, self.prototype_labels_)
-        order = self._codes.argsort(kind="stable")
-        self._by_class = order, np.searchsorted(self._codes[order], range(len(self.classes_)))
+        self._by_class = ByClass(self._codes)
 
     def _pack(self, recordings: list[Array]) -> Bank:
         metric, band = self.options_["metric"], self.options_["band"]

@@ -67,14 +67,15 @@ def learn_detector(
         if sum(len(each.points) for each in rehearsals) > 3 * n_rows:
             break
 
-    caution = _SCARCE if is_scarce(spans) else _UNTRIMMED
-    if caution is _UNTRIMMED and lengths.sum() == sum(map(len, recordings)):
+    scarce = is_scarce(spans)
+    caution = _SCARCE if scarce else _UNTRIMMED
+    if not scarce and lengths.sum() == sum(map(len, recordings)):
         caution = _TRIMMED_SIGNALS if skeleton is None else _TRIMMED_BODIES
     verifiers = learn_verifiers(rehearsals, spans, groups, usual / stride, caution, rng)
     labelled = [(each.points, _states(each, verifiers["sided"])) for each in rehearsals]
     states = np.concatenate([own for _, own in labelled])
     odds = (1 + np.sum(states == BACKGROUND)) / np.sum(states > BACKGROUND)
-    idling = float(np.clip(-np.log(odds), *_IDLING)) + _SCARCE_IDLING * is_scarce(spans)
+    idling = float(np.clip(-np.log(odds), *_IDLING)) + _SCARCE_IDLING * scarce
     return {
         "points": learnt,
         "phases": learn_phases(labelled, learnt["spreads"], n_states, n_rows, rng),
@@ -88,21 +89,22 @@ def learn_detector(
     }
 
 
+def _phases(code: int, n: int) -> Array:
+    """Return the states of a class, spread evenly over so many steps."""
+    return 1 + _PHASES * code + ((np.arange(n) + 0.5) * _PHASES // n).astype(int)
+
+
 def _states(rehearsal: Rehearsal, sided: Array) -> Array:
     """Return the state of the step that each step looks back on, or -1 where there is none."""
     states = np.full(len(rehearsal.points), BACKGROUND)
     for code, start, end, *_ in rehearsal.spans.tolist():
-        phases = (np.arange(end - start) + 0.5) * _PHASES // (end - start)
-        states[start:end] = -1 if rehearsal.image and sided[code] else 1 + _PHASES * code + phases
+        states[start:end] = -1 if rehearsal.image and sided[code] else _phases(code, end - start)
     return np.append(np.full(_LOOK_AHEAD, -1), states)[: len(states)]
 
 
 def _chains(steps: Array, idling: float) -> Chains:
     """Return chains for classes that usually take so many steps."""
     counts = np.clip((_SHORTEST * steps).astype(int), 1, 6 * _PHASES)
-    states = [
-        1 + _PHASES * code + ((np.arange(n) + 0.5) * _PHASES // n).astype(int)
-        for code, n in enumerate(counts)
-    ]
+    states = [_phases(code, n) for code, n in enumerate(counts)]
     codes = np.repeat(np.arange(len(steps)), counts)
     return Chains(codes, np.concatenate(states), _PENALTY * np.sqrt(steps), idling)

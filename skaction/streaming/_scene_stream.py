@@ -98,7 +98,7 @@ class SceneStream(Saved):
         scale: float | None = None,
         accuracy: float | None = None,
     ) -> None:
-        self.model, gtf = copy.copy(_last_step(model)), _find_gtf(model)
+        self.model, gtf = copy.copy(_last_step(FittedModel(model))), _find_gtf(model)
         self.fps = check_number(fps, "fps", low=0, above=True)
         self.up = check_up(up, gtf.n_dims_)
         self.scale = None if scale is None else check_number(scale, "scale", low=0, above=True)
@@ -261,8 +261,7 @@ class SceneStream(Saved):
         self._joint_labels = {plain_label(label) for kind, label in labels if kind == "joint"}
 
 
-def _last_step(model: Any) -> Any:
-    view = FittedModel(model)
+def _last_step(view: FittedModel) -> Any:
     for name, _ in view.transformers:
         raise ValueError(
             f"The step {name!r} transforms whole scenes, so it cannot run frame by frame. Pass "
@@ -272,9 +271,7 @@ def _last_step(model: Any) -> Any:
 
 
 def _find_gtf(model: Any) -> GTFClassifier:
-    final = _last_step(model)
-    if isinstance(final, CalibratedEarlyClassifier):
-        final = _last_step(final.estimator_)
+    final = _last_step(FittedModel(model).look_inside(CalibratedEarlyClassifier))
     if not isinstance(final, GTFClassifier):
         raise TypeError(
             f"SceneStream needs a GTFClassifier, but the model is a {type(final).__name__}. "

@@ -81,10 +81,12 @@ def _learn_vectors(model: Any) -> State | None:
     if not isinstance(model, NearestPrototypeClassifier):
         return None
     options = {name: model.options_[name] for name in FRAME_OPTIONS}
-    cost, frames = FrameCost(**options), sample_frames(list(model.prototypes_), 16384)
+    cost = FrameCost(**options)
     if not cost.channels and cost.name != "cosine":
         return None
-    codes = [cost.prepare(frames)[:, a:b].T for _, a, b in cost.fusion.bounds]
+    frames = sample_frames(list(model.prototypes_), 16384)
+    prepared = cost.prepare(frames)
+    codes = [prepared[:, a:b].T for _, a, b in cost.fusion.bounds]
     objects = [np.unique(column[~np.isnan(column)]) for own in codes for column in own]
     centre = known_mean(_indicate(frames, cost, objects))
     return {"options": options, "objects": objects, "centre": centre, "axes": np.empty((0, 0))}
@@ -92,11 +94,8 @@ def _learn_vectors(model: Any) -> State | None:
 
 def take_apart(model: Any, background: RecordingsLike | None) -> tuple[State, ActionDetector]:
     """Return copies of what comes before a model's last step, and a detector for that step."""
-    view = FittedModel(model)
+    view = FittedModel(model).look_inside(CalibratedEarlyClassifier)
     named, final = view.transformers, view.final
-    if isinstance(final, CalibratedEarlyClassifier):
-        view = FittedModel(final.estimator_)
-        named, final = named + view.transformers, view.final
     if not isinstance(
         final, ActionDetector | NearestPrototypeClassifier | PrototypeKernelClassifier
     ):

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from skaction._core import Array, State, stop_flag
 from skaction._engine import Bank, Results, make_rule
-from skaction._learn import N_FOLDS, Linear, fit_ridge
+from skaction._learn import N_FOLDS, ByClass, Linear, fit_ridge
 
 _ALPHA, _MOST_CLOSENESS = 0.003, 1.2
 #: A class's usual cost is at least this share of its movement, and this much.
@@ -83,7 +83,7 @@ def learn_verifier(
     def hold_out(folds: Array, landmark_folds: Array) -> tuple[Array, ...]:
         fitted = fit_ridge(rows, targets, weights, folds, landmark_folds, _ALPHA)
         others = np.where(folds[:, None] == landmark_folds, np.inf, costs)
-        return *fitted, _least(others, landmarks.codes, n_classes)
+        return *fitted, ByClass(landmarks.codes).least(others)[:, :n_classes]
 
     coef, intercept, scores, least = hold_out(spans.folds, landmarks.folds)
     own = least[np.arange(len(least)), spans.codes * known]
@@ -132,12 +132,6 @@ def _calibrate(
     return tuple(minimize(loss, [middles[1], _SLOPES[0]], bounds=[middles, _SLOPES]).x.tolist())
 
 
-def _least(costs: Array, codes: Array, n_classes: int) -> Array:
-    """Return the least cost to each class; the landmarks' codes ascend, and none is missing."""
-    firsts = codes.searchsorted(np.arange(codes[-1] + 1))
-    return np.minimum.reduceat(costs, firsts, axis=1)[:, :n_classes]
-
-
 def _scores(regressed: Array, least: Array, usual: Array) -> Array:
     closeness = np.minimum(usual / (least + 1e-9), _MOST_CLOSENESS)
     # With no other class to be mistaken for, only distance can tell an unknown action.
@@ -162,11 +156,12 @@ class Verifier:
         self.learnt = learnt
         self._landmarks = pack(learnt["landmarks"], partial=learnt["partial"])
         self._regress = Linear(learnt["coef"], dtype=np.float64)
+        self._by_class = ByClass(learnt["codes"])
 
     def __call__(self, sketch: Array) -> Opinion:
         learnt, matches = self.learnt, match(self._landmarks, sketch[None])
         regressed = self._regress(np.exp(matches.cost[0] / -learnt["width"])) + learnt["intercept"]
-        least = _least(matches.cost[0], learnt["codes"], len(learnt["usual"]))
+        least = self._by_class.least(matches.cost[0])[:, : len(learnt["usual"])]
         scores = _scores(regressed, least, learnt["usual"])[0]
         return Opinion(scores, least[0], regressed.argmax() == len(scores), matches)
 

@@ -13,6 +13,7 @@ from skaction._core._jit import bare, inline, kernel
 from skaction._core._memory import check_memory
 from skaction._core._model import FittedModel, flatten_steps, is_causal, make_forecast, takes_nan
 from skaction._core._parallel import count_threads, one_blas_thread, progress, run_tasks, stop_flag
+from skaction._core._parts import from_plain, part, to_plain
 from skaction._core._prefixes import (
     TENTHS,
     check_lengths,

@@ -1,13 +1,14 @@
 """The saved form of estimators and streams: declared, plain state under a format number."""
 
-import copy
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
+from skaction._core._parts import from_plain, to_plain
+
 #: Raise it when any class's ``_saved`` changes its names or meaning, and add to ``_migrations``.
-FORMAT = 2
+FORMAT = 3
 
 #: An object's attributes by name.
 State: TypeAlias = dict[str, Any]
@@ -27,11 +28,12 @@ def public(module: str) -> Callable[[_Class], _Class]:
 class Saved:
     """An object that every later version can open. A subclass adds to its bases' declarations.
 
-    - ``_saved`` names its state, which is plain arrays, containers and public classes.
+    - ``_saved`` names its state, which is plain arrays, containers, parts and public classes.
     - ``_derived`` names what is not saved, such as packed layouts. ``_derive`` builds it from the
       rest, and runs on load where the saved object had any of it.
     - ``_migrations`` maps a format to the function that changes that format's state, in place, into
-      the next one's. It must rebind what it changes, and use no default that may be retuned.
+      the next one's. It must rebind what it changes, and use no default that may be retuned. It is
+      given plain data, and the last one may leave parts in it.
 
     Parameters are saved too, as is whatever a caller or a subclass has put on the object.
     """
@@ -58,7 +60,7 @@ class Saved:
         known = own | self._declared("_derived")
         return {
             "format": FORMAT,
-            "attributes": {key: value for key, value in vars(self).items() if key in own},
+            "attributes": {key: to_plain(value) for key, value in vars(self).items() if key in own},
             "added": {key: value for key, value in vars(self).items() if key not in known},
             "derive": not self._declared("_derived").isdisjoint(vars(self)),
         }
@@ -69,11 +71,12 @@ class Saved:
                 f"This {type(self).__name__} was saved in format {state['format']}, but this "
                 f"version of skaction reads formats up to {FORMAT}. Upgrade skaction."
             )
-        attributes = copy.copy(state["attributes"])
+        attributes = dict(state["attributes"])
         for version in range(state["format"], FORMAT):
             if version in self._migrations:
                 self._migrations[version](attributes)
-        vars(self).update(attributes, **state.get("added", {}))
+        vars(self).update({key: from_plain(value) for key, value in attributes.items()})
+        vars(self).update(state.get("added", {}))
         if state["format"] < FORMAT:
             self._after_migration()
         if state["derive"]:

@@ -2,6 +2,7 @@ from ._core import Segment as Segment
 from ._scenes import Detection as Detection
 from ._scenes import Entity as Entity
 from ._scenes import Scene as Scene
+from .detection import ActionDetector as ActionDetector
 from .graphs import GTFClassifier as GTFClassifier
 from .patterns import Chi2SVC as Chi2SVC
 from .patterns import HoPTransformer as HoPTransformer
@@ -9,7 +10,6 @@ from .prototypes import CalibratedEarlyClassifier as CalibratedEarlyClassifier
 from .prototypes import NearestPrototypeClassifier as NearestPrototypeClassifier
 from .prototypes import PrefixClassifier as PrefixClassifier
 from .prototypes import PrototypeKernelClassifier as PrototypeKernelClassifier
-from .streaming import ActionDetector as ActionDetector
 from .streaming import ActionStream as ActionStream
 from .streaming import SceneStream as SceneStream
 

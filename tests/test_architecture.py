@@ -8,10 +8,12 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 #: A module imports only from its own package and from the lines below it.
 LAYERS = [
+    ["cli"],
     ["plotting"],
     ["evaluation"],
     ["streaming", "datasets"],
-    ["prototypes", "patterns", "graphs", "io", "torch"],
+    ["detection"],
+    ["prototypes", "movement", "patterns", "graphs", "io", "torch"],
     ["alignment", "preprocessing"],
     ["_scenes", "_features"],
     ["_engine", "_body"],
@@ -80,7 +82,8 @@ def test_only_public_modules_of_scikit_learn_are_imported():
 
 def test_slow_libraries_are_imported_only_where_they_are_used():
     slow = {"torch", "matplotlib", "nltk", "networkx", "tslearn"}
-    packages = ["", *(f".{name}" for name in DEPTH if name not in ("torch", "plotting"))]
+    light = sorted({package_of(path) for path in MODULES} - {"torch", "plotting"})
+    packages = ["", *(f".{name}" for name in light)]
     code = "".join(f"from skaction{package} import *\n" for package in packages)
     command = [sys.executable, "-c", f"{code}import sys; print(*sys.modules)"]
     loaded = subprocess.check_output(command, cwd=ROOT, text=True).split()

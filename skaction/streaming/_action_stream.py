@@ -14,12 +14,10 @@ from skaction._core import (
     public,
 )
 from skaction._learn import choose_threshold
+from skaction.detection import CHUNK, Rules, Search, Spotter, as_segments, choose_rules
 from skaction.streaming._clock import tick
-from skaction.streaming._detector import as_segments, choose_rules
 from skaction.streaming._migrations import stream_with_detector
-from skaction.streaming._search import CHUNK, Rules, Search
 from skaction.streaming._source import Front, check_frames, take_apart
-from skaction.streaming._spotter import Spotter
 
 
 @public("skaction.streaming")

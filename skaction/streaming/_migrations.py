@@ -3,9 +3,7 @@
 import numpy as np
 
 from skaction._core import State, step_through
-from skaction.streaming._detector import ActionDetector
-from skaction.streaming._search import Rules, Search
-from skaction.streaming._spotter import Spotter
+from skaction.detection import ActionDetector, Rules, Search, Spotter
 
 _CODES, _FLOOR = 3, 5
 

@@ -15,7 +15,7 @@ from scipy.signal import find_peaks
 
 from skaction._core import Array, check_number, check_recording
 from skaction._learn import principal_axes, spread_picks, tame, wild_limit
-from skaction.streaming._points import sketch
+from skaction.detection import sketch
 
 _N_AXES, _N_POSES, _SKETCH_STEPS, _SAMPLE = 8, 12, 12, 2048
 #: A peak counts from these shares of the usual one's height, and its foot is this share of its own.

@@ -23,12 +23,12 @@ from skaction._core import (
 )
 from skaction._engine import FRAME_OPTIONS, FrameCost
 from skaction._learn import Linear, known_mean, sample_frames
+from skaction.detection import ActionDetector
 from skaction.prototypes import (
     CalibratedEarlyClassifier,
     NearestPrototypeClassifier,
     PrototypeKernelClassifier,
 )
-from skaction.streaming._detector import ActionDetector
 
 # Learning takes longer than most recordings do, so each live classifier keeps its last detector.
 _DETECTORS: WeakKeyDictionary[Any, tuple[Array, str, ActionDetector]] = WeakKeyDictionary()

@@ -8,10 +8,10 @@ from sklearn.pipeline import make_pipeline
 
 from skaction import ActionDetector, ActionStream, Segment
 from skaction.datasets import load_hapt, make_gestures, make_streams
+from skaction.detection._examples import read_truth
 from skaction.evaluation import segment_f1
 from skaction.preprocessing import FillGaps
 from skaction.streaming import spot
-from skaction.streaming._examples import read_truth
 
 DATA = make_gestures(96, n_classes=6)
 TRAIN, KNOWN = DATA.groups % 2 == 1, DATA.target < 4

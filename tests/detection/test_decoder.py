@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from skaction.streaming._decoder import Chains, decode, new_trellis, open_actions
-from skaction.streaming._phases import _average, _softmax
-from skaction.streaming._points import sketch
+from skaction.detection._decoder import Chains, decode, new_trellis, open_actions
+from skaction.detection._phases import _average, _softmax
+from skaction.detection._points import sketch
 
 CHAINS = Chains(np.array([0, 0, 1, 1, 1]), np.array([1, 2, 3, 3, 4]), np.array([0.7, 1.1]), 0.2)
 

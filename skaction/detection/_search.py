@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from skaction._core import Array, State
-from skaction.streaming._decoder import Trellis, decode, new_trellis, open_actions
-from skaction.streaming._spotter import Spotter, Verdict
+from skaction.detection._decoder import Trellis, decode, new_trellis, open_actions
+from skaction.detection._spotter import Spotter, Verdict
 
 #: Frames to a kernel call, so that Ctrl-C is seen.
 CHUNK = 256

@@ -11,7 +11,7 @@ from skaction._body import Skeleton
 from skaction._core import Array, State, kernel
 from skaction._features import learn_body, learn_signals, make_describer
 from skaction._learn import Linear
-from skaction.streaming._examples import is_scarce
+from skaction.detection._examples import is_scarce
 
 N_DIRECTIONS, _PARTS = 48, 8
 #: The way that a body faces is its mean over about this many steps.

@@ -8,12 +8,12 @@ import numpy as np
 from skaction._body import Skeleton
 from skaction._core import Array, State, progress
 from skaction._learn import picks_by_class
-from skaction.streaming._decoder import BACKGROUND, Chains
-from skaction.streaming._examples import Take, is_scarce, rehearse
-from skaction.streaming._phases import learn_phases
-from skaction.streaming._points import Points, learn_points
-from skaction.streaming._trials import Rehearsal, learn_verifiers
-from skaction.streaming._verifier import Caution
+from skaction.detection._decoder import BACKGROUND, Chains
+from skaction.detection._examples import Take, is_scarce, rehearse
+from skaction.detection._phases import learn_phases
+from skaction.detection._points import Points, learn_points
+from skaction.detection._trials import Rehearsal, learn_verifiers
+from skaction.detection._verifier import Caution
 
 #: The steps in a shortish class's usual span, and the fewest in the shortest class's.
 _STEPS, _LEAST_STEPS = 18, 6

@@ -25,10 +25,10 @@ from skaction._core import (
     run_tasks,
     split_recordings,
 )
-from skaction.streaming._examples import list_spans, read_truth
-from skaction.streaming._learning import learn_detector
-from skaction.streaming._search import Found, Rules, Search
-from skaction.streaming._spotter import IDLE, Candidate, Spotter
+from skaction.detection._examples import list_spans, read_truth
+from skaction.detection._learning import learn_detector
+from skaction.detection._search import Found, Rules, Search
+from skaction.detection._spotter import IDLE, Candidate, Spotter
 
 _MAX_DELAY, _MAX_CLASSES = 100_000, 1000
 #: With this much more cost on each step of background, a second search finds the near misses.

@@ -15,9 +15,9 @@ from skaction._learn import (
     picks_by_class,
     spread_picks,
 )
-from skaction.streaming._examples import SPAN
-from skaction.streaming._points import sketch, spread
-from skaction.streaming._verifier import Caution, Sketches, all_costs, learn_verifier, pack
+from skaction.detection._examples import SPAN
+from skaction.detection._points import sketch, spread
+from skaction.detection._verifier import Caution, Sketches, all_costs, learn_verifier, pack
 
 #: The steps in the sketch of a whole span and of one that is going on, and the directions kept.
 _WHOLE_STEPS, _PARTIAL_STEPS, _N_KEPT = 16, 9, 24

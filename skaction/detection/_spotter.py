@@ -6,10 +6,10 @@ import numpy as np
 
 from skaction._core import Array, State, own_arrays, public
 from skaction._learn import remaining_frames
-from skaction.streaming._decoder import Chains
-from skaction.streaming._phases import Phases
-from skaction.streaming._points import Points, sketch, spread
-from skaction.streaming._verifier import Opinion, Verifier
+from skaction.detection._decoder import Chains
+from skaction.detection._phases import Phases
+from skaction.detection._points import Points, sketch, spread
+from skaction.detection._verifier import Opinion, Verifier
 
 STILL, UNLIKE, IDLE = "too still", "unlike the examples", "like the background"
 #: The weight of the phases' probabilities in naming a span, beside the verifier's scores.

@@ -2,3 +2,4 @@
 
 from skaction.detection import ActionDetector as ActionDetector
 from skaction.detection import Candidate as Candidate
+from skaction.movement import find_repetitions as find_repetitions

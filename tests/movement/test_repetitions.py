@@ -3,7 +3,7 @@ import pytest
 
 from skaction.datasets import load_msrc12, make_gestures, make_streams
 from skaction.evaluation import segment_f1
-from skaction.streaming import find_repetitions
+from skaction.movement import find_repetitions
 
 
 def repeated(seed, count, rest):

@@ -13,9 +13,8 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter1d, median_filter
 from scipy.signal import find_peaks
 
-from skaction._core import Array, check_number, check_recording
+from skaction._core import Array, check_number, check_recording, stretch
 from skaction._learn import principal_axes, spread_picks, tame, wild_limit
-from skaction.detection import sketch
 
 _N_AXES, _N_POSES, _SKETCH_STEPS, _SAMPLE = 8, 12, 12, 2048
 #: A peak counts from these shares of the usual one's height, and its foot is this share of its own.
@@ -50,7 +49,7 @@ def find_repetitions(recording: Any, n: int | None = None) -> list[tuple[int, in
     Examples
     --------
     >>> import numpy as np
-    >>> from skaction.streaming import find_repetitions
+    >>> from skaction.movement import find_repetitions
     >>> len(find_repetitions(np.cos(np.linspace(0, 14 * np.pi, 300))))
     7
     """
@@ -128,7 +127,7 @@ def _peaks(away: Array, least: float, n: int | None) -> list[list[tuple[int, int
 
 def _likeness(points: Array, spans: list[tuple[int, int]]) -> float:
     """Return how much of the frames' variance each span's shape owes to the others' mean shape."""
-    shapes = np.array([sketch(points[start:end], _SKETCH_STEPS) for start, end in spans])
+    shapes = np.array([stretch(points[start:end], _SKETCH_STEPS) for start, end in spans])
     shapes -= shapes.mean(axis=1, keepdims=True)
     others = (shapes.sum(axis=0) - shapes) / (len(spans) - 1) if spans[1:] else _ALONE * shapes
     explained = (shapes**2 - (shapes - others) ** 2).mean(axis=1).sum(axis=1)

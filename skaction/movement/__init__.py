@@ -1,0 +1,5 @@
+"""Repetitions, joint angles, and how a movement differs from correct ones."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+from ._repetitions import find_repetitions as find_repetitions

@@ -36,7 +36,7 @@ class Answer(NamedTuple):
 def find_cuts(segments: list[Segment]) -> list[int]:
     return [
         start + int(np.ceil(ratio * (end - start) - 1e-9))
-        for (_, start, end, _), ratios in zip(segments, (THIRDS, TENTHS, THIRDS))
+        for (_, start, end, *_), ratios in zip(segments, (THIRDS, TENTHS, THIRDS))
         for ratio in ratios
     ]
 
@@ -46,7 +46,7 @@ def decode(model: Pipeline, recording: np.ndarray, cuts: list[int]) -> list[Answ
     stream, last, answers = ActionStream(model), Answer(), []
     for cut in cuts:
         state = stream.extend(recording[stream.n_frames : cut])
-        for label, start, end, _ in state.finished:
+        for label, start, end, *_ in state.finished:
             last = Answer(label, start, end, end)
         if state.span is None:
             answers.append(last)
@@ -80,7 +80,7 @@ def match(model: Pipeline, metric: str, recording: np.ndarray, cuts: list[int]) 
 def measure(middle: Segment, cut: int, answer: Answer) -> dict[str, float]:
     if cut <= middle.start:
         return {"accuracy": answer.label is None}
-    label, start, end, _ = middle
+    label, start, end, *_ = middle
     found = [answer[:3]] if answer.end > answer.start else []
     right = answer.label == label
     error = end_frame_error(([True], [end - start]), ([right], [answer.expected_end - start]))

@@ -45,7 +45,7 @@ def follow(model: Any, recordings: Any, truth: list[Any]) -> None:
         states = [stream.update(frame) for frame in frames]
         labels.append([state.label for state in states])
         waits += [t + 1 - s.end for t, state in enumerate(states) for s in state.finished]
-        for label, start, end, _ in segments:
+        for label, start, end, *_ in segments:
             named = [state for state in states[start:end] if state.label is not None]
             sure += [state.confidence for state in named]
             right += [state.label == label for state in named]

@@ -11,22 +11,45 @@ from skaction._core._saved import public
 
 @public("skaction")
 class Segment(NamedTuple):
-    """An action over the frames ``start <= t < end``; ``cost`` is its match's, per frame."""
+    """An action over the frames ``start <= t < end``.
+
+    Attributes
+    ----------
+    label : object
+        The action.
+    start, end : int
+        Its first frame, and the one after its last.
+    cost : float, default=0.0
+        How far it is from the nearest example, per frame.
+    confidence : float, default=1.0
+        The chance that it is right. It is 1 for a segment that a person has labelled.
+
+    See Also
+    --------
+    ActionDetector : Finds segments in untrimmed recordings.
+
+    Examples
+    --------
+    >>> from skaction import Segment
+    >>> Segment("wave", 30, 50)
+    Segment(label='wave', start=30, end=50, cost=0.0, confidence=1.0)
+    """
 
     label: Any
     start: int
     end: int
     cost: float = 0.0
+    confidence: float = 1.0
 
 
-def check_segments(segments: Any, name: str) -> list[list[Segment]]:
+def check_segments(segments: object, name: str) -> list[list[Segment]]:
     """Return the segments of one recording or of several as a list for each, by their starts."""
     items = [each if _is_segment(each) else _listed(each, name) for each in _listed(segments, name)]
     several = len(items) > 0 and not any(map(_is_segment, items))
     return [check_spans(each, name) for each in (items if several else [items])]
 
 
-def check_spans(segments: Any, name: str) -> list[Segment]:
+def check_spans(segments: object, name: str) -> list[Segment]:
     """Return the segments of one recording, in order of their starts."""
     rows = _listed(segments, name)
     items = [row.tolist() if isinstance(row, np.ndarray | np.void) else row for row in rows]
@@ -76,13 +99,13 @@ def _listed(items: Any, name: str) -> list[Any]:
 def _by_name(item: Any) -> Any:
     """Read a named tuple by its names, wherever they stand: a table's row starts with its index."""
     if {"label", "start", "end"} <= set(getattr(item, "_fields", ())):
-        return Segment(item.label, item.start, item.end, getattr(item, "cost", 0.0))
+        return Segment(**{n: getattr(item, n) for n in Segment._fields if n in item._fields})
     return item
 
 
 def _is_flat(item: Any) -> bool:
     """Tell whether an item has a segment's shape, whatever its numbers."""
-    sized = isinstance(item, tuple | list) and len(item) in (3, 4)
+    sized = isinstance(item, tuple | list) and len(item) in (3, 4, 5)
     return sized and isinstance(item[1], Real) and isinstance(item[2], Real)
 
 
@@ -90,7 +113,7 @@ def _is_segment(item: Any) -> bool:
     return _is_flat(item) and isinstance(item[1], Integral) and isinstance(item[2], Integral)
 
 
-def _no_segment(item: Any, name: str) -> ValueError:
+def _no_segment(item: object, name: str) -> ValueError:
     return ValueError(
         f"{name} holds {item!r}, but a segment is (label, start, end), with whole numbers "
         "0 <= start < end, and segments come in a list."

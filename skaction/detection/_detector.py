@@ -47,7 +47,8 @@ def choose_rules(threshold: Any, delay: Any, usual: tuple[float, int]) -> tuple[
 
 def as_segments(found: list[Found], classes: Array) -> list[Segment]:
     """Return the spans that were accepted."""
-    return [Segment(classes.item(v.code), a, b, v.cost) for a, b, v in found if v.reason is None]
+    accepted = (each for each in found if each.verdict.reason is None)
+    return [Segment(classes.item(v.code), a, b, v.cost, v.confidence) for a, b, v in accepted]
 
 
 @public("skaction")

@@ -108,7 +108,7 @@ def detection_delay(y_true: Any, y_pred: Any, *, average: bool = True) -> Any:
     _check_counts(recordings, y_pred)
     delays = []
     for true, labels in zip(recordings, y_pred):
-        for label, start, end, _ in true:
+        for label, start, end, *_ in true:
             if end > len(labels):
                 raise ValueError(
                     f"A true segment ends at frame {end}, but y_pred has {len(labels)} labels for "
@@ -125,7 +125,7 @@ def _count_covered(segments: list[Segment]) -> int:
     """Count the pairs of a label and a frame, once each where segments overlap."""
     total = 0
     reached: dict[Any, int] = {}
-    for label, start, end, _ in sorted(segments, key=lambda segment: segment.start):
+    for label, start, end, *_ in sorted(segments, key=lambda segment: segment.start):
         start = max(start, reached.get(label, 0))
         total += max(end - start, 0)
         reached[label] = max(start, end)

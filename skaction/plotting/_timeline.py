@@ -165,7 +165,7 @@ class TimelineDisplay(Display):
                     (frame / rate, rows[label] + side)
                     for frame, side in [(start, -half), (end, -half), (end, half), (start, half)]
                 ]
-                for label, start, end, _ in segments
+                for label, start, end, *_ in segments
             ]
             return ax.add_collection(PolyCollection(corners, linewidth=0.6, zorder=2, **style))
 

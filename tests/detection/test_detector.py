@@ -81,7 +81,7 @@ def test_a_commitment_is_right_and_stays(detector):
     stream = ActionStream(detector, accuracy=0.8)
     states = [stream.update(frame) for frame in X[0]]
     assert ActionStream(detector, accuracy=0.8).extend(X[0][:240])[:4] == states[239][:4]
-    for label, start, end, _ in TRUTH[0]:
+    for label, start, end, *_ in TRUTH[0]:
         late = states[start + 3 * (end - start) // 4 : end - 5]
         assert {(state.label, state.commit) for state in late} == {(label, True)}
     assert not any(state.commit for state in states if state.label is None)

@@ -65,7 +65,7 @@ def test_finds_the_actions_of_unseen_subjects(either):
 
 
 def test_reports_the_action_under_way_and_its_end(either):
-    for label, start, end, _ in TRUTH:
+    for label, start, end, *_ in TRUTH:
         early, late = (either[1][start + int(ratio * (end - start))] for ratio in (0.45, 0.75))
         assert early.label == late.label == label
         assert 0.2 < early.progress < late.progress <= 1

@@ -20,7 +20,7 @@ from skaction.preprocessing import Skeleton, from_keypoints
 
 #: Keeps what does not change from run to run. Delete its folder after changing a loader or a rival.
 memory = Memory(Path(tempfile.gettempdir()) / "skaction-benchmarks", verbose=0)
-#: Validation is quick because it uses a sample, and tests no more folds than it needs for this many.
+#: Validation is quick because it uses a sample, and only the folds that it needs for that.
 MOST_TRAINED, MOST_VALIDATED, N_FOLDS = 600, 300, 3
 
 

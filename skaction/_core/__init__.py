@@ -23,7 +23,7 @@ from skaction._core._prefixes import (
     prefix_lengths,
     truncate,
 )
-from skaction._core._protocols import Forecast, ObjectPredictor
+from skaction._core._protocols import Assessment, Assessor, Forecast, ObjectPredictor
 from skaction._core._saved import Saved, State, own_arrays, public
 from skaction._core._segment import Segment, check_segments, check_spans, matched_f1
 from skaction._core._simd import (

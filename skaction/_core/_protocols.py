@@ -39,6 +39,24 @@ class PrefixPredictor(Protocol):
         """
 
 
+class Assessment(NamedTuple):
+    """What a classifier makes of some prefixes. Each array starts with (n_prefixes, n_items)."""
+
+    probabilities: Array
+    #: How badly each prefix fits the class that it is given, in any unit. Lower is closer.
+    distance: Array
+    #: The most that it has moved within a short time so far. For recordings it may be left out.
+    movement: Array | None = None
+
+
+@runtime_checkable
+class Assessor(Protocol):
+    """A classifier that can tell how well its answers fit, so that calibration can doubt them."""
+
+    def assess(self, X: Any, lengths: Array) -> Assessment:
+        """Return, at [k, i], the assessment of the first ``lengths[k, i]`` frames of X[i]."""
+
+
 @runtime_checkable
 class Forecaster(Protocol):
     """A classifier that can tell when an action will end."""

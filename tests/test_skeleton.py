@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from skaction._body._names import find_twins
 from skaction._body._skeleton import LAYOUTS
-from skaction.preprocessing import Skeleton
+from skaction.preprocessing import PoseFeatures, Skeleton
 
 LIMBS = (
     "left_shoulder left_elbow left_wrist left_hand right_shoulder right_elbow right_wrist "
@@ -38,11 +38,12 @@ MAKERS_ORDER = {
         middle_finger_dip middle_finger_tip ring_finger_mcp ring_finger_pip ring_finger_dip
         ring_finger_tip pinky_mcp pinky_pip pinky_dip pinky_tip""",
 }
-MAKERS_ORDER["mediapipe_holistic"] = MAKERS_ORDER["mediapipe"] + "".join(
+MAKERS_ORDER["mediapipe_hands"] = "".join(
     f" {side}_hand_{joint}"
     for side in ("left", "right")
     for joint in MAKERS_ORDER["mediapipe_hand"].split()
 )
+MAKERS_ORDER["mediapipe_holistic"] = MAKERS_ORDER["mediapipe"] + MAKERS_ORDER["mediapipe_hands"]
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
@@ -115,3 +116,35 @@ def test_a_pair_is_two_bodies_about_their_midpoint(name):
     twins = find_twins(one.joints)[0]
     assert_array_equal(find_twins(pair.joints)[0], np.r_[twins, twins + n])
     assert (pair.dims, repr(pair)) == (one.dims, f"Skeleton.named({name!r}).pair()")
+
+
+def test_two_hands_may_stand_on_an_axis_of_their_own():
+    hands = np.random.default_rng(0).normal(size=(4, 6, 2, 21, 3))
+    features = PoseFeatures("mediapipe_hands").fit(hands)
+    joined = features.transform(hands.reshape(4, 6, 42, 3))
+    assert_array_equal(np.stack(features.transform(list(hands))), np.stack(joined))
+
+
+def test_movenets_joints_keep_cocos_bones_and_midpoints():
+    coco = Skeleton.named("coco")
+    part = coco.subset([j for j in coco.joints if not j.endswith(("eye", "ear"))])
+    assert (len(part.joints), part.root, part.virtual) == (13, "pelvis", coco.virtual)
+    assert set(part.bones) < set(coco.bones)
+
+
+def test_two_limbs_without_a_trunk_hang_from_their_midpoint():
+    hands = Skeleton.named("mediapipe_hands")
+    part = Skeleton.named("mediapipe_holistic").subset(hands.joints)
+    assert (set(part.bones), part.virtual) == (set(hands.bones), hands.virtual)
+    with pytest.raises(ValueError, match="must be some of the joints"):
+        hands.subset(["nose"])
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_any_joints_of_a_layout_form_a_tree(name):
+    rng, layout = np.random.default_rng(0), LAYOUTS[name]
+    for count in rng.integers(1, len(layout.joints), 20):
+        joints = tuple(rng.permutation(layout.joints)[:count].tolist())
+        part = layout.subset(joints)
+        assert part.joints == joints
+        assert len(part.tree()) == len(part.nodes) - 1

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
+from skaction._body._names import find_twins
 from skaction._core import Array, Saved, check_choice, public
 
 _PEOPLE = ("a_", "b_")
@@ -27,6 +27,11 @@ class Skeleton(Saved):
         Joints that a frame does not hold, each the midpoint of the joints that it names.
     dims : sequence of int, default=(2, 3)
         The numbers of coordinates that a joint can have.
+
+    See Also
+    --------
+    PoseFeatures : Describe poses with the help of a layout.
+    skaction.io.read_recording : Find a file's layout from the names of its joints.
 
     Examples
     --------
@@ -70,8 +75,9 @@ class Skeleton(Saved):
         ----------
         layout : str or Skeleton
             ``"kinect_v1"``, ``"kinect_v2"``, ``"utd_mhad"``, ``"coco"``, ``"openpose_18"``,
-            ``"openpose_25"``, ``"mediapipe"``, ``"mediapipe_hand"``, or ``"mediapipe_holistic"``:
-            the body's 33 joints, then the left hand's 21 and the right's.
+            ``"openpose_25"``, ``"mediapipe"``, ``"mediapipe_hand"``, ``"mediapipe_hands"`` (the
+            left hand's 21 joints, then the right's) or ``"mediapipe_holistic"`` (the body's 33
+            joints, then those of both hands).
 
         Returns
         -------
@@ -120,6 +126,46 @@ class Skeleton(Saved):
             dims=self.dims,
         )
 
+    def subset(self, joints: Sequence[str]) -> "Skeleton":
+        """Return the layout of some of these joints.
+
+        Parameters
+        ----------
+        joints : sequence of str
+            The names to keep, in the order of a frame's joints.
+
+        Returns
+        -------
+        Skeleton
+            Each joint hangs from the nearest kept joint above it. A midpoint stays if its ends do.
+            Where only a left and a right part remain, their root is the virtual joint ``"center"``.
+
+        Examples
+        --------
+        >>> from skaction.preprocessing import Skeleton
+        >>> Skeleton.named("coco").subset(["left_shoulder", "left_wrist"]).bones
+        (('left_shoulder', 'left_wrist'),)
+        """
+        if not len(joints) or set(joints) - set(self.joints):
+            raise ValueError(f"{list(joints)} must be some of the joints {self.joints}.")
+        virtual = {name: ends for name, ends in self.virtual.items() if set(ends) <= set(joints)}
+        kept, nodes = {*joints, *virtual}, self.nodes
+        tops, bones = [self.root] if self.root in kept else [], []
+        kept_above: dict[str, str | None] = {self.root: None}
+        for parent, child in ((nodes[one], nodes[other]) for one, other in self.tree()):
+            above = kept_above[child] = parent if parent in kept else kept_above[parent]
+            if child in kept and above is None:
+                tops.append(child)
+            elif child in kept and above is not None:
+                bones.append((above, child))
+        twins = find_twins(tops)[0]
+        if middle := [top for index, top in enumerate(tops) if twins[index] == index]:
+            root = middle[0]
+        else:
+            root, virtual["center"] = "center", (tops[0], tops[twins[0]])
+        bones = [(root, top) for top in tops if top != root] + bones
+        return Skeleton(joints, bones, root, virtual=virtual, dims=self.dims)
+
     def tree(self) -> Array:
         """List the bones from the root out.
 
@@ -151,12 +197,14 @@ class Skeleton(Saved):
         Parameters
         ----------
         frames : ndarray of shape (n_frames, n_features) or (n_frames, n_joints, n_dims)
+            One recording.
         name : str, default="X[0]"
-            What an error calls them.
+            What an error calls it.
 
         Returns
         -------
         int
+            One of ``dims``.
         """
         n_dims, spare = divmod(frames[0].size, len(self.joints))
         shaped_otherwise = frames.ndim == 3 and frames.shape[1] != len(self.joints)
@@ -169,7 +217,18 @@ class Skeleton(Saved):
         return n_dims
 
     def check_recordings(self, recordings: Sequence[Array]) -> int:
-        """Return the coordinates per joint of training recordings, in which something is seen."""
+        """Refuse training recordings that cannot have this layout, or that hold only NaN.
+
+        Parameters
+        ----------
+        recordings : sequence of ndarray
+            Checked recordings.
+
+        Returns
+        -------
+        int
+            The coordinates per joint.
+        """
         n_dims = [self.count_dims(frames, f"X[{index}]") for index, frames in enumerate(recordings)]
         if len(self.nodes) < 2:
             raise ValueError("The skeleton has no bones. Use skeleton=None for a single point.")
@@ -183,10 +242,12 @@ class Skeleton(Saved):
         Parameters
         ----------
         frames : ndarray of shape (n_frames, n_features) or (n_frames, n_joints, n_dims)
+            One recording.
 
         Returns
         -------
         ndarray of shape (n_frames, n_nodes, n_dims)
+            The joints, followed by the virtual joints.
         """
         joints = frames.reshape(len(frames), len(self.joints), -1)
         if not self.virtual:
@@ -221,12 +282,20 @@ class Skeleton(Saved):
         return f"Skeleton({len(self.joints)} joints, root={self.root!r})"
 
 
-def make_layout(joints: str, chains: Iterable[str], root: str, **options: Any) -> Skeleton:
+def make_layout(
+    joints: str,
+    chains: Iterable[str],
+    root: str,
+    *,
+    virtual: Mapping[str, Sequence[str]] | None = None,
+    dims: Sequence[int] = (2, 3),
+) -> Skeleton:
     """Build a layout from chains of joints, where ``*`` stands for each side in turn."""
     names = [name for joint in joints.split() for name in _each_side(joint)]
     sides = zip(*(_each_side(chain) for chain in chains))
     bones = [bone for side in sides for chain in side for bone in pairwise(chain.split())]
-    return Skeleton(list(dict.fromkeys(names)), dict.fromkeys(bones), root, **options)
+    joints_once, bones_once = list(dict.fromkeys(names)), dict.fromkeys(bones)
+    return Skeleton(joints_once, bones_once, root, virtual=virtual, dims=dims)
 
 
 def _each_side(text: str) -> tuple[str, str]:
@@ -259,6 +328,8 @@ _FINGERS = ["thumb_cmc thumb_mcp thumb_ip thumb_tip"] + [
     for finger in ("index_finger", "middle_finger", "ring_finger", "pinky")
 ]
 _HAND = " ".join(["wrist", *_FINGERS])
+_HANDS = f"{_side('left_hand', _HAND)} {_side('right_hand', _HAND)}"
+_HANDS_CHAINS = [f"*hand_wrist {_side('*hand', finger)}" for finger in _FINGERS]
 _MEDIAPIPE = (
     f"nose {_side('left', 'eye_inner eye eye_outer')} {_side('right', 'eye_inner eye eye_outer')} "
     "*ear mouth_left mouth_right *shoulder *elbow *wrist *pinky *index *thumb *hip *knee *ankle "
@@ -310,9 +381,15 @@ LAYOUTS = {
     ),
     "mediapipe": make_layout(_MEDIAPIPE, _MEDIAPIPE_CHAINS, "pelvis", virtual=_MIDPOINTS),
     "mediapipe_hand": make_layout(_HAND, [f"wrist {finger}" for finger in _FINGERS], "wrist"),
+    "mediapipe_hands": make_layout(
+        _HANDS,
+        ("center *hand_wrist", *_HANDS_CHAINS),
+        "center",
+        virtual={"center": ("left_hand_wrist", "right_hand_wrist")},
+    ),
     "mediapipe_holistic": make_layout(
-        f"{_MEDIAPIPE} {_side('left_hand', _HAND)} {_side('right_hand', _HAND)}",
-        (*_MEDIAPIPE_CHAINS, *(f"*wrist *hand_wrist {_side('*hand', each)}" for each in _FINGERS)),
+        f"{_MEDIAPIPE} {_HANDS}",
+        (*_MEDIAPIPE_CHAINS, "*wrist *hand_wrist", *_HANDS_CHAINS),
         "pelvis",
         virtual=_MIDPOINTS,
     ),

@@ -65,6 +65,8 @@ def check_recording(
 ) -> Array:
     """Check one recording as :func:`check_recordings` does; errors call it ``name``."""
     frames = as_floats(recording, name)
+    if frames.ndim == 4 and frames.shape[1] == 2 < frames.shape[2] and frames.size:  # two hands
+        frames = frames.reshape(len(frames), -1, frames.shape[3])
     if not 1 <= frames.ndim <= 3:
         raise ValueError(
             f"{name} has shape {frames.shape}, but a recording is (n_frames, n_features) or "

@@ -1,7 +1,6 @@
 """Small pieces of learning that several estimators share."""
 
 from skaction._learn._calibration import (
-    N_FOLDS,
     fit_sharpness,
     folds_of_groups,
     folds_of_lookalikes,
@@ -10,10 +9,11 @@ from skaction._learn._calibration import (
 from skaction._learn._classes import ByClass
 from skaction._learn._commits import choose_threshold, commit_curve, first_or_last
 from skaction._learn._duration import DURATIONS, remaining_by_length, remaining_frames
+from skaction._learn._exemptions import find_exempt
+from skaction._learn._folds import N_FOLDS, Folds, summarise_frames
 from skaction._learn._gaps import Gaps, drop_wild, fill, holding, infer, learn_gaps, new_solver
 from skaction._learn._intervals import MOST_FORECASTS, PROGRESS, frames_left, progress_curve
 from skaction._learn._projection import Linear, principal_axes
-from skaction._learn._ridge import fit_ridge
-from skaction._learn._robust import known_mean, median_of, quantiles, tame, wild_limit
+from skaction._learn._ridge import LandmarkRidge, fit_ridge
+from skaction._learn._robust import Fences, known_mean, median_of, quantiles, tame, wild_limit
 from skaction._learn._sampling import picks_by_class, sample_frames, spread_picks, spread_shares
-from skaction._learn._twins import find_twins

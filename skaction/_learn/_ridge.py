@@ -1,9 +1,56 @@
 """Ridge regression from similarities to landmarks, with each fold also held out."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from skaction._core import Array
+from skaction._core import Array, part
+from skaction._learn._projection import Linear
+
+#: Ridge regression undersells a class of few recordings. Up to this many, its scores are raised.
+_PLENTY = 16
+
+
+@part("LandmarkRidge")
+@dataclass(frozen=True)
+class LandmarkRidge:
+    """Turns similarities to landmarks into a score for each class: about 1 for the right one."""
+
+    #: (n_landmarks, n_classes) and (n_classes,).
+    coef: Array
+    intercept: Array
+
+    @classmethod
+    def fit(
+        cls,
+        rows: Array,
+        codes: Array,
+        weights: Array,
+        *,
+        counts: Array,
+        folds: Array,
+        landmark_folds: Array,
+        alpha: float,
+    ) -> tuple[Self, Array]:
+        """Return the fitted part, and each row's scores with its fold held out.
+
+        ``counts`` is each class's number of different examples, copies aside.
+        """
+        plenty = np.clip(counts, 1, _PLENTY)
+        targets = (codes[:, None] == np.arange(len(counts))) * np.sqrt(plenty.max() / plenty)
+        coef, intercept, held_out = fit_ridge(rows, targets, weights, folds, landmark_folds, alpha)
+        return cls(coef, intercept), held_out
+
+    def __call__(self, rows: Array) -> Array:
+        """Score C-contiguous rows, with the same bits in any batch."""
+        return self._multiply(rows) + self.intercept
+
+    @cached_property
+    def _multiply(self) -> Linear:
+        return Linear(self.coef, dtype=np.float64)
 
 
 def fit_ridge(

@@ -1,11 +1,14 @@
 """Keeping a wild value, such as a tracker's 65535, out of means and covariances."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
-from skaction._core import Array, kernel
+from skaction._core import Array, kernel, part
 
-# A value is wild beyond this many times the range that holds all but this share at either end.
-_FENCE, _TAIL = 3.0, 0.02
+#: The usual range holds all values but this share at either end.
+_TAIL = 0.02
 
 
 def quantiles(rows: Array, share: float) -> Array:
@@ -16,28 +19,46 @@ def quantiles(rows: Array, share: float) -> Array:
     return np.nan_to_num(np.take_along_axis(np.sort(rows, axis=0), ranks[None], axis=0)[0])
 
 
-def fences(rows: Array) -> tuple[Array, Array]:
-    """Return each column's bounds on values that are not wild. NaN is left out."""
-    ordered = np.sort(rows, axis=0)
-    count = np.count_nonzero(rows == rows, axis=0)
-    tail = np.ceil(_TAIL * count).astype(np.intp) * (count > 4)
-    low, high = np.nan_to_num(np.take_along_axis(ordered, np.array([tail, count - 1 - tail]), 0))
-    # A column that is nearly always constant has no range of its own to go by.
-    span = np.where(high > low, high - low, (high - low).max() or np.inf)
-    return low - _FENCE * span, high + _FENCE * span
+@part("Fences")
+@dataclass(frozen=True)
+class Fences:
+    """For each column, the bounds on values that are not wild."""
+
+    low: Array
+    high: Array
+
+    @classmethod
+    def around(cls, rows: Array, ranges: float = 3.0) -> Self:
+        """Allow so many usual ranges beyond each column's usual range. NaN is left out."""
+        low, high = _usual_range(rows)
+        # A column that is nearly always constant has no range of its own to go by.
+        span = np.where(high > low, high - low, (high - low).max() or np.inf)
+        return cls(low - ranges * span, high + ranges * span)
+
+    def clip(self, rows: Array) -> Array:
+        """Return rows with their wild values brought in to the fences."""
+        return np.clip(rows, self.low, self.high)
 
 
 def tame(rows: Array) -> Array:
-    """Return rows with wild values brought in to their :func:`fences`."""
-    return np.clip(rows, *fences(rows))
+    """Return rows with wild values brought in to their own fences."""
+    return Fences.around(rows).clip(rows)
 
 
 def wild_limit(sizes: Array, times: float) -> float:
-    """Return so many times the size that all but a few stay within; the largest never counts.
+    """Return the fence for sizes: so many times the size that all but a few stay within.
 
     Where that is 0 there is no scale to go by, and nothing is wild.
     """
     return times * float(np.quantile(sizes, 1 - _TAIL, method="lower")) or np.inf
+
+
+def _usual_range(rows: Array) -> Array:
+    """Return each column's least and greatest value, but for a few at either end."""
+    count = np.count_nonzero(rows == rows, axis=0)
+    tail = np.ceil(_TAIL * count).astype(np.intp) * (count > 4)
+    ranks = np.array([tail, count - 1 - tail])
+    return np.nan_to_num(np.take_along_axis(np.sort(rows, axis=0), ranks, axis=0))
 
 
 def known_mean(rows: Array, axis: int = 0) -> Array:

@@ -9,7 +9,7 @@ from skaction._core import Array, State
 from skaction._learn import (
     N_FOLDS,
     commit_curve,
-    find_twins,
+    find_exempt,
     folds_of_groups,
     folds_of_lookalikes,
     picks_by_class,
@@ -104,7 +104,7 @@ def _compare(rehearsals: Sequence[Rehearsal], firsts: Array, picks: Array) -> tu
     rows = np.exp(-costs / (width := max(np.median(costs), 0.5)))
     for mirrored in firsts[1:, picks]:
         changed = np.exp(-all_costs(bank, _cut(rehearsals, mirrored, _WHOLE_STEPS)) / width)
-        sided |= find_twins(rows[picks], changed, np.arange(len(picks)), codes, codes)
+        sided |= find_exempt(rows[picks], changed, np.arange(len(picks)), codes, codes)
     return rows, sided, np.array([np.median(moved[codes == code]) for code in range(len(sided))])
 
 

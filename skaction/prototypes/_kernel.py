@@ -42,7 +42,7 @@ from skaction._learn import (
     ByClass,
     Linear,
     commit_curve,
-    find_twins,
+    find_exempt,
     picks_by_class,
     progress_curve,
     remaining_frames,
@@ -356,7 +356,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         own = np.full(n, -1)
         own[landmarks] = np.arange(len(landmarks))
         whole = rows[originals, -1], rows[n:, -1]
-        paced = find_twins(*whole, own[originals], codes[originals], self._codes)
+        paced = find_exempt(*whole, own[originals], codes[originals], self._codes)
         self.paced_classes_ = self.classes_[paced]
         folds = choose_folds(rows[:n], codes, landmarks, groups)
         each = np.append(np.arange(n), originals)

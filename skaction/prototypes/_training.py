@@ -7,7 +7,7 @@ import numpy as np
 from skaction._core import Array, stop_flag
 from skaction._features import Describer
 from skaction._learn import (
-    find_twins,
+    find_exempt,
     folds_of_groups,
     folds_of_lookalikes,
     picks_by_class,
@@ -105,7 +105,7 @@ def find_mirrored(kernel: PrefixKernel, landmarks: Sequence[Tidy], codes: Array)
         kernel.total(rows, heads, stop_flag(), mirrors=True)[:, 0]
         for rows in kernel.rows(sample, cuts, kernel.describer.n_images)
     )
-    sided = [find_twins(plain, image, picks, codes[picks], codes) for image in mirrored]
+    sided = [find_exempt(plain, image, picks, codes[picks], codes) for image in mirrored]
     return Mirror(~np.any(sided, axis=0)[codes])
 
 

@@ -7,7 +7,7 @@ from skaction._core import Array
 _LEAST_GAP = 0.05
 
 
-def find_twins(
+def find_exempt(
     plain: Array, changed: Array, own: Array, codes: Array, landmark_codes: Array
 ) -> Array:
     """Tell for each class whether a change makes it resemble another class, or the reverse.

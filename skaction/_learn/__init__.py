@@ -11,6 +11,7 @@ from skaction._learn._commits import choose_threshold, commit_curve, first_or_la
 from skaction._learn._duration import DURATIONS, remaining_by_length, remaining_frames
 from skaction._learn._exemptions import find_exempt
 from skaction._learn._folds import N_FOLDS, Folds, summarise_frames
+from skaction._learn._forest import Forest
 from skaction._learn._gaps import Gaps, drop_wild, fill, holding, infer, learn_gaps, new_solver
 from skaction._learn._intervals import MOST_FORECASTS, PROGRESS, frames_left, progress_curve
 from skaction._learn._projection import Linear, principal_axes

@@ -45,6 +45,7 @@ def read_recording(
     variable: str | None = None,
     time_axis: int | None = None,
     model: Model = None,
+    space: str = "image",
     cache: bool = True,
     verbose: int | None = None,
 ) -> Any:
@@ -76,6 +77,8 @@ def read_recording(
         For MAT and NPZ files with several arrays: the one that holds the frames.
     time_axis : int, optional
         For arrays: the axis of the frames.
+    space : {"image", "world"}, default="image"
+        For videos: joints in the image, or MediaPipe's estimate in metres, which angles need.
     model, cache, verbose : optional
         For videos: the model of :class:`PoseEstimator`, whether to keep its results on disk, and
         whether to show progress, which by default starts after two seconds.

@@ -30,6 +30,7 @@ class Options:
     variable: str | None = None
     time_axis: int | None = None
     model: Model = None
+    space: str = "image"
     cache: bool = True
     verbose: int | None = None
 

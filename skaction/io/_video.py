@@ -1,130 +1,112 @@
-"""Videos: their images and true times, and the poses in them, kept on disk."""
+"""The poses in a video, kept on disk for the next time."""
 
 import hashlib
 import os
+import tempfile
 import warnings
-from collections.abc import Iterator
+import zipfile
 from contextlib import closing
 from importlib.metadata import version
-from time import monotonic
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from skaction._core import Array
 from skaction.io._clock import estimate_rate
+from skaction.io._images import video_images
 from skaction.io._joints import by_count
-from skaction.io._mediapipe import cache_folder, needs_extra
-from skaction.io._pose import PoseEstimator, to_points
-from skaction.io._recording import Options, Path, Recording, naming
+from skaction.io._mediapipe import FoundModel, cache_folder, find_model
+from skaction.io._people import choose
+from skaction.io._pose import BodyFinder, check_space, to_points
+from skaction.io._recording import Options, Recording
 
 VIDEOS = ("mp4", "mov", "m4v", "3gp", "avi", "mkv", "webm", "wmv", "mpg", "mpeg", "mts", "m2ts")
 #: Raise it when the same video and model come to give other keypoints.
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 
 
-def read_frames(source: Path | int) -> Iterator[tuple[Array, float]]:
-    """Yield the images of a video or a camera, upright and with square pixels.
+class _Poses(NamedTuple):
+    """Everybody in a video. Except in ``times``, a row is one person in one frame."""
 
-    Parameters
-    ----------
-    source : path or int
-        A video, or a camera's number from 0.
-
-    Yields
-    ------
-    image, time : uint8 array of shape (height, width, 3), float
-        The image in RGB order, and the seconds since the first, as stated or as they passed.
-    """
-    source = source if isinstance(source, int) else os.path.expanduser(source)
-    with naming(source if isinstance(source, str) else f"Camera {source}", "a video"):
-        yield from _decode(source, 0)
-
-
-def _decode(source: str | int, verbose: int | None) -> Iterator[tuple[Array, float]]:
-    with needs_extra():
-        import cv2
-    camera = isinstance(source, int)
-    boxed = isinstance(source, str) and _has_whole_boxes(source)
-    video = cv2.VideoCapture(source, cv2.CAP_ANY if camera else cv2.CAP_FFMPEG)
-    video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    count, rate = max(video.get(cv2.CAP_PROP_FRAME_COUNT), 0), max(video.get(cv2.CAP_PROP_FPS), 1)
-    pixel = video.get(cv2.CAP_PROP_SAR_NUM), video.get(cv2.CAP_PROP_SAR_DEN)
-    ratio = pixel[0] / pixel[1] if min(pixel) > 0 else 1
-    stretch = (1, ratio) if video.get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90 else (ratio, 1)
-    start, time, delay = None, -1 / rate, 0 if verbose else 2
-    bar = tqdm(total=int(count), unit="frame", leave=False, delay=delay, disable=verbose == 0)
-    try:
-        while (image := video.read()[1]) is not None:
-            stamp = monotonic() if camera else video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            start = stamp if start is None else start
-            time = stamp - start if stamp - start > time else time + 1 / rate  # some have no stamp
-            image = image if ratio == 1 else cv2.resize(image, None, None, *stretch)
-            yield cv2.cvtColor(image, cv2.COLOR_BGR2RGB), time
-            bar.update()
-        if start is None:
-            raise ValueError("it gives no image. It is damaged, absent or in another format.")
-        # The stated length includes the sound's, and in an MP4 file the frames that were trimmed.
-        early = not boxed and time + 1 / rate < 0.95 * count / rate - 0.25
-        if not camera and (early or any(video.grab() for _ in range(1000))):
-            raise ValueError(f"it is damaged or cut short after {time:.1f} seconds.")
-    finally:
-        bar.close()
-        video.release()
-
-
-def _has_whole_boxes(path: str) -> bool:
-    """Tell whether a file is a row of boxes, as MP4 and MOV are, and refuse one that is cut."""
-    with open(path, "rb") as file:
-        end, length, boxed = 0, os.path.getsize(path), file.read(8)[4:] == b"ftyp"
-        while boxed and file.seek(end) == end and (head := file.read(16))[4:8].isalpha():
-            size = int.from_bytes(head[:4])  # 0 is up to the end, and 1 says that a longer follows
-            end += (int.from_bytes(head[8:]) if size == 1 else size) or length - end
-    if end > length:
-        raise ValueError("it is cut short.")
-    return boxed
+    times: Array
+    frames: Array
+    keypoints: Array
+    world: Array
 
 
 def read_video(path: str, options: Options) -> Recording:
     """Read everybody's pose in each of a video's frames."""
-    saved = _cache_file(path, options.model) if options.cache else ""
-    try:
-        with open(saved, "rb") as file:
-            times, frames, keypoints = np.load(file).values()
-    except Exception:  # absent or damaged
-        times, frames, keypoints = _estimate(path, options)
-        try:
-            if saved:
-                os.makedirs(os.path.dirname(saved), exist_ok=True)
-                np.savez(saved, times, frames, keypoints)
-        except OSError as error:
-            warnings.warn(f"Poses are not kept ({error}). Set SKACTION_CACHE.", stacklevel=4)
-    if not len(frames):
+    model = find_model(options.model)
+    check_space(options.space, model)
+    saved = _cache_file(path, model) if options.cache else None
+    if (poses := _load(saved) if saved else None) is None:
+        poses = _estimate(path, model, options)
+        if saved:
+            _save(saved, poses)
+    if not len(poses.frames):
         raise ValueError("nobody is found in any frame.")
-    points = to_points(keypoints, options.model, options)
-    return by_count(Recording(points, times, estimate_rate(times), frames=frames), options)
+    points, times = to_points(poses.keypoints, model, options), poses.times
+    recording = Recording(points, times, estimate_rate(times), frames=poses.frames)
+    recording = by_count(recording, options)
+    return _in_world(recording, poses, options) if options.space == "world" else recording
 
 
-def _estimate(path: str, options: Options) -> tuple[Array, Array, Array]:
-    times, found = [], []
-    with closing(PoseEstimator(options.model)) as estimator:
-        for image, time in _decode(path, options.verbose):
+def _in_world(recording: Recording, poses: _Poses, options: Options) -> Recording:
+    """Choose people in the image, since in the world each stands at the origin, and swap spaces."""
+    points, owners = recording.data, np.full(len(poses.frames), "", object)
+    for who, track in choose(recording, options.person).items():
+        same = np.isclose(track.data[poses.frames], points, rtol=0, atol=0, equal_nan=True)
+        owners[same.all(axis=(1, 2))] = who or "0"
+    rows, world = owners != "", np.where(np.isnan(points), np.nan, poses.world)
+    frames, ids = poses.frames[rows], owners[rows].astype(str)
+    return recording._replace(data=world[rows], frames=frames, ids=ids, unit="m")
+
+
+def _estimate(path: str, model: FoundModel, options: Options) -> _Poses:
+    times, counts = [], []
+    keypoints: list[Array] = []
+    world: list[Array] = []
+    with closing(BodyFinder(model)) as finder:
+        for image, time in video_images(path, options.verbose):
             if options.stop is not None and options.stop[0]:
                 raise KeyboardInterrupt
-            times.append(time)
             try:
-                found.append(estimator.keypoints(image, time))
+                bodies = finder(image, time)
             except Exception as error:
                 raise ValueError(f"the model fails at {time:.2f} seconds: {error!r}.") from error
-    frames = np.arange(len(times)).repeat([len(people) for people in found])
-    return np.array(times), frames, np.array([body for people in found for body in people])
+            times.append(time)
+            counts.append(len(bodies.keypoints))
+            keypoints.extend(bodies.keypoints)
+            world.extend(bodies.world)
+    frames = np.arange(len(times)).repeat(counts)
+    return _Poses(np.array(times), frames, np.array(keypoints), np.array(world))
 
 
-def _cache_file(path: str, model: Any) -> str:
-    """Return where the keypoints are kept, under a name that changes with video and model."""
+def _cache_file(path: str, model: FoundModel) -> str | None:
+    """Return where the poses are kept, under a name that changes with video and model."""
     key = getattr(model, "cache_key", None) if callable(model) else version("mediapipe")
     stats = {os.path.realpath(name): os.stat(name) for name in (path, model) if not callable(name)}
     state = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()]
     digest = hashlib.sha256(repr((_CACHE_FORMAT, key, state)).encode()).hexdigest()
-    return "" if key is None else os.path.join(cache_folder(), "poses", f"{digest}.npz")
+    return None if key is None else os.path.join(cache_folder(), "poses", f"{digest}.npz")
+
+
+def _load(path: str) -> _Poses | None:
+    try:
+        with open(path, "rb") as file:
+            return _Poses(**np.load(file))
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile):  # absent or damaged
+        return None
+
+
+def _save(path: str, poses: _Poses) -> None:
+    """Keep poses so that only their owner can read them: they show how a person moves."""
+    folder = os.path.dirname(path)
+    try:
+        os.makedirs(folder, exist_ok=True)
+        os.chmod(folder, 0o700)
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:  # its mode is 0o600
+            np.savez(file, **poses._asdict())
+        os.replace(file.name, path)
+    except OSError as error:
+        warnings.warn(f"Poses are not kept ({error}). Set SKACTION_CACHE.", stacklevel=5)

@@ -1,6 +1,7 @@
 """The images of a video or a camera, and their times."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
 from time import monotonic
@@ -122,20 +123,21 @@ def _decode(container: "InputContainer", stream: "VideoStream") -> Iterator["Vid
     """Yield the frames, and raise ``EOFError`` where some are broken or missing."""
     # A camcorder's or a broadcast's stream is whole even if it was started or joined at any point.
     open_ended = container.format.name in ("mpegts", "mpeg")
-    started, end = not open_ended, 0.0
+    started, ends = not open_ended, defaultdict[int, float](float)
     for packet in container.demux():  # of all streams, since the stated length covers the sound
         if packet.is_corrupt and not open_ended:
             raise EOFError
         if not packet.size:  # a decoder would take it for the end
             continue
         if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-            end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
+            end = float((stamp + (packet.duration or 0)) * packet.time_base)
+            ends[packet.stream.index] = max(ends[packet.stream.index], end)
         if packet.stream.index == stream.index:
             # What comes before the first key frame refers to pictures that were never recorded.
             started = started or packet.is_keyframe
             yield from _whole(stream.decode(packet) if started else [])
     yield from _whole(stream.decode(None))
-    if end + _SLACK + _frame_seconds(stream) < _stated_seconds(container, stream):
+    if _ends_early(stream, ends):
         raise EOFError
 
 
@@ -157,12 +159,13 @@ def _frame_seconds(stream: "VideoStream") -> Fraction:
     return 1 / Fraction(stream.guessed_rate or 25)
 
 
-def _stated_seconds(container: "InputContainer", stream: "VideoStream") -> float:
-    if stream.time_base and container.format.name == "avi":  # FFmpeg shortens a cut one's duration
-        return float(stream.frames * stream.time_base)
-    if stream.time_base and stream.duration:
-        return float(stream.duration * stream.time_base)
-    return (container.duration or 0) / 1e6
+def _ends_early(stream: "VideoStream", ends: dict[int, float]) -> bool:
+    """Compare the seconds at which the streams ended with the length that the file states."""
+    tick, frame = stream.time_base or 0, _frame_seconds(stream)
+    if stream.container.format.name == "avi":  # its count is exact, and its duration is not
+        return ends[stream.index] + 2 * frame < stream.frames * tick
+    stated = (stream.duration or 0) * tick or (stream.container.duration or 0) / 1e6
+    return max(ends.values(), default=0) + frame + _SLACK < stated
 
 
 class _Clock:

@@ -1,23 +1,8 @@
-import hashlib
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-
-# numba's cache misses a change to a kernel that another file calls, so each state of the kernels'
-# sources gets a cache of its own.
-_sources = (
-    path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("skaction/**/*.py"))
-)
-_digest = hashlib.sha256(
-    b"".join(
-        text for text in _sources if b"numba" in text or b"@kernel" in text or b"@inline" in text
-    )
-)
-os.environ.setdefault(
-    "NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".numba" / _digest.hexdigest()[:16])
-)
 
 settings.register_profile(
     "quick",

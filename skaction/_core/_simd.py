@@ -50,7 +50,7 @@ def aligned_full(shape: tuple[int, ...], value: Any, dtype: Any) -> Any:
 
 
 class Vector(types.Type):
-    """numba's type of ``width`` floats, or of int32 words that each hold two int16."""
+    """numba's type of ``width`` floats, or of int32 that each hold a pair of int16."""
 
     def __init__(self, dtype: Any, width: int) -> None:
         self.dtype, self.width = dtype, width
@@ -222,7 +222,7 @@ def linear_log2(builder: Any, x: Any) -> Any:
 
 @_operation
 def add_distance_term(builder: Any, total: Any, a: Any, b: Any) -> Any:
-    """``total + (a - b)²`` for floats; for words, ``total`` plus the dot product of their int16."""
+    """``total + (a - b)²`` for floats; for pairs of int16, ``total`` plus their dot product."""
     if not isinstance(total.type.element, ir.IntType):
         difference = builder.fsub(a, b)
         return _call(builder, "fmuladd", difference, difference, total)
@@ -241,7 +241,7 @@ def add_distance_term(builder: Any, total: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def as_distance(typing_context: Any, total: Any) -> Any:
-    """Return a sum of :func:`add_distance_term` as floats; for words, a negative sum is inf."""
+    """Return a sum of :func:`add_distance_term` as floats; for integers, a negative sum is inf."""
     result = Vector(types.float32, total.width) if total.dtype == types.int32 else total
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:

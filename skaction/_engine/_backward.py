@@ -27,6 +27,9 @@ from skaction._engine._recurrence import (
 from skaction._engine._table import backtrack, first_column, pack_single, state_at
 
 LANES = lanes(np.float64)
+#: By the result's bytes a number: a mass that cannot show in it. Both are well above the least
+#: weight that ``linear_exp2`` gives, which is that of a cell where no path leads.
+NEGLIGIBLE = {4: 2.0**-31, 8: 2.0**-56}
 _TILE_ROWS = 4
 
 

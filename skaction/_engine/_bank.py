@@ -11,15 +11,15 @@ from skaction._engine._frame_cost import FrameCost
 from skaction._engine._packs import HARD_OVERHEADS, SOFT_OVERHEADS, Packs, pack
 from skaction._engine._recurrence import ASYMMETRIC, Rule
 from skaction._engine._screen import (
-    EVERYTHING,
     MOST_SURVIVORS,
+    NO_PRUNING,
     Screen,
     beyond,
     can_screen,
-    start_search,
+    start_pruning,
 )
 from skaction._engine._segmental import sweep_segmental
-from skaction._engine._sweep import NO_SPANS, Queries, Results, Search, sweep
+from skaction._engine._sweep import NO_SPANS, Pruning, Queries, Results, sweep
 
 _Reduced = TypeVar("_Reduced")
 #: Marks the costs to make exact, given the rough ones and their :func:`beyond`.
@@ -115,7 +115,7 @@ class Bank:
         """
         results = self._new_results(cuts, spans)
         batch, which = Queries(frames, offsets, cuts), np.arange(len(self.packs.members))
-        self._sweep(batch, self.packs, which, EVERYTHING, results, stop)
+        self._sweep(batch, self.packs, which, NO_PRUNING, results, stop)
         return results
 
     def reduce(
@@ -204,11 +204,11 @@ class Bank:
         self, batch: Queries, n_neighbors: int, spans: bool, stop: Array, n_threads: int = 1
     ) -> Results:
         """Sweep all packs, and abandon those that cannot hold one of ``n_neighbors``, if any."""
-        results, search = self._new_results(batch.cuts, spans), EVERYTHING
+        results, pruning = self._new_results(batch.cuts, spans), NO_PRUNING
         if n_neighbors:
-            search = start_search(batch.cuts, self.rule, n_neighbors, self._longest)
+            pruning = start_pruning(batch.cuts, self.rule, n_neighbors, self._longest)
         run_tasks(
-            lambda which: self._sweep(batch, self.packs, which, search, results, stop),
+            lambda which: self._sweep(batch, self.packs, which, pruning, results, stop),
             [np.arange(k, len(self.packs.members), n_threads) for k in range(n_threads)],
             n_jobs=n_threads,
         )
@@ -221,7 +221,7 @@ class Bank:
         rough, pruned = self._new_results(batch.cuts, spans), 0 if choose else n_neighbors
         if not (tolerance := self._screen.estimate(batch, self.rule, pruned, rough, stop)):
             return self._exact(batch, pruned, spans, stop)
-        limit = partial(beyond, search=tolerance)
+        limit = partial(beyond, pruning=tolerance)
         chosen = rough.cost <= limit(least_costs(rough.cost, n_neighbors)[0][..., -1:])
         if choose:
             chosen |= choose(rough.cost, limit)
@@ -237,7 +237,7 @@ class Bank:
             packs = self._singles if choose else self._pack_singly(survivors)
             wanted = wanted.take(packs.members[:, 0], axis=1)
             which = np.flatnonzero(wanted.any(axis=0))
-            self._sweep(batch, packs, which, EVERYTHING._replace(wanted=wanted), exact, stop)
+            self._sweep(batch, packs, which, NO_PRUNING._replace(wanted=wanted), exact, stop)
         if not choose:
             return exact
         return Results(*(np.where(chosen, a, b) if len(a) else a for a, b in zip(exact, rough)))
@@ -268,7 +268,7 @@ class Bank:
         batch: Queries,
         packs: Packs,
         which: Array,
-        search: Search,
+        pruning: Pruning,
         results: Results,
         stop: Array,
     ) -> None:
@@ -276,4 +276,4 @@ class Bank:
         if self.fragment:
             sweep_segmental(*common, self.fragment, results, stop)
         else:
-            sweep(*common, search, results, stop)
+            sweep(*common, pruning, results, stop)

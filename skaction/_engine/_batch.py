@@ -7,15 +7,12 @@ from typing import Any
 import numpy as np
 
 from skaction._core import Array, aligned_empty, check_memory, check_number, run_tasks, stop_flag
-from skaction._engine._backward import LANES, differentiate, fill_tables
+from skaction._engine._backward import LANES, NEGLIGIBLE, differentiate, fill_tables
 from skaction._engine._bank import RECURRENCE_WORK, is_long
 from skaction._engine._frame_cost import FrameCost
 from skaction._engine._metrics import METRICS, get_metric, make_rule
 from skaction._engine._recurrence import Rule
 
-#: By the result's bytes a number: a mass that cannot show in it. Both are well above the least
-#: weight that ``linear_exp2`` gives, which is that of a cell where no path leads.
-NEGLIGIBLE = {4: 2.0**-31, 8: 2.0**-56}
 # A full vector of cells takes about as long as two cells on their own.
 _LEAST_FILL = 2.0
 # Pairs whose shared table would be larger go one at a time.
@@ -91,10 +88,12 @@ def batch_gradients(
 
     def work(_: int) -> None:
         # Fresh pages are slow, so a thread's groups share one block.
-        room = aligned_empty((max(sizes) + 2 * n_frames * (n_features + 1) + 6 * LANES,), float)
+        workspace = aligned_empty(
+            (max(sizes) + 2 * n_frames * (n_features + 1) + 6 * LANES,), float
+        )
         for members, shape in queue:
             own = lengths[members]
-            pieces = _Pieces(room)
+            pieces = _Pieces(workspace)
             table = pieces.take(shape)
             frames = [pieces.take((len(own), n, n_features)) for n in own.max(axis=0).tolist()]
             for copy, x in zip(frames, sides):

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from skaction._core import Array, check_memory
-from skaction._engine import _cuda_kernels as kernels
-from skaction._engine._batch import NEGLIGIBLE
+from skaction._engine._backward import NEGLIGIBLE
+from skaction._engine._cuda_kernels import frame_costs, pull, sweep
 from skaction._engine._frame_cost import FrameCost
 from skaction._engine._recurrence import Rule
 
@@ -69,21 +69,21 @@ def _launch(
     ends = states.new_empty(3 * n_pairs)
     tiles = n_pairs * math.ceil(n / _TILE) * math.ceil(m / _TILE)
     unroll, product = math.gcd(n_features, 4), x.dtype == torch.float32 and n_features >= 16
-    kernels.frame_costs[tiles,](
+    frame_costs[tiles,](
         x, y, lengths, cells, n, m, n_features, root, product, _TILE, unroll, num_warps=_TILE_WARPS
     )
     wanted = any(gradient is not None for gradient in gradients)
     n_strips = n_pairs * math.ceil(n / _ROWS)
     counters = x.new_zeros(1 + 2 * n_strips, dtype=torch.int32)
     corridor = counters.new_empty(2 * n_pairs * n)
-    kernels.sweep[n_strips * (1 + wanted),](
+    sweep[n_strips * (1 + wanted),](
         cells, states, lengths, costs, ends, corridor, counters, n_pairs, n, m,
         min(rule.band, n + m), rule.rate, NEGLIGIBLE[x.element_size()], root, rule.moves,
         rule.open_start, rule.open_end, rule.divisor, _ROWS, num_warps=_ROWS // 32, num_stages=1,
     )  # fmt: skip
     if wanted:
         grid = n_pairs * math.ceil(max(n, m) / _FRAMES), math.ceil(n_features / _FEATURES)
-        kernels.pull[grid](
+        pull[grid](
             x, y, lengths, cells, ends, corridor, *gradients, n, m, n_features, _FRAMES, _FEATURES,
             num_warps=_PULL_WARPS,
         )  # fmt: skip

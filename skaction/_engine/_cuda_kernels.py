@@ -1,7 +1,7 @@
 """Triton kernels of the soft costs and their gradients.
 
-The recurrence is that of :mod:`skaction.alignment._recurrence`, and the pass back that of
-:mod:`skaction.alignment._backward`. A program runs a strip of ``ROWS`` rows, with a thread a row.
+The recurrence is that of :mod:`skaction._engine._recurrence`, and the pass back that of
+:mod:`skaction._engine._backward`. A program runs a strip of ``ROWS`` rows, with a thread a row.
 Each row is one column behind the row above, so a step computes an antidiagonal, and tables are
 stored by antidiagonals to keep its cells together. A pair's strips run at once, each behind its
 neighbour. A step loads what the next one needs, so each loop begins a step early.
@@ -15,7 +15,7 @@ import triton.language as tl
 from triton.language import tensor as Value
 from triton.language.extra import libdevice
 
-from skaction._engine import _recurrence
+import skaction._engine._recurrence as _recurrence
 
 INF = tl.constexpr(float("inf"))
 ASYMMETRIC, OTAM = tl.constexpr(_recurrence.ASYMMETRIC), tl.constexpr(_recurrence.OTAM)

@@ -3,7 +3,7 @@
 A pack is (n_blocks, n_features, lanes): each block holds one frame in each lane. Distances are sums
 of squared differences, tiled as a matrix product is. That costs little more than the product form
 ``|x|² + |y|² - 2 x·y``, and it cannot cancel, and its bits do not depend on how work is batched.
-The same tiles multiply the integer words of :mod:`skaction._engine._words`.
+The same tiles multiply the integer pairs of :mod:`skaction._engine._quantise`.
 """
 
 from typing import Any, NamedTuple
@@ -114,7 +114,7 @@ def distances(
 
 @kernel
 def new_workspace(pack: Array, n_blocks: int, fusion: Fusion) -> Array:
-    """Return the room that :func:`frame_costs` needs, aligned to cache lines."""
+    """Return the workspace that :func:`frame_costs` needs, aligned to cache lines."""
     width = pack.shape[2]
     n_planes = 4 if len(fusion.weights) else 1
     size = n_planes * ROWS * n_blocks * width

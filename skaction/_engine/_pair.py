@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from skaction._core import Array, check_memory, run_tasks, stop_flag
-from skaction._engine._backward import fill_tables, finish, pull, spread
+from skaction._engine._backward import NEGLIGIBLE, fill_tables, finish, pull, spread
 from skaction._engine._bank import is_long
-from skaction._engine._batch import NEGLIGIBLE, chain_cosine, table_shape
+from skaction._engine._batch import chain_cosine, table_shape
 from skaction._engine._distances import Fusion
 from skaction._engine._frame_cost import FrameCost
 from skaction._engine._recurrence import Rule, divisor

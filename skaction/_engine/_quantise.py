@@ -1,4 +1,4 @@
-"""Frames rounded to 16-bit integers, two to a word, whose dot product is their squared distance.
+"""Frames rounded to 16-bit integers, in pairs, whose dot product is their squared distance.
 
 A query frame x becomes ``[x, |x|², 1]`` and a reference frame y becomes ``[-2y, 1, |y|²]``. Each
 squared norm is written as two digits of base ``_BASE``, and each 1 as their place values. Integers
@@ -10,7 +10,7 @@ import numpy as np
 
 from skaction._core import Array, kernel
 
-#: The longest frames, after scaling: -2y fits in 16 bits, and (|x| + |y|)² in 31, with room for
+#: The longest frames, after scaling: -2y fits in 16 bits, and (|x| + |y|)² in 31, with a margin for
 #: the rounding of up to ``MAX_FEATURES`` features.
 REFERENCE_NORM, _QUERY_NORM = 16_000.0, 30_000.0
 MAX_FEATURES = 100_000
@@ -30,8 +30,8 @@ def greatest_norm(frames: Array, centre: Array) -> float:
 
 
 @kernel
-def to_words(frames: Array, centre: Array, scale: float, reference: bool) -> tuple[Array, Array]:
-    """Return the words of ``(frames - centre) * scale``, and how far rounding moved each frame.
+def quantise(frames: Array, centre: Array, scale: float, reference: bool) -> tuple[Array, Array]:
+    """Return ``(frames - centre) * scale`` in integer pairs, and how far rounding moved each frame.
 
     A query frame that is too long is shortened, which counts as rounding.
     """
@@ -56,8 +56,8 @@ def to_words(frames: Array, centre: Array, scale: float, reference: bool) -> tup
     return digits.view(np.int32), errors
 
 
-def unused_words(n_features: int) -> Array:
-    """Return the words of a reference frame whose product with any query frame is negative."""
+def unused_frame(n_features: int) -> Array:
+    """Return a reference frame whose product with any query frame is negative."""
     digits = np.zeros(n_features + n_features % 2 + 4, np.int16)
     digits[-2] = -_BASE
     return digits.view(np.int32)

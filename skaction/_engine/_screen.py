@@ -13,17 +13,17 @@ import numpy as np
 from skaction._core import Array
 from skaction._engine._frame_cost import FrameCost
 from skaction._engine._packs import pack
-from skaction._engine._recurrence import ASYMMETRIC, OVER_BOTH, OVER_QUERY, Rule
-from skaction._engine._sweep import Queries, Results, Search, sweep
-from skaction._engine._words import (
+from skaction._engine._quantise import (
     MAX_FEATURES,
     REFERENCE_NORM,
     greatest_norm,
-    to_words,
-    unused_words,
+    quantise,
+    unused_frame,
 )
+from skaction._engine._recurrence import ASYMMETRIC, OVER_BOTH, OVER_QUERY, Rule
+from skaction._engine._sweep import Pruning, Queries, Results, sweep
 
-EVERYTHING = Search(
+NO_PRUNING = Pruning(
     np.empty((0, 0), np.intp), np.empty((0, 0, 0)), np.empty((0, 0)), np.empty((0, 0))
 )
 # Rates within this factor of 1 neither overflow nor vanish in float32.
@@ -46,15 +46,15 @@ def can_screen(rule: Rule, frame_cost: FrameCost, n_features: int) -> bool:
     return not jumps and n_features <= MAX_FEATURES
 
 
-def start_search(
+def start_pruning(
     cuts: Array,
     rule: Rule,
     n_neighbors: int,
     longest: int,
     dtype: type = np.float64,
     frame_error: tuple[float, Array | float] = (0.0, 0.0),
-) -> Search:
-    """Return a search whose tolerance covers the error of two costs that are compared.
+) -> Pruning:
+    """Return a pruning whose tolerance covers the error of two costs that are compared.
 
     States have ``dtype``. ``frame_error`` bounds a frame cost's relative and absolute error.
     """
@@ -67,12 +67,12 @@ def start_search(
     # A path has at most this many steps for each unit of its divisor.
     absolute = per_step * (n_steps / cuts if rule.divisor == OVER_QUERY else 1.0)
     nearest = np.full((*cuts.shape, n_neighbors), np.inf)
-    return Search(EVERYTHING.wanted, nearest, 2.2 * relative, 2.2 * absolute)
+    return Pruning(NO_PRUNING.wanted, nearest, 2.2 * relative, 2.2 * absolute)
 
 
-def beyond(costs: Array, search: Search) -> Array:
+def beyond(costs: Array, pruning: Pruning) -> Array:
     """Return what a rough cost must exceed to be surely above these, (n_queries, n_cuts, n)."""
-    return costs + search.relative[..., None] * np.abs(costs) + search.absolute[..., None]
+    return costs + pruning.relative[..., None] * np.abs(costs) + pruning.absolute[..., None]
 
 
 class Screen:
@@ -85,13 +85,13 @@ class Screen:
         radius = max(greatest_norm(self._prepare(frames), self._centre) for frames in recordings)
         self._scale = REFERENCE_NORM / max(radius, 1e-100)
         self._error = 0.0
-        unused = unused_words(len(self._centre))[:, None]
-        self._packs = pack(recordings, self._reference_words, dtype=np.int32, unused=unused)
+        unused = unused_frame(len(self._centre))[:, None]
+        self._packs = pack(recordings, self._quantise_reference, dtype=np.int32, unused=unused)
 
     def estimate(
         self, queries: Queries, rule: Rule, n_neighbors: int, results: Results, stop: Array
-    ) -> Search | None:
-        """Fill in rough results, and return a search with their tolerance; None beyond float32.
+    ) -> Pruning | None:
+        """Fill in rough results, and return a pruning with their tolerance; None beyond float32.
 
         With ``n_neighbors`` above 0, a cost may stay inf where it is surely above so many others.
         """
@@ -100,7 +100,7 @@ class Screen:
         rule = rule._replace(rate=rule.rate / unit)
         if rule.rate and not 1 / _RATE_RANGE < rule.rate < _RATE_RANGE:
             return None
-        words, errors = to_words(queries.frames, self._centre, self._scale, False)
+        rounded, errors = quantise(queries.frames, self._centre, self._scale, False)
         # The worst frame up to each cut, so that later frames change nothing.
         error = self._error + np.array(
             [
@@ -110,17 +110,17 @@ class Screen:
         )
         bound = (0.0, error) if fusion.root else (_SQUARE_SHARE, (1 + 1 / _SQUARE_SHARE) * error**2)
         longest = self._packs.lengths[0, 0]
-        search = start_search(queries.cuts, rule, n_neighbors, longest, np.float32, bound)
-        which, pruning = np.arange(len(self._packs.members)), search if n_neighbors else EVERYTHING
-        queries = queries._replace(frames=words)
-        sweep(queries, self._packs, which, rule, fusion, pruning, results, stop)
+        pruning = start_pruning(queries.cuts, rule, n_neighbors, longest, np.float32, bound)
+        which, asked = np.arange(len(self._packs.members)), pruning if n_neighbors else NO_PRUNING
+        queries = queries._replace(frames=rounded)
+        sweep(queries, self._packs, which, rule, fusion, asked, results, stop)
         results.cost[:] /= unit
-        return search._replace(absolute=search.absolute / unit)
+        return pruning._replace(absolute=pruning.absolute / unit)
 
     def _prepare(self, frames: Array) -> Array:
         return np.require(self._frame_cost.prepare(frames), requirements=["C", "W"])
 
-    def _reference_words(self, frames: Array) -> Array:
-        words, errors = to_words(self._prepare(frames), self._centre, self._scale, True)
+    def _quantise_reference(self, frames: Array) -> Array:
+        rounded, errors = quantise(self._prepare(frames), self._centre, self._scale, True)
         self._error = max(self._error, errors.max())
-        return words
+        return rounded

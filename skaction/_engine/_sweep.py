@@ -48,7 +48,7 @@ class Results(NamedTuple):
     end: Array
 
 
-class Search(NamedTuple):
+class Pruning(NamedTuple):
     """What lets a sweep leave work out. Empty arrays ask for every cost."""
 
     #: (n_queries, n_packs): the number of cuts, from the first, that the pack must answer for.
@@ -62,7 +62,7 @@ class Search(NamedTuple):
 
 
 class _Table(NamedTuple):
-    """One pack, and the room in which a query is aligned with it."""
+    """One pack, and the workspace in which a query is aligned with it."""
 
     pack: Array
     members: Array
@@ -85,7 +85,7 @@ def sweep(
     which: Array,
     rule: Rule,
     fusion: Fusion,
-    search: Search,
+    pruning: Pruning,
     results: Results,
     stop: Array,
 ) -> None:
@@ -94,7 +94,7 @@ def sweep(
     # Each kind of pack is compiled only when it is met, which shortens the first call.
     for chosen, lane_shape in (which[wide], packs.blocks.shape[2:]), (which[~wide], ()):
         if len(chosen):
-            _sweep(queries, packs, chosen, lane_shape, rule, fusion, search, results, stop)
+            _sweep(queries, packs, chosen, lane_shape, rule, fusion, pruning, results, stop)
 
 
 @kernel
@@ -105,7 +105,7 @@ def _sweep(
     lane_shape: tuple[int, ...],
     rule: Rule,
     fusion: Fusion,
-    search: Search,
+    pruning: Pruning,
     results: Results,
     stop: Array,
 ) -> None:
@@ -123,9 +123,9 @@ def _sweep(
         own = packs.members[p, :n_lanes], packs.lengths[p, :n_lanes]
         table = _Table(pack, *own, per_block, work, costs, rows[0], rows[1], by_lane, track)
         for q in range(len(queries.cuts)):
-            n_cuts = search.wanted[q, p] if len(search.wanted) else queries.cuts.shape[1]
+            n_cuts = pruning.wanted[q, p] if len(pruning.wanted) else queries.cuts.shape[1]
             if n_cuts and not stop[0]:
-                _sweep_query(queries, q, n_cuts, table, rule, fusion, search, results, stop)
+                _sweep_query(queries, q, n_cuts, table, rule, fusion, pruning, results, stop)
 
 
 @bare
@@ -136,7 +136,7 @@ def _sweep_query(
     table: _Table,
     rule: Rule,
     fusion: Fusion,
-    search: Search,
+    pruning: Pruning,
     results: Results,
     stop: Array,
 ) -> None:
@@ -163,15 +163,15 @@ def _sweep_query(
                 above, last = last, _last_column(table)
                 state = leave(state, above, last, rule.rate) if rule.moves == OTAM else last
             while k < n_cuts and cuts[k] == i + 1:
-                _answer(table, state, column, i + 1, rule, search, results, q, k)
+                _answer(table, state, column, i + 1, rule, pruning, results, q, k)
                 k += 1
         if stop[0]:
             return
-        if len(search.nearest) and rule.moves != OTAM and k < n_cuts:
+        if len(pruning.nearest) and rule.moves != OTAM and k < n_cuts:
             least, floor = least_in_row(row, np.intp(0), reach)[0], np.inf
             for each in range(len(table.lengths)):
                 floor = min(floor, lane(least, each))
-            if _hopeless(raw_cost(floor, rule.rate), bottom, m, cuts, k, rule, search, q):
+            if _hopeless(raw_cost(floor, rule.rate), bottom, m, cuts, k, rule, pruning, q):
                 return
 
 
@@ -191,13 +191,13 @@ def _answer(
     column: Any,
     n: int,
     rule: Rule,
-    search: Search,
+    pruning: Pruning,
     results: Results,
     q: int,
     k: int,
 ) -> None:
     """Report each reference's cost for the query's first n frames, and keep the least so far."""
-    if rule.divisor == OVER_QUERY and not (rule.rate or len(results.start) or len(search.nearest)):
+    if rule.divisor == OVER_QUERY and not (rule.rate or len(results.start) or len(pruning.nearest)):
         # Where only hard costs are wanted, at many cuts, the loop below is much of the time.
         spare = len(table.row) - 1
         store(table.origins, spare, state / n)
@@ -212,14 +212,14 @@ def _answer(
         results.cost[q, k, member] = cost
         if len(results.start):
             results.start[q, k, member], results.end[q, k, member] = start, end
-        for rank in range(search.nearest.shape[2]):
-            if cost < search.nearest[q, k, rank]:
-                cost, search.nearest[q, k, rank] = search.nearest[q, k, rank], cost
+        for rank in range(pruning.nearest.shape[2]):
+            if cost < pruning.nearest[q, k, rank]:
+                cost, pruning.nearest[q, k, rank] = pruning.nearest[q, k, rank], cost
 
 
 @inline
 def _hopeless(
-    floor: float, done: int, m: int, cuts: Array, k: int, rule: Rule, search: Search, q: int
+    floor: float, done: int, m: int, cuts: Array, k: int, rule: Rule, pruning: Pruning, q: int
 ) -> bool:
     """Tell whether no later cut can come near, given the least raw cost after ``done`` frames.
 
@@ -232,7 +232,7 @@ def _hopeless(
             n_steps = n - done + (0 if rule.moves == ASYMMETRIC else m)
             bound -= (math.log2(m) + math.log2(3.0) * n_steps) / rule.rate
         bound /= divisor(rule, n, m if bound > 0 else 1)
-        worst = search.nearest[q, later, search.nearest.shape[2] - 1]
-        if not bound > worst + search.relative[q, later] * abs(worst) + search.absolute[q, later]:
+        worst = pruning.nearest[q, later, pruning.nearest.shape[2] - 1]
+        if not bound > worst + pruning.relative[q, later] * abs(worst) + pruning.absolute[q, later]:
             return False
     return True

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skaction._core import Array, Segment, check_memory, kernel, run_tasks, stretch
-from skaction.patterns._scan import TASK_STEPS, find_matches, frames_left, pack_bank, vote
+from skaction.patterns._scan import TASK_STEPS, find_matches, pack_patterns, vote, window_limits
 from skaction.patterns._sketch import LANES, fit_space
 
 _MAX_TASK_FRAMES = 1024
@@ -41,7 +41,7 @@ class Encoder:
         self._n_patterns = len(codebook)
         self._owners = np.array([index for _, index in forms] + [-1])  # so that -1 stays -1
         self._space = fit_space(frames, lam)
-        self._bank = pack_bank(frames, lengths, self._space)
+        self._packed = pack_patterns(frames, lengths, self._space)
 
     def _scan(
         self,
@@ -52,12 +52,12 @@ class Encoder:
     ) -> dict[int, Any]:
         """Return what a kernel of ``_scan`` gives for each run of frames, by its first frame."""
         frames, lengths = join_recordings(recordings)
-        room, longest = frames_left(lengths), self._bank.lengths[-1]
-        size = min(_MAX_TASK_FRAMES, (TASK_STEPS // self._bank.frames.size // LANES + 1) * LANES)
+        limits, longest = window_limits(lengths), self._packed.lengths[-1]
+        size = min(_MAX_TASK_FRAMES, (TASK_STEPS // self._packed.frames.size // LANES + 1) * LANES)
 
         def work(at: int) -> Any:
-            part = frames[at : at + size + longest], room[at : at + size]
-            return scan(*part, self._bank, self._space, setting)
+            part = frames[at : at + size + longest], limits[at : at + size]
+            return scan(*part, self._packed, self._space, setting)
 
         firsts = range(0, len(frames), size)
         return dict(zip(firsts, run_tasks(work, firsts, n_jobs=n_jobs)))
@@ -69,7 +69,7 @@ class Encoder:
 
     def matches(self, recording: Array, epsilon: float, n_jobs: int | None) -> list[Segment]:
         """Return every window that is more similar than ``epsilon`` to a pattern."""
-        owners, lengths = self._owners.tolist(), self._bank.lengths.tolist()
+        owners, lengths = self._owners.tolist(), self._packed.lengths.tolist()
         return [
             Segment(owners[form], first + t, first + t + lengths[form], 1 - similarity)
             for first, found in self._scan(find_matches, [recording], epsilon, n_jobs).items()

@@ -8,14 +8,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skaction._core import Array, check_memory, progress, run_tasks
-from skaction.patterns._scan import TASK_STEPS, frames_left
+from skaction.patterns._scan import TASK_STEPS, window_limits
 from skaction.patterns._sketch import LANES, embed, fit_space, rounding_margin, summarise
 from skaction.patterns._windows import find_overlaps, follow_leaders, keep_matches, sum_windows
 
 _TASKS_PER_BATCH = 16
 
 
-class Found(NamedTuple):
+class Mined(NamedTuple):
     """Patterns of one length that may enter the codebook, and their counts of matches."""
 
     patterns: Array
@@ -48,14 +48,14 @@ class Miner:
         max_candidates: int,
         n_jobs: int | None,
     ) -> None:
-        self.frames, self.room = frames, frames_left(lengths)
+        self.frames, self.limits = frames, window_limits(lengths)
         self.epsilon, self.max_candidates, self.n_jobs = epsilon, max_candidates, n_jobs
         self.space = fit_space(frames, lam)
         self.rows, self.sketches = embed(frames, self.space)
 
     def mine(
         self, lengths: range, min_support: float, rng: np.random.RandomState, verbose: int = 0
-    ) -> Iterator[Found]:
+    ) -> Iterator[Mined]:
         """Yield, for each length, the infrequent patterns and the frequent ones that end there."""
         level = self._merge_windows(lengths[0], rng, verbose)
         for length in progress(lengths, verbose, "Growing patterns"):
@@ -66,7 +66,7 @@ class Miner:
             if len(frequent) and length < lengths[-1]:
                 pairs = self._pair_up(patterns[frequent], support[frequent])
             if not len(pairs):
-                yield Found(patterns[stays], support[stays])
+                yield Mined(patterns[stays], support[stays])
                 return
             longer, children = self._join(level.matches[frequent], pairs, length)
             # Joining another pattern uses both up. A chain of patterns that join only themselves
@@ -75,12 +75,12 @@ class Miner:
             goes_on = (children >= 0) & (longer.support[children] >= min_support)
             used = (heads != tails) | (level.prolonged[heads] & goes_on)
             stays[heads[used]] = stays[tails[used]] = False
-            yield Found(patterns[stays], support[stays])
+            yield Mined(patterns[stays], support[stays])
             level = longer
 
     def _merge_windows(self, length: int, rng: np.random.RandomState, verbose: int) -> _Candidates:
         """Merge all windows of one length, in random order, into the first candidates."""
-        starts = rng.permutation(np.flatnonzero(self.room >= length))
+        starts = rng.permutation(np.flatnonzero(self.limits >= length))
         groups = self._group(self.rows, self.sketches, starts, length, verbose)
         windows = _membership(groups, starts, len(self.frames))
         means = self._sum(windows, length) / np.diff(windows.indptr)[:, None, None]
@@ -206,7 +206,7 @@ class Miner:
         longer = []
         for shift, side in enumerate(parents):
             starts = matches.indices - shift
-            fits = (starts >= 0) & (self.room[starts] > length)
+            fits = (starts >= 0) & (self.limits[starts] > length)
             longer.append(side.astype(bool) @ _select(matches, fits, shift))
         windows = longer[0] + longer[1]
         windows.sort_indices()

@@ -34,7 +34,7 @@ _GROUP = 4
 _UNREACHABLE = 1e30
 
 
-class Bank(NamedTuple):
+class PackedPatterns(NamedTuple):
     """Patterns end to end, from the shortest to the longest."""
 
     frames: Array
@@ -46,26 +46,28 @@ class Bank(NamedTuple):
     margin: float
 
 
-def pack_bank(frames: Array, lengths: Array, space: Space) -> Bank:
+def pack_patterns(frames: Array, lengths: Array, space: Space) -> PackedPatterns:
     """Prepare patterns, given end to end in order of length, for scanning."""
     rows, sketches = embed(frames, space)
     starts = np.cumsum(lengths) - lengths
     margin = rounding_margin(sketches, frames.shape[1], lengths[-1])
     summaries = summarise(sketches, starts, lengths)
-    return Bank(frames, rows.reshape(len(rows), -1), starts, lengths, summaries, margin)
+    return PackedPatterns(frames, rows.reshape(len(rows), -1), starts, lengths, summaries, margin)
 
 
-def frames_left(lengths: Sequence[int] | Array) -> Array:
+def window_limits(lengths: Sequence[int] | Array) -> Array:
     """Return, for recordings end to end, the longest window that can start at each frame."""
     ends = np.cumsum(lengths)
     return np.repeat(ends, lengths) - np.arange(ends[-1])
 
 
 @kernel
-def _lay_out(frames: Array, room: Array, space: Space, longest: int) -> tuple[Array, Array, Array]:
-    """Return rows, sketches and ``room`` with time last, padded for the last lanes' windows."""
+def _lay_out(
+    frames: Array, limits: Array, space: Space, longest: int
+) -> tuple[Array, Array, Array]:
+    """Return rows, sketches and ``limits`` with time last, padded for the last lanes' windows."""
     rows, sketches = embed(frames, space)
-    n_columns = len(room) + longest + LANES
+    n_columns = len(limits) + longest + LANES
     row_columns = np.zeros((frames.shape[1], n_columns), dtype=np.float32)
     sketch_columns = np.zeros((LANES, n_columns), dtype=np.float32)
     for t in range(min(len(frames), n_columns)):
@@ -73,10 +75,10 @@ def _lay_out(frames: Array, room: Array, space: Space, longest: int) -> tuple[Ar
             row_columns[feature, t] = rows[t, feature // LANES, feature % LANES]
         for axis in range(LANES):
             sketch_columns[axis, t] = sketches[t, axis]
-    padded_room = np.zeros((len(room) // LANES + 1, LANES), dtype=np.float32)
-    for t in range(len(room)):
-        padded_room[t // LANES, t % LANES] = room[t]
-    return row_columns, sketch_columns, padded_room
+    padded_limits = np.zeros((len(limits) // LANES + 1, LANES), dtype=np.float32)
+    for t in range(len(limits)):
+        padded_limits[t // LANES, t % LANES] = limits[t]
+    return row_columns, sketch_columns, padded_limits
 
 
 @inline
@@ -87,13 +89,19 @@ def _square_gap(frames: Any, value: float, squares: Any) -> Any:
 
 @kernel
 def _score_group(
-    columns: Array, first: int, bank: Bank, chosen: Array, scores: Array, at: int, floor: Array
+    columns: Array,
+    first: int,
+    packed: PackedPatterns,
+    chosen: Array,
+    scores: Array,
+    at: int,
+    floor: Array,
 ) -> None:
     """Set ``scores[at : at + 4]`` to the similarities of the patterns ``chosen[at : at + 4]``.
 
     It gives up once none can pass the floor, and leaves scores that do not pass it either.
     """
-    rows, starts, lengths = bank.rows, bank.starts, bank.lengths
+    rows, starts, lengths = packed.rows, packed.starts, packed.lengths
     p0, p1, p2, p3 = chosen[at], chosen[at + 1], chosen[at + 2], chosen[at + 3]
     squares = floor[1:]
     one = filled(load(floor, 0), 1.0)
@@ -132,7 +140,7 @@ def _score_group(
 def _scan_block(
     layout: tuple[Array, Array, Array],
     block: int,
-    bank: Bank,
+    packed: PackedPatterns,
     best: Array,
     adaptive: bool,
     chosen: Array,
@@ -143,18 +151,18 @@ def _scan_block(
     They are listed in ``chosen`` and ``scores``, which need four places to spare. With
     ``adaptive``, ``best`` follows each lane's highest scores, in descending order.
     """
-    columns, sketches, padded_room = layout
-    lengths, summaries = bank.lengths, bank.summaries
-    first, room = block * LANES, load(padded_room, block)
+    columns, sketches, padded_limits = layout
+    lengths, summaries = packed.lengths, packed.summaries
+    first, limits = block * LANES, load(padded_limits, block)
     windows = np.empty((2, LANES + 1, LANES), dtype=np.float32)  # summaries, and running sums
     windows[1] = 0
     work = np.empty((_GROUP + 1, LANES), dtype=np.float32)
-    squares = floor = filled(room, 0.0)
+    squares = floor = filled(limits, 0.0)
     n_chosen = n_scored = length = 0
     for pattern in range(len(lengths) + 1):
         if pattern < len(lengths):
             if length < lengths[pattern]:
-                spread = filled(room, 0.0)
+                spread = filled(limits, 0.0)
                 for axis in range(LANES):
                     origin, shift = load_run(sketches, axis, first), load(windows, (1, axis))
                     for j in range(length, lengths[pattern]):
@@ -167,8 +175,8 @@ def _scan_block(
                     spread = spread - shift * shift
                 length = lengths[pattern]
                 store(windows, (0, LANES), sqrt(maximum(spread + squares / length, 0.0)))
-                least = load(best, len(best) - 1) - 2 * bank.margin
-                floor = where_less(room, length, _UNREACHABLE, least)
+                least = load(best, len(best) - 1) - 2 * packed.margin
+                floor = where_less(limits, length, _UNREACHABLE, least)
             if not may_exceed(windows, 0, summaries, pattern, floor):
                 continue
             chosen[n_chosen] = pattern
@@ -181,65 +189,69 @@ def _scan_block(
             break
         for i in range(n_chosen, n_scored + _GROUP):
             chosen[i] = chosen[n_chosen - 1]
-        _score_group(columns, first, bank, chosen, scores, n_scored, work)
+        _score_group(columns, first, packed, chosen, scores, n_scored, work)
         for i in range(n_scored, n_chosen):
-            score = where_less(room, lengths[chosen[i]], -1.0, load(scores, i))
+            score = where_less(limits, lengths[chosen[i]], -1.0, load(scores, i))
             store(scores, i, score)
             for rank in range(len(best) if adaptive else 0):
                 held = load(best, rank)
                 store(best, rank, maximum(held, score))
                 score = minimum(held, score)
         n_scored = n_chosen
-        least = load(best, len(best) - 1) - 2 * bank.margin
-        floor = where_less(room, length, _UNREACHABLE, least)
+        least = load(best, len(best) - 1) - 2 * packed.margin
+        floor = where_less(limits, length, _UNREACHABLE, least)
     return n_chosen
 
 
 @kernel
-def _exact_log_similarity(frames: Array, t: int, bank: Bank, pattern: int, lam: float) -> float:
+def _exact_log_similarity(
+    frames: Array, t: int, packed: PackedPatterns, pattern: int, lam: float
+) -> float:
     """Return the logarithm of equation 1 in float64, which no distance can underflow."""
     least, scaled_sum = np.inf, 0.0
-    for j in range(bank.lengths[pattern]):
+    for j in range(packed.lengths[pattern]):
         square = 0.0
         for feature in range(frames.shape[1]):
-            square += (frames[t + j, feature] - bank.frames[bank.starts[pattern] + j, feature]) ** 2
+            square += (
+                frames[t + j, feature] - packed.frames[packed.starts[pattern] + j, feature]
+            ) ** 2
         distance = min(lam * np.sqrt(square), 1e300)
         if distance < least:
             scaled_sum *= np.exp(distance - least)
             least = distance
         scaled_sum += np.exp(least - distance)
-    return np.log(scaled_sum / bank.lengths[pattern]) - least
+    return np.log(scaled_sum / packed.lengths[pattern]) - least
 
 
 @kernel
-def vote(frames: Array, room: Array, bank: Bank, space: Space, n_votes: int) -> Array:
-    """Return the ``n_votes`` patterns most similar to the window at each of ``len(room)`` frames.
+def vote(frames: Array, limits: Array, packed: PackedPatterns, space: Space, n_votes: int) -> Array:
+    """Return the ``n_votes`` patterns most similar to the window at each of ``len(limits)`` frames.
 
     They come in any order. The earlier pattern wins a tie, and -1 fills up where too few fit.
     """
-    layout = _lay_out(frames, room, space, bank.lengths[-1])
-    chosen = np.empty(len(bank.lengths) + _GROUP, dtype=np.intp)
+    layout = _lay_out(frames, limits, space, packed.lengths[-1])
+    chosen = np.empty(len(packed.lengths) + _GROUP, dtype=np.intp)
     scores = np.empty((len(chosen), LANES), dtype=np.float32)
     best = np.empty((n_votes, LANES), dtype=np.float32)
     rivals = np.empty((LANES, len(chosen)), dtype=np.intp)
     n_rivals = np.empty(LANES, dtype=np.intp)
     exact = np.empty(len(chosen))
-    votes = np.full((len(room), n_votes), -1, dtype=np.intp)
-    for block in range((len(room) + LANES - 1) // LANES):
+    votes = np.full((len(limits), n_votes), -1, dtype=np.intp)
+    for block in range((len(limits) + LANES - 1) // LANES):
         best[:] = -0.5
         n_rivals[:] = 0
-        n_chosen = _scan_block(layout, block, bank, best, True, chosen, scores)
-        least = maximum(load(best, n_votes - 1) - bank.margin, -0.75)
+        n_chosen = _scan_block(layout, block, packed, best, True, chosen, scores)
+        least = maximum(load(best, n_votes - 1) - packed.margin, -0.75)
         for i in range(n_chosen):
             close = lanes_less(least, load(scores, i))
             for lane in range(LANES if close else 0):
                 rivals[lane, n_rivals[lane]] = chosen[i]
                 n_rivals[lane] += close >> lane & 1
-        for t in range(block * LANES, min((block + 1) * LANES, len(room))):
+        for t in range(block * LANES, min((block + 1) * LANES, len(limits))):
             listed, n = rivals[t % LANES], n_rivals[t % LANES]
             if n > n_votes:  # too close to call in float32
                 for i in range(n):
-                    exact[i] = _exact_log_similarity(frames, t, bank, listed[i], space.lam)
+                    exact[i] = _exact_log_similarity(frames, t, packed, listed[i], space.lam)
                 for rank in range(n_votes):
                     winner = np.argmax(exact[:n])
                     votes[t, rank], exact[winner] = listed[winner], -np.inf
@@ -251,21 +263,21 @@ def vote(frames: Array, room: Array, bank: Bank, space: Space, n_votes: int) -> 
 
 @kernel
 def find_matches(
-    frames: Array, room: Array, bank: Bank, space: Space, epsilon: float
+    frames: Array, limits: Array, packed: PackedPatterns, space: Space, epsilon: float
 ) -> list[tuple[int, int, float]]:
-    """Return the first frame, pattern and similarity of each match among ``len(room)`` windows."""
-    layout = _lay_out(frames, room, space, bank.lengths[-1])
-    chosen = np.empty(len(bank.lengths) + _GROUP, dtype=np.intp)
+    """Return the first frame, pattern and similarity of each match in ``len(limits)`` windows."""
+    layout = _lay_out(frames, limits, space, packed.lengths[-1])
+    chosen = np.empty(len(packed.lengths) + _GROUP, dtype=np.intp)
     scores = np.empty((len(chosen), LANES), dtype=np.float32)
     floor = np.full((1, LANES), epsilon, dtype=np.float32)
     matches = []
-    for block in range((len(room) + LANES - 1) // LANES):
-        n_chosen = _scan_block(layout, block, bank, floor, False, chosen, scores)
+    for block in range((len(limits) + LANES - 1) // LANES):
+        n_chosen = _scan_block(layout, block, packed, floor, False, chosen, scores)
         for lane in range(LANES):
             for i in range(n_chosen):
-                if scores[i, lane] > max(epsilon - bank.margin, -0.5):
+                if scores[i, lane] > max(epsilon - packed.margin, -0.5):
                     t = block * LANES + lane
-                    score = np.exp(_exact_log_similarity(frames, t, bank, chosen[i], space.lam))
+                    score = np.exp(_exact_log_similarity(frames, t, packed, chosen[i], space.lam))
                     if score > epsilon:
                         matches.append((t, chosen[i], score))
     return matches

@@ -25,7 +25,7 @@ from skaction._core import (
 )
 from skaction._learn import wild_limit
 from skaction.patterns._encoding import Encoder, join_recordings
-from skaction.patterns._mining import Found, Miner
+from skaction.patterns._mining import Mined, Miner
 
 _LAM_TIMES_RADIUS = 0.29
 #: λ leaves out frames this many times farther from the mean than nearly all others.
@@ -341,7 +341,7 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
             check_number(speed, "Each of speeds", low=0.05)
         count_threads(self.n_jobs)
 
-    def _choose(self, found: Iterable[Found], n_windows: int) -> tuple[list[Array], Array]:
+    def _choose(self, found: Iterable[Mined], n_windows: int) -> tuple[list[Array], Array]:
         """Return the patterns that enter the codebook, and their support."""
         auto_size = min(
             _AUTO_PATTERNS, max(_LEAST_FREQUENT, n_windows // _WINDOWS_PER_AUTO_PATTERN)

@@ -12,19 +12,23 @@ from skaction.io._table import Table
 #: The names of the units of time, and their ticks in a second.
 UNITS = {
     "s|secs?|seconds?": 1.0,
-    "ms|msec|millis|milliseconds?": 1e3,
-    "us|usec|microseconds?": 1e6,
-    "ns|nanoseconds?": 1e9,
+    "ms|msecs?|millis|millisecs?|milliseconds?": 1e3,
+    "us|usecs?|micros|microsecs?|microseconds?": 1e6,
+    "ns|nsecs?|nanos|nanosecs?|nanoseconds?": 1e9,
+    "mins?|minutes?": 1 / 60,
+    "h|hrs?|hours?": 1 / 3600,
 }
 #: Times without a unit are taken in the one that gives a camera's rate. Only one can.
 _SLOWEST, _FASTEST = 5, 250
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def named_ticks(name: str) -> float | None:
     """Return the ticks in a second of a column such as ``Time (ms)``, if its name says."""
-    start, name = r"(^|[\W_]|time|stamp(?!s$)|start|end|elapsed)", name.casefold().replace("μ", "u")
-    return next((t for u, t in UNITS.items() if re.search(rf"{start}({u})([\W_]|$)", name)), None)
+    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).casefold().replace("μ", "u")
+    start = r"(^|[\W_]|time(?!s\b)|stamp(?!s\b)|start|end|elapsed)"
+    found = (t for unit, t in UNITS.items() if re.search(rf"{start}({unit})([\W_]|$)", words))
+    return next(found, None)
 
 
 def ticks_per_second(times: Array) -> float | None:

@@ -19,7 +19,7 @@ _TIME = r"((frame|video|elapsed|unix|relative|pos)_?)?(time(_?stamps?)?|date_?ti
 #: The names for each role, best first.
 _ROLES = {
     "frame": f"frames?{ID} (sample|image|img){ID}",
-    "time": f"({_TIME})(_?(in_)?{UNIT})? (?!s$)(pos_)?{UNIT} "
+    "time": f"({_TIME})(_?(in_)?{UNIT})? (?!(s|h|min)$)(pos_)?{UNIT} "
     r"(?!.*[xyz]$).*(time_?stamp|elapsed|time_?since|(sensor|device|system|log\w*|up)_?time).*",
     "joint": f"(joint|landmark|keypoint|marker|body_?part|lm|kp)s?{ID}",
     "person": f"(person|track){ID}|(body|skeleton|pose|hand)_?(id|idx|index)|handedness",

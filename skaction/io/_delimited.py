@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from functools import lru_cache, partial
-from itertools import count
+from itertools import count, zip_longest
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from skaction.io._table import Table, cell_kind
 _ONLY_NUMBERS = re.compile(r"(?![0-9]+-)-?[0-9][-+.0-9eE,;|\t ]*")
 _UNIT = re.compile(r"[(\[].*[)\]]|[mcuµn]?[ms]|sec(ond)?s?|px|pixels?|deg|rad|[-#%]|", re.I)
 _DECIMAL_COMMA = re.compile(r",(?<=[0-9],)(?=[0-9])")
+_QUOTED_CELL = re.compile(r'(?<![^,;|\t\n])"(?:[^"]|"")*+"(?![^,;|\t\n])')
 _SEPARATORS = ' \t,;|"'
 _Names = tuple[str, ...]
 
@@ -23,11 +24,7 @@ _Names = tuple[str, ...]
 def read_table(path: str, options: Options, *, as_text: bool = False) -> Table:
     """Read a table, whatever its separator and decimal mark, and whatever stands above it."""
     text = unicodedata.normalize("NFC", read_text(path, options))
-    lines = text.split("\n")
-    while lines and not lines[-1].strip(_SEPARATORS):
-        lines.pop()
-    if not lines:
-        raise ValueError("it is empty.")
+    lines = _split_lines(text, quoted_breaks=as_text)
     separator, facts = _find_separator("".join(lines[-2:])), None
     if (opening := OPENING.match(text)) and (program := opening.lastgroup):
         top, export = text.count("\n", 0, opening.start(program)), EXPORTS[program]
@@ -39,7 +36,7 @@ def read_table(path: str, options: Options, *, as_text: bool = False) -> Table:
         sections = (i for i in below if i > start and lines[i].lstrip('"')[:1].isalpha())
         names, lines = ("",) * len(kept), lines[: next(sections, None)]
     else:
-        names, start = _find_header(lines, separator)
+        names, start = _find_header(lines, separator, as_text)
     body, numbers = lines[start:], np.arange(start + 1, len(lines) + 1)
     if not all(map(str.strip, body)):
         numbers = numbers[[bool(line.strip(" " if separator == "\t" else None)) for line in body]]
@@ -53,6 +50,37 @@ def read_table(path: str, options: Options, *, as_text: bool = False) -> Table:
         raise ValueError(f"{body[0]!r} may hold a decimal comma. Use points, or name both columns.")
     table.names = names or ("",) * table.numbers.shape[1]
     return (table.rename(kept) if facts else table).rename(options.columns)
+
+
+def read_cells(path: str, options: Options) -> Table:
+    """Read every line that is not empty as text, with no header. Short rows get empty cells."""
+    lines = _split_lines(unicodedata.normalize("NFC", read_text(path, options)), quoted_breaks=True)
+    separator = _find_separator("".join(lines[-2:]))
+    numbers = [number for number, line in enumerate(lines, 1) if line.strip(_SEPARATORS)]
+    rows = [_split(lines[number - 1], separator) for number in numbers]
+    text = dict(enumerate(map(np.array, zip_longest(*rows, fillvalue=""))))
+    empty = np.full((len(rows), len(text)), np.nan)
+    return Table(("",) * len(text), empty, text, np.array(numbers), separator=separator)
+
+
+def _split_lines(text: str, *, quoted_breaks: bool) -> list[str]:
+    """Return the lines up to the last that holds something.
+
+    With ``quoted_breaks``, a row whose quoted cell holds line breaks is one item. Empty items stand
+    before it in the place of its other lines, so that later lines keep their numbers.
+    """
+    if quoted_breaks and '"' in text:
+        rows = _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", "\r"), text).split("\n")
+        lines = [
+            line for row in rows for line in [""] * row.count("\r") + [row.replace("\r", "\n")]
+        ]
+    else:
+        lines = text.split("\n")
+    while lines and not lines[-1].strip(_SEPARATORS):
+        lines.pop()
+    if not lines:
+        raise ValueError("it is empty.")
+    return lines
 
 
 def _find_separator(sample: str) -> str | None:
@@ -81,9 +109,10 @@ def _count(line: str, separator: str | None) -> tuple[int, int]:
     return kinds.count("number") + spans, kinds.count("text") - spans
 
 
-def _find_header(lines: list[str], separator: str | None) -> tuple[_Names, int]:
+def _find_header(lines: list[str], separator: str | None, as_text: bool) -> tuple[_Names, int]:
     """Return the names, and the first row: mostly numbers, like the last, or below a header."""
     n_names, last = 0, lines[-1]
+    full = max(len(_split(last, separator)) - 1, 2) if as_text else 0
     for start in range(len(lines)):
         numbers, texts = _count(line := lines[start], separator)
         if (
@@ -93,9 +122,13 @@ def _find_header(lines: list[str], separator: str | None) -> tuple[_Names, int]:
             or (numbers and n_names >= max(len(_split(last, separator)) - 1, 2))
         ):
             break
+        if as_text and n_names >= full and not all(map(_UNIT.fullmatch, _split(line, separator))):
+            break  # a row of words, below the header
         n_names = 0 if numbers else texts if texts > 1 else n_names
     else:
-        raise ValueError(f"it has no rows of numbers. It starts with {lines[0][:60]!r}.")
+        if not as_text or n_names < full:
+            raise ValueError(f"it has no rows of numbers. It starts with {lines[0][:60]!r}.")
+        start = len(lines)
     if header := _read_names(tuple(lines[:start]), separator, max(n_names, 2)):
         return header
     # pandas' default header, 0, 1, 2..., looks like data.
@@ -190,4 +223,4 @@ def _parse_cells(table: Table, body: list[str]) -> None:
             )
         row += [""] * short
     table.numbers = np.full((len(rows), width), np.nan)
-    table.text = dict(zip(range(width), map(np.array, zip(*rows))))
+    table.text = {column: np.array([row[column] for row in rows], str) for column in range(width)}

@@ -3,6 +3,8 @@ from ._scenes import Detection as Detection
 from ._scenes import Entity as Entity
 from ._scenes import Scene as Scene
 from .detection import ActionDetector as ActionDetector
+from .detection import NextStep as NextStep
+from .detection import RoutineForecaster as RoutineForecaster
 from .graphs import GTFClassifier as GTFClassifier
 from .patterns import Chi2SVC as Chi2SVC
 from .patterns import HoPTransformer as HoPTransformer

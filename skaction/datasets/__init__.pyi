@@ -8,6 +8,7 @@ from ._msr_daily import load_msr_daily_activity as load_msr_daily_activity
 from ._msrc12 import load_msrc12 as load_msrc12
 from ._nw_ucla import load_nw_ucla as load_nw_ucla
 from ._penn_action import load_penn_action as load_penn_action
+from ._routines import make_routines as make_routines
 from ._sbu import load_sbu as load_sbu
 from ._scenes import make_scenes as make_scenes
 from ._shrec21 import load_shrec21 as load_shrec21

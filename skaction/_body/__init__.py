@@ -8,6 +8,7 @@ from skaction._body._anatomy import (
     swap_sides,
     usual_lengths,
 )
+from skaction._body._cleaning import Cleaner, CleanerState, clean, learn_cleaner
 from skaction._body._confidence import MIN_CONFIDENCE, mask_lost
 from skaction._body._geometry import (
     CUT,
@@ -24,6 +25,6 @@ from skaction._body._geometry import (
     runs_between,
     smooth,
 )
+from skaction._body._migrations import cleaner_from_format_2, cleaner_state_from_format_2
 from skaction._body._names import find_partners, find_twins, name_key, plain_label, split_side
 from skaction._body._skeleton import LAYOUTS, Skeleton, make_layout
-from skaction._body._tidying import Tidier, learn_tidying

@@ -6,14 +6,25 @@ or a lying pose that training has shown is left as it is.
 """
 
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from skaction._body._anatomy import find_axes, spread_nodes, swap_sides
 from skaction._body._geometry import CUT, FALSE_START, FOLLOWS, facing
 from skaction._body._skeleton import Skeleton
-from skaction._core import Array, aligned_full, filled, fma, kernel, lane, lanes, load, maximum
+from skaction._core import (
+    Array,
+    aligned_full,
+    filled,
+    fma,
+    kernel,
+    lane,
+    lanes,
+    load,
+    maximum,
+    part,
+)
 from skaction._learn import spread_picks
 
 _N_JOINTS, _N_POSES = 16, 96
@@ -30,6 +41,7 @@ _N_TRIED = 128
 _AGE, _TRIES, _IN_USE, _FRAMES, N_COUNTS = range(5)
 
 
+@part("Camera")
 class Camera(NamedTuple):
     """What is learnt of the training poses."""
 
@@ -47,7 +59,7 @@ class Camera(NamedTuple):
     corrections: Array
 
 
-def learn_camera(skeleton: Skeleton, frames: Array) -> dict[str, Any] | None:
+def learn_camera(skeleton: Skeleton, frames: Array) -> Camera | None:
     """Learn from (n_frames, n_joints, n_dims) mended frames; ``None`` if they show too little."""
     n_joints, n_dims = frames.shape[1:]
     twins, lefts = swap_sides(skeleton)
@@ -79,7 +91,7 @@ def learn_camera(skeleton: Skeleton, frames: Array) -> dict[str, Any] | None:
     packed = pack_poses(camera)
     gains = [_gains(packed, frames[t]).max() for t in spread_picks(len(frames), _N_TRIED)]
     least = max(_LEAST_GAIN, _BEYOND_RARE * float(np.quantile(gains, _RARE)))
-    return camera._replace(least_gain=least)._asdict()
+    return camera._replace(least_gain=least)
 
 
 def _corrections(n_dims: int, up: int, side: int) -> Array:

@@ -5,14 +5,14 @@ size that the body has in that frame.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from skaction._body._anatomy import find_links, find_swaps
 from skaction._body._geometry import CUT, FALSE_START, bone_lengths, distance
 from skaction._body._skeleton import Skeleton
-from skaction._core import Array, inline, kernel, own_arrays
+from skaction._core import Array, inline, kernel, part
 from skaction._learn import (
     Gaps,
     drop_wild,
@@ -37,6 +37,7 @@ _LEAST_SWAP, _SWAP_SHARE = 0.5, 0.5
 _MOST_TRUST = 12
 
 
+@part("Mending")
 class Mending(NamedTuple):
     """What is learnt of a body. Without links, only lost joints are mended."""
 
@@ -50,6 +51,7 @@ class Mending(NamedTuple):
     swaps: Array
 
 
+@part("MendingMemory")
 class Memory(NamedTuple):
     """What mending keeps from one frame to the next."""
 
@@ -65,8 +67,8 @@ class Memory(NamedTuple):
     trust: Array
 
 
-def learn_mending(skeleton: Skeleton, flat: Sequence[Array], trust: Array) -> dict[str, Any]:
-    """Return the plain state that :class:`Mender` takes, for joints times ``trust``."""
+def learn_mending(skeleton: Skeleton, flat: Sequence[Array], trust: Array) -> tuple[Gaps, Mending]:
+    """Learn what a fault looks like, in joints times ``trust``."""
     if (trust != 1).any():
         flat = [frames * np.resize(trust, frames.shape[1]) for frames in flat]
     n_joints, links = len(skeleton.joints), find_links(skeleton)
@@ -91,27 +93,14 @@ def learn_mending(skeleton: Skeleton, flat: Sequence[Array], trust: Array) -> di
         np.clip(quantiles(alone.T, _RARE), _LEAST_JUMP * unit, _MOST_JUMP * unit),
         find_swaps(skeleton),
     )
-    return {"gaps": learn_gaps(flat, now.shape[2])._asdict(), "body": mending._asdict()}
+    return learn_gaps(flat, now.shape[2]), mending
 
 
-class Mender:
-    """Mends (n_frames, n_joints, n_dims) joints in place. Threads can share it."""
-
-    def __init__(self, learnt: dict[str, Any]) -> None:
-        self._gaps = Gaps(**own_arrays(learnt["gaps"]))
-        self._body = Mending(**own_arrays(learnt["body"]))
-
-    def mend(self, state: Any, joints: Array, cuts: Array) -> tuple:
-        """Mend a recording's next frames, mark their cuts, and return the next state."""
-        memory = Memory(*map(np.array, state)) if state else _new_memory(joints)
-        _mend(self._gaps, self._body, joints, cuts, memory)
-        return tuple(memory)
-
-    def each_alone(self, joints: Array) -> Array:
-        """Mend frames that do not follow one another, and return them."""
-        for frame in joints[:, None]:
-            self.mend(None, frame, np.zeros(1, np.int8))
-        return joints
+def mend(gaps: Gaps, body: Mending, state: Memory | None, joints: Array, cuts: Array) -> Memory:
+    """Mend a recording's next frames in place, mark their cuts, and return the next state."""
+    memory = Memory(*map(np.array, state)) if state else _new_memory(joints)
+    _mend(gaps, body, joints, cuts, memory)
+    return memory
 
 
 @kernel

@@ -1,22 +1,26 @@
 """A skeleton's frames: its pose and motion, whoever and wherever it is, facing any way."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from skaction._body import (
     FOLLOWS,
     SIZE_MEMORY,
+    Cleaner,
+    CleanerState,
     Skeleton,
-    Tidier,
+    clean,
     distance,
     facing,
     find_axes,
     find_hands,
     find_limbs,
     find_partners,
-    learn_tidying,
+    learn_cleaner,
     rebuild,
     runs_between,
     smooth,
@@ -24,17 +28,18 @@ from skaction._body import (
     swap_sides,
     usual_lengths,
 )
-from skaction._core import Array, State, inline, kernel, own_arrays
-from skaction._features._describer import Describer, keep_of, lay_out
+from skaction._core import Array, inline, kernel, part
+from skaction._features._describer import Describer, keep_of
 from skaction._learn import known_mean, spread_picks
 
 _SAMPLE_RECORDINGS, _SAMPLE_FRAMES, _N_KEY_NODES = 48, 8, 10
 _MOTION_WEIGHT = 4.0
-# A step's summary holds these vectors of each node; the last two are as the camera sees them. Only
-# the root travels, and in another node's place stands the logarithm of the body's scale.
-_POSE, _CHANGE, _MOTION, _TRAVEL, _SEEN_POSE, _SEEN_MOTION = range(6)
+# A step's summary starts with these vectors of each node; the last two are as the camera sees them.
+# Then come the root's travel and the logarithm of the body's scale.
+_POSE, _CHANGE, _MOTION, _SEEN_POSE, _SEEN_MOTION, _N_VECTORS = range(6)
 
 
+@part("Build")
 class Build(NamedTuple):
     """How joints become a pose and its motion."""
 
@@ -60,9 +65,20 @@ class Build(NamedTuple):
 
 
 def learn_body(
-    skeleton: Skeleton, recordings: Sequence[Array], lag: float, mirror: bool, orient: bool
-) -> State:
-    """Return what :class:`Body` takes, from recordings that may have lost joints."""
+    skeleton: Skeleton,
+    recordings: Sequence[Array],
+    lag: float,
+    mirror: bool,
+    orient: bool,
+    *,
+    codes: Array | None = None,
+    facing_steps: float = np.inf,
+) -> "Body":
+    """Learn how to describe such recordings, which may have lost joints.
+
+    Motion is over ``lag`` frames. The way that the body faces is its mean over about
+    ``facing_steps`` steps. ``codes`` are the recordings' classes, where each has one.
+    """
     n_joints, nodes = len(skeleton.joints), np.arange(len(skeleton.nodes))
     recordings = [frames.reshape(len(frames), n_joints, -1) for frames in recordings]
     partners, n_dims = find_partners(skeleton.nodes), recordings[0].shape[2]
@@ -70,12 +86,12 @@ def learn_body(
     recordings = [
         _in_order(None, x, partners[:n_joints])[1] for x in recordings if paired
     ] or recordings
-    tidying = learn_tidying(skeleton, recordings)
-    tidier, some = Tidier(tidying), spread_picks(len(recordings), _SAMPLE_RECORDINGS)
-    tidy = [tidier.step(None, recordings[i][:256])[1] for i in some]
-    frames = np.concatenate([x[:: 1 + len(x) // _SAMPLE_FRAMES] for x in tidy])
+    cleaner = learn_cleaner(skeleton, recordings)
+    some = spread_picks(len(recordings), _SAMPLE_RECORDINGS)
+    cleaned = [cleaner.step(None, recordings[i][:256])[1] for i in some]
+    frames = np.concatenate([x[:: 1 + len(x) // _SAMPLE_FRAMES] for x in cleaned])
     tree, lengths = skeleton.tree(), usual_lengths(skeleton, frames)
-    solid = n_dims > 2 and tidying["trust"].min() == 1
+    solid = n_dims > 2 and cleaner.trust.min() == 1
     fixed, positions = solid & (lengths > 0), np.array(skeleton.positions(frames))
     pose = rebuild(positions, tree, lengths, fixed, 1.0, np.zeros(2))[0].mean(axis=0)
 
@@ -97,20 +113,23 @@ def learn_body(
         images += [(twins, [side])] * mirror
     unit = float(np.abs(pose).max()) or 1.0
     turns = across * (orient and solid)
+    steadiness = 1 - 1 / facing_steps
     timing = keep_of(lag), round(lag), _MOTION_WEIGHT
-    build = Build(tree, lengths, fixed, SIZE_MEMORY, unit, True, *timing, turns, up, side, 1.0)
+    build = Build(
+        tree, lengths, fixed, SIZE_MEMORY, unit, True, *timing, turns, up, side, steadiness
+    )
     keys = spread_nodes(pose, skeleton.nodes.index(skeleton.root), _N_KEY_NODES)
-    return {
-        "skeleton": skeleton,
-        "partners": partners[:n_joints] if paired else None,
-        "tidying": tidying,
-        "build": build._asdict(),
-        "pairs": keys[np.array(np.triu_indices(len(keys), 1)).T],
-        "limbs": find_limbs(skeleton),
-        "hands": find_hands(skeleton),
-        "orders": np.array([order for order, _ in images]),
-        "signs": np.array([1.0 - 2 * np.isin(range(n_dims), flipped) for _, flipped in images]),
-    }
+    return Body(
+        skeleton,
+        partners[:n_joints] if paired else None,
+        cleaner,
+        build,
+        keys[np.array(np.triu_indices(len(keys), 1)).T],
+        find_limbs(skeleton),
+        find_hands(skeleton),
+        np.array([order for order, _ in images]),
+        np.array([1.0 - 2 * np.isin(range(n_dims), flipped) for _, flipped in images]),
+    )
 
 
 def _in_order(exchanged: bool | None, joints: Array, partners: Array) -> tuple[bool | None, Array]:
@@ -126,63 +145,104 @@ def _in_order(exchanged: bool | None, joints: Array, partners: Array) -> tuple[b
     return exchanged, joints[:, partners] if exchanged else joints
 
 
-class Body(Describer):
+@part("BodyCleaning")
+class BodyCleaning(NamedTuple):
+    """Whether two people are exchanged, once that is known, and the cleaner's state."""
+
+    exchanged: bool | None
+    cleaner: CleanerState | None
+
+
+@part("BodyHistory")
+class BodyHistory(NamedTuple):
+    """What a body's description keeps from one chunk to the next."""
+
+    n_frames: int
+    past: Array
+    size: Array
+    lines: Array
+
+
+@part("Body")
+@dataclass(frozen=True, eq=False)
+class Body(Describer[BodyCleaning, BodyHistory]):
     """Describes the joints of a skeleton."""
 
-    def __init__(self, learnt: State) -> None:
-        self.learnt, self._own = learnt, own_arrays(learnt)
-        self._tidier, self._build = Tidier(learnt["tidying"]), Build(**own_arrays(learnt["build"]))
-        self.takes_nan = learnt["tidying"] is not None
-        parts = {
-            f"{kind} {k}": x for kind in ("limb", "hand") for k, x in enumerate(learnt[f"{kind}s"])
-        }
-        limbs = parts.values()
-        self._limbs = np.array([(limb[0], k) for limb in limbs for k in limb[1:]], np.intp)
-        self._limbs = self._limbs.reshape(-1, 2)
-        (self.n_images, n_nodes), n_dims = learnt["orders"].shape, learnt["signs"].shape[1]
+    skeleton: Skeleton
+    partners: Array | None
+    cleaner: Cleaner | None
+    build: Build
+    pairs: Array
+    limbs: list[list[int]]
+    hands: list[list[int]]
+    orders: Array
+    signs: Array
+
+    @property
+    def n_images(self) -> int:
+        return len(self.orders)
+
+    @property
+    def takes_nan(self) -> bool:
+        return self.cleaner is not None
+
+    @cached_property
+    def _parts(self) -> dict[str, list[int]]:
+        kinds = {"limb": self.limbs, "hand": self.hands}
+        return {f"{kind} {k}": x for kind, own in kinds.items() for k, x in enumerate(own)}
+
+    @cached_property
+    def _limb_links(self) -> Array:
+        links = [(limb[0], k) for limb in self._parts.values() for k in limb[1:]]
+        return np.array(links, np.intp).reshape(-1, 2)
+
+    @cached_property
+    def _width(self) -> int:
+        return sum(self._widths().values())
+
+    def _widths(self) -> dict[str, int]:
+        n_nodes, n_dims = self.orders.shape[1], self.signs.shape[1]
         widths = dict.fromkeys(["pose", "change", "motion"], n_nodes * n_dims)
         widths |= {"seen pose": n_nodes * n_dims, "seen motion": n_nodes * n_dims}
         widths |= {"travel": n_dims, "scale": 1, "speed": n_nodes}
-        widths |= dict.fromkeys(["gaps", "gaps change"], len(learnt["pairs"]))
+        widths |= dict.fromkeys(["gaps", "gaps change"], len(self.pairs))
         widths |= dict.fromkeys(["bones", "bones change"], (n_nodes - 1) * n_dims)
         for kind in ("", " change"):
-            widths |= {name + kind: (len(nodes) - 1) * n_dims for name, nodes in parts.items()}
-        self.blocks, self._width = lay_out(widths), sum(widths.values())
+            widths |= {name + kind: (len(own) - 1) * n_dims for name, own in self._parts.items()}
+        return widths
 
     def inputs(self, columns: list[int]) -> Array:
         return np.concatenate([self.blocks[name][columns] for name in ("pose", "change")])
 
-    def tidy(self, state: Any, frames: Array) -> tuple[Any, Array, Array]:
-        exchanged, state = state or (None, None)
-        joints = frames.reshape(len(frames), len(self.learnt["skeleton"].joints), -1)
-        if self.learnt["partners"] is not None:
-            exchanged, joints = _in_order(exchanged, joints, self.learnt["partners"])
-        state, joints, cuts = self._tidier.step(state, joints)
-        return (exchanged, state), self.learnt["skeleton"].positions(joints), cuts
+    def clean(self, state: BodyCleaning | None, frames: Array) -> tuple[BodyCleaning, Array, Array]:
+        exchanged, cleaning = state or (None, None)
+        joints = frames.reshape(len(frames), len(self.skeleton.joints), -1)
+        if self.partners is not None:
+            exchanged, joints = _in_order(exchanged, joints, self.partners)
+        cleaning, joints, cuts = clean(self.cleaner, cleaning, joints)
+        return BodyCleaning(exchanged, cleaning), self.skeleton.positions(joints), cuts
 
-    def follow(self, state: Any, frames: Array, cuts: Array, stride: int) -> tuple[Any, Array]:
+    def follow(
+        self, state: BodyHistory | None, frames: Array, cuts: Array, stride: int
+    ) -> tuple[BodyHistory, Array]:
         count, *memory = state or (0,)
         summaries = []
         for start, stop in runs_between(cuts):
             fresh = not memory or cuts[start] != FOLLOWS
             memory = [np.array(each) for each in memory if not fresh] or [
-                np.empty((self._build.lag, 2 * frames[0].size)),
+                np.empty((self.build.lag, 2 * frames[0].size)),
                 np.zeros(2),
                 np.zeros((2, frames.shape[2])),
             ]
             first = -(count + start) % stride
-            summaries.append(
-                _follow(self._build, frames[start:stop], fresh, first, stride, *memory)
-            )
+            summaries.append(_follow(self.build, frames[start:stop], fresh, first, stride, *memory))
         joined = summaries[0] if len(summaries) == 1 else np.concatenate(summaries)
-        return (count + len(frames), *memory), joined
+        return BodyHistory(count + len(frames), *memory), joined
 
     def table(self, summaries: Array, image: int = 0) -> Array:
-        own, out = self._own, np.empty((len(summaries), self._width))
-        links = own["pairs"], self._build.tree, self._limbs
-        _tabulate(
-            summaries, own["orders"][image], own["signs"][image], *links, self._build.weight, out
-        )
+        out = np.empty((len(summaries), self._width))
+        links = self.pairs, self.build.tree, self._limb_links
+        _tabulate(summaries, self.orders[image], self.signs[image], *links, self.build.weight, out)
         return out
 
 
@@ -209,14 +269,16 @@ def _follow(
     rows = smooth(rows, past, build.smoothing)
     past[:] = rows[n:]
     tracks = rows.reshape(lag + n, 2, n_nodes, n_dims)
-    out = np.zeros((len(range(first, n, stride)), 6, n_nodes, n_dims))
+    out = np.zeros((len(range(first, n, stride)), (_N_VECTORS * n_nodes + 1) * n_dims + 1))
+    travel = _N_VECTORS * n_nodes * n_dims
     origin, across, turns, per_unit = lines[0], lines[1], build.across.any(), 1 / build.unit
     for step, t in enumerate(range(first, n, stride)):
-        now, before, own = tracks[lag + t], tracks[t], out[step]
+        now, before = tracks[lag + t], tracks[t]
+        own = out[step, :travel].reshape(_N_VECTORS, n_nodes, n_dims)
         scale = per_unit * (scales[t] if build.scaled else 1.0)
         for k in range(n_dims):
             across[k] *= build.steadiness
-            own[_TRAVEL, root, k] = scale * (now[1, root, k] - origin[k])
+            out[step, travel + k] = scale * (now[1, root, k] - origin[k])
             for j in range(n_nodes):
                 own[_POSE, j, k] = own[_SEEN_POSE, j, k] = per_unit * now[0, j, k]
                 own[_CHANGE, j, k] = build.weight * per_unit * (now[0, j, k] - before[0, j, k])
@@ -225,7 +287,8 @@ def _follow(
                 across[k] += build.across[j] * now[0, j, k]
         if turns:
             facing(own[:_SEEN_POSE].reshape(-1, n_dims), across, build.up, build.side)
-        own[_TRAVEL, build.tree[0, 1], 0] = np.log(scales[t] + 1e-300)
+            facing(out[step, travel:-1].reshape(1, n_dims), across, build.up, build.side)
+        out[step, -1] = np.log(scales[t] + 1e-300)
     return out
 
 
@@ -241,11 +304,12 @@ def _tabulate(
     out: Array,
 ) -> None:
     """Write the blocks, in the order that :class:`Body` names them, of one image."""
-    n_nodes, n_dims = summaries.shape[2:]
+    n_nodes, n_dims = len(order), len(signs)
+    travel = _N_VECTORS * n_nodes * n_dims
     vectors = np.empty((4, n_nodes, n_dims))
     pose, change, motion, earlier = vectors[_POSE], vectors[_CHANGE], vectors[_MOTION], vectors[3]
     for step in range(len(out)):
-        own, row, at = summaries[step], out[step], 0
+        own, row, at = summaries[step, :travel].reshape(_N_VECTORS, n_nodes, n_dims), out[step], 0
         for kind in (_POSE, _CHANGE, _MOTION):
             for j in range(n_nodes):
                 for k in range(n_dims):
@@ -257,8 +321,8 @@ def _tabulate(
                     row[at] = own[kind, j, k]
                     at += 1
         for k in range(n_dims):
-            row[at + k] = signs[k] * own[_TRAVEL, tree[0, 0], k]
-        row[at + n_dims] = own[_TRAVEL, tree[0, 1], 0]
+            row[at + k] = signs[k] * summaries[step, travel + k]
+        row[at + n_dims] = summaries[step, -1]
         at += n_dims + 1
         for j in range(n_nodes):
             squares = 0.0

@@ -1,12 +1,14 @@
 """Frames of any features, such as a wearable's: their levels, and their changes at many speeds."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, State, kernel, own_arrays
-from skaction._features._describer import Describer, keep_of, lay_out
+from skaction._core import Array, kernel, part
+from skaction._features._describer import Describer, keep_of
 from skaction._learn import Linear, principal_axes, sample_frames
 
 _SAMPLE = 2048
@@ -18,6 +20,7 @@ _WILD, _UTMOST = 2.0, 10.0
 _LEAST_LENGTH = 0.05
 
 
+@part("Filters")
 class Filters(NamedTuple):
     """How signals are smoothed and compared with their past."""
 
@@ -38,8 +41,8 @@ def learn_signals(
     slow: float,
     *,
     keep_columns: bool = False,
-) -> State:
-    """Return what :class:`Signals` takes; the three times are in frames."""
+) -> "Signals":
+    """Learn how to describe such recordings; the three times are in frames."""
     flat = [frames.reshape(len(frames), -1) for frames in recordings]
     # Of each recording's extremes, so that brief peaks count and a few glitches do not.
     pieces = [piece for x in flat for piece in np.array_split(x, min(len(x), -(-8 // len(flat))))]
@@ -59,43 +62,72 @@ def learn_signals(
     filters = Filters(
         keep_of(fine), keep_of(coarse), max(round(coarse), 1), 1.0, keep_of(2 * times)
     )
-    return {
-        "bounds": np.array([[low - k * span, high + k * span] for k in (_WILD, _UTMOST)]),
-        "centre": centre,
-        "scale": scale,
-        "axes": axes,
-        "filters": filters._asdict(),
-    }
+    bounds = np.array([[low - k * span, high + k * span] for k in (_WILD, _UTMOST)])
+    return Signals(bounds, centre, scale, axes, filters)
 
 
-class Signals(Describer):
+@part("SignalCleaning")
+class SignalCleaning(NamedTuple):
+    """The last standardised row, and which of its values were wild."""
+
+    last: Array
+    wild: Array
+
+
+@part("SignalHistory")
+class SignalHistory(NamedTuple):
+    """The frames so far, and the filters' rows."""
+
+    n_frames: int
+    past: Array
+
+
+@part("Signals")
+@dataclass(frozen=True, eq=False)
+class Signals(Describer[SignalCleaning, SignalHistory]):
     """Describes frames without a layout. No column's unit or offset matters."""
 
-    def __init__(self, learnt: State) -> None:
-        self.learnt, own = learnt, own_arrays(learnt)
-        self._standard = own["bounds"], own["centre"], own["scale"]
-        self._axes = Linear(own["axes"], dtype=np.float64) if own["axes"].size else None
-        self._filters = Filters(**own_arrays(learnt["filters"]))
-        width = self._axes.width if self._axes else len(own["centre"])
+    bounds: Array
+    centre: Array
+    scale: Array
+    #: The principal axes of wide frames, or else empty.
+    axes: Array
+    filters: Filters
+
+    @property
+    def n_bands(self) -> int:
+        """The number of speeds at which changes are described."""
+        return max(len(self.filters.cascade) - 1, 0)
+
+    @cached_property
+    def _project(self) -> Linear | None:
+        return Linear(self.axes, dtype=np.float64) if self.axes.size else None
+
+    def _widths(self) -> dict[str, int]:
+        width = self._project.width if self._project else len(self.centre)
         names = ("value", "change", "size", "level", "heading", "energy", "shift")
-        self.n_bands = n_bands = max(len(self._filters.cascade) - 1, 0)
-        widths = dict.fromkeys(names, width) | dict.fromkeys(("bands", "bends"), n_bands * width)
-        self.blocks = lay_out(widths)
+        return dict.fromkeys(names, width) | dict.fromkeys(("bands", "bends"), self.n_bands * width)
 
     def inputs(self, columns: list[int]) -> Array:
         return np.concatenate([self.blocks[name][columns] for name in ("value", "change")])
 
-    def tidy(self, state: Any, frames: Array) -> tuple[Any, Array, Array]:
+    def clean(
+        self, state: SignalCleaning | None, frames: Array
+    ) -> tuple[SignalCleaning, Array, Array]:
         rows = np.array(frames.reshape(len(frames), -1), order="C")
         last = np.zeros((2, rows.shape[1])) if state is None else np.array(state)
-        _standardise(rows, *self._standard, last)
-        return last, self._axes(rows) if self._axes else rows, np.zeros(len(rows), np.int8)
+        _standardise(rows, self.bounds, self.centre, self.scale, last)
+        rows = self._project(rows) if self._project else rows
+        return SignalCleaning(*last), rows, np.zeros(len(rows), np.int8)
 
-    def follow(self, state: Any, frames: Array, cuts: Array, stride: int) -> tuple[Any, Array]:
-        size = _N_KEPT + self._filters.lag + 1 + len(self._filters.cascade)
+    def follow(
+        self, state: SignalHistory | None, frames: Array, cuts: Array, stride: int
+    ) -> tuple[SignalHistory, Array]:
+        size = _N_KEPT + self.filters.lag + 1 + len(self.filters.cascade)
         count, past = state or (0, frames[:1].repeat(size, axis=0))
         past = np.array(past)
-        return (count + len(frames), past), _filter(frames, self._filters, past, count, stride)
+        summaries = _filter(frames, self.filters, past, count, stride)
+        return SignalHistory(count + len(frames), past), summaries
 
 
 @kernel

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, kernel
+from skaction._core import Array, kernel, part
 from skaction._learn._robust import known_mean, median_of, tame
 from skaction._learn._sampling import sample_frames
 
@@ -29,6 +29,7 @@ _FREE_POSE, _FREE_STEP = 1e4, 0.03
 _BEYOND_TRAINING, _BEYOND_MEDIAN = 3.0, 12.0
 
 
+@part("Gaps")
 class Gaps(NamedTuple):
     """What is learnt. With empty precisions, a lost value keeps its last one."""
 

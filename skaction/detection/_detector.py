@@ -27,6 +27,7 @@ from skaction._core import (
 )
 from skaction.detection._examples import list_spans, read_truth
 from skaction.detection._learning import learn_detector
+from skaction.detection._points import with_describer
 from skaction.detection._search import Found, Rules, Search
 from skaction.detection._spotter import IDLE, Candidate, Spotter
 
@@ -49,6 +50,11 @@ def as_segments(found: list[Found], classes: Array) -> list[Segment]:
     """Return the spans that were accepted."""
     accepted = (each for each in found if each.verdict.reason is None)
     return [Segment(classes.item(v.code), a, b, v.cost, v.confidence) for a, b, v in accepted]
+
+
+def _with_describer(state: State) -> None:
+    if "learnt_" in state:
+        state["learnt_"] = with_describer(state["learnt_"])
 
 
 @public("skaction")
@@ -110,6 +116,7 @@ class ActionDetector(RecordingEstimator):
         "learnt_",
     )  # fmt: skip
     _derived = ("_spotter",)
+    _migrations: ClassVar = {2: _with_describer}
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from skaction._body import Skeleton
 from skaction._core import Array, State, kernel
-from skaction._features import learn_body, learn_signals, make_describer
+from skaction._features import Describer, describer_from_format_2, learn_body, learn_signals
 from skaction._learn import Linear
 from skaction.detection._examples import is_scarce
 
@@ -33,19 +33,20 @@ def learn_points(
     options: dict[str, Any],
 ) -> tuple[State, Array]:
     """Return what :class:`Points` takes, and whether each class moves, from the spans' clips."""
+    describer: Describer
     if skeleton is None:
-        learnt = learn_signals(clips, max(stride / 4, 1), stride, 2 * stride)
+        describer = learn_signals(clips, max(stride / 4, 1), stride, 2 * stride)
     else:
         lag = max(stride / 2, 2)
-        learnt = learn_body(skeleton, clips, lag, options["mirror"], options["orient"])
-        learnt["build"]["steadiness"] = 1 - 1 / _FACING_STEPS
-    describer = make_describer(learnt)
+        describer = learn_body(
+            skeleton, clips, lag, options["mirror"], options["orient"], facing_steps=_FACING_STEPS
+        )
     hands = [name for name in describer.blocks if name.startswith("hand")]
     groups = [
         describer.blocks[name] for name in (_SIGNALS if skeleton is None else [*_BODY, *hands])
     ]
     columns, members = np.concatenate(groups), spans["code"] == np.unique(spans["code"])[:, None]
-    summaries = [describer.follow(None, *describer.tidy(None, x)[1:], stride)[1] for x in clips]
+    summaries = [describer.follow(None, *describer.clean(None, x)[1:], stride)[1] for x in clips]
     tables = [
         [describer.table(each, image)[:, columns] for each in summaries]
         for image in range(describer.n_images)
@@ -77,7 +78,12 @@ def learn_points(
         near = squareform(pdist(motions)) < _DISTINCT * np.minimum.outer(sizes, sizes)
         kept = slice(len(groups[0]) if near.sum() <= len(members) else None)
     spreads, axes = _directions(sketches[..., kept], members)
-    points = {"describer": learnt, "stride": stride, "columns": columns[kept], "spreads": spreads}
+    points = {
+        "describer": describer,
+        "stride": stride,
+        "columns": columns[kept],
+        "spreads": spreads,
+    }
     return points | {"centre": centre[kept], "axes": scale[kept, None] * axes}, moving
 
 
@@ -98,17 +104,23 @@ def _directions(sketches: Array, members: Array) -> tuple[Array, Array]:
     return np.sqrt(variances) / unit, axes[:, ::-1][:, :N_DIRECTIONS] / unit
 
 
+def with_describer(learnt: State) -> State:
+    """Return what a detector of format 2 had learnt, with its describer as a part."""
+    points = learnt["points"]
+    return learnt | {"points": points | {"describer": describer_from_format_2(points["describer"])}}
+
+
 class Points:
     """Turns frames into a point for every ``stride``-th. Training points have a spread of 1."""
 
     def __init__(self, learnt: State) -> None:
-        self.describer, self.stride = make_describer(learnt["describer"]), learnt["stride"]
+        self.describer, self.stride = learnt["describer"], learnt["stride"]
         self._project = Linear(learnt["axes"], learnt["centre"], learnt["columns"])
 
     def step(self, state: Any, frames: Array, n_images: int = 1) -> tuple[Any, list[Array]]:
         """Return the next state, and the new points as they are and then as their mirror images."""
         tidying, following = state or (None, None)
-        tidying, *tidy = self.describer.tidy(tidying, frames)
+        tidying, *tidy = self.describer.clean(tidying, frames)
         following, summaries = self.describer.follow(following, tidy[0], tidy[1], self.stride)
         images = range(n_images if len(summaries) else 0)
         return (tidying, following), [

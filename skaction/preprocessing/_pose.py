@@ -11,11 +11,12 @@ from skaction._body import (
     FOLLOWS,
     SIZE_MEMORY,
     Skeleton,
-    Tidier,
     bend,
+    clean,
+    cleaner_from_format_2,
     face_forward,
     find_twins,
-    learn_tidying,
+    learn_cleaner,
     name_key,
     rebuild,
     running_sum,
@@ -47,6 +48,11 @@ def _keep_unmended(state: State) -> None:
     if "skeleton_" in state:
         state["_tidying"], state["_size_memory"] = None, np.inf
     state["mend"] = True
+
+
+def _with_cleaner(state: State) -> None:
+    if "_tidying" in state:
+        state["_cleaner"] = cleaner_from_format_2(state.pop("_tidying"))
 
 
 @public("skaction.preprocessing")
@@ -104,9 +110,9 @@ class PoseFeatures(CausalTransformer):
     """
 
     _fixed = ("features", "joints", "rescale", "orient", "smoothing", "motion_lag", "motion_weight")
-    _saved = ("skeleton_", "bone_lengths_", "n_dims_", "_tidying", "_size_memory")
-    _migrations: ClassVar = {1: _keep_unmended}
-    _derived = ("_tree", "_chosen", "_triples", "_across", "_tidier", "_build")
+    _saved = ("skeleton_", "bone_lengths_", "n_dims_", "_cleaner", "_size_memory")
+    _migrations: ClassVar = {1: _keep_unmended, 2: _with_cleaner}
+    _derived = ("_tree", "_chosen", "_triples", "_across", "_build")
 
     def __init__(
         self,
@@ -136,7 +142,7 @@ class PoseFeatures(CausalTransformer):
     @property
     def allow_nan(self) -> bool:
         if hasattr(self, "skeleton_"):
-            return self._tidying is not None
+            return self._cleaner is not None
         return self.skeleton is not None and bool(self.mend)
 
     @atomic_fit
@@ -155,15 +161,15 @@ class PoseFeatures(CausalTransformer):
         self._check_parameters()
         recordings = self._check_fit_input(X, allow_nan=self.allow_nan, flat=False)
         skeleton = None if self.skeleton is None else Skeleton.named(self.skeleton)
-        self._tidying, self._size_memory = None, SIZE_MEMORY
+        self._cleaner, self._size_memory = None, SIZE_MEMORY
         self.skeleton_, self.bone_lengths_ = skeleton, None
         if skeleton is not None:
             self.n_dims_ = skeleton.check_recordings(recordings)
             flat = [frames.reshape(len(frames), -1) for frames in recordings]
             sample = sample_frames(flat, _LENGTH_SAMPLE)
             if self.mend:
-                self._tidying = learn_tidying(skeleton, flat)
-                sample *= np.resize(self._tidying["trust"], sample.shape[1])
+                self._cleaner = learn_cleaner(skeleton, flat)
+                sample *= np.resize(self._cleaner.trust, sample.shape[1])
             self.bone_lengths_ = usual_lengths(skeleton, sample)
             self._derive()
         return self
@@ -173,9 +179,9 @@ class PoseFeatures(CausalTransformer):
         if self.skeleton_ is None:
             return self._describe(state, frames.reshape(len(frames), 1, -1, 1))
         self.skeleton_.count_dims(frames, "A recording")
-        tidied, size, state = state or (None, np.zeros(2), None)
+        cleaning, size, state = state or (None, np.zeros(2), None)
         joints = frames.reshape(len(frames), -1, self.n_dims_)
-        tidied, joints, cuts = self._tidier.step(tidied, joints)
+        cleaning, joints, cuts = clean(self._cleaner, cleaning, joints)
         nodes, size, described = self.skeleton_.positions(joints), np.array(size), []
         in_camera = not {"positions", "motion", "angles"}.issuperset(self.options_["features"])
         for start, stop in runs_between(cuts):
@@ -187,7 +193,7 @@ class PoseFeatures(CausalTransformer):
             tracks = np.stack([body, nodes[start:stop]], axis=1) if in_camera else body[:, None]
             state, rows = self._describe(state, tracks)
             described.append(rows)
-        return (tidied, size, state), np.concatenate(described) if described[1:] else rows
+        return (cleaning, size, state), np.concatenate(described) if described[1:] else rows
 
     def _describe(self, state: Any, tracks: Array) -> tuple[Any, Array]:
         """Describe the joints about the root and, second, before the camera."""
@@ -276,10 +282,9 @@ class PoseFeatures(CausalTransformer):
         nodes = skeleton.nodes
         self._tree = skeleton.tree()
         rescale, lengths = self.options_["rescale"], np.array(self.bone_lengths_)
-        solid = self.n_dims_ > 2 and (not self._tidying or self._tidying["trust"].min() == 1)
+        solid = self.n_dims_ > 2 and (not self._cleaner or self._cleaner.trust.min() == 1)
         fixed = (rescale == "bones" or (rescale == "auto" and solid)) & (lengths > 0)
         self._build = self._tree, lengths, fixed, self._size_memory if rescale else 0.0
-        self._tidier = Tidier(self._tidying)
         names = self.options_["joints"]
         if names is None:
             names = skeleton.joints

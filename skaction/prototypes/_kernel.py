@@ -34,7 +34,6 @@ from skaction._core import (
     run_tasks,
     stop_flag,
 )
-from skaction._features import make_describer
 from skaction._learn import (
     MOST_FORECASTS,
     N_FOLDS,
@@ -49,7 +48,7 @@ from skaction._learn import (
     spread_picks,
 )
 from skaction.prototypes._heads import Heads, Training, fit_heads, nearest
-from skaction.prototypes._migrations import kernel_with_recipe
+from skaction.prototypes._migrations import kernel_with_describer, kernel_with_recipe
 from skaction.prototypes._recipes import plan_kernel
 from skaction.prototypes._similarity import Mirror, PrefixKernel, Tidy
 from skaction.prototypes._terms import Aligned, Term
@@ -150,7 +149,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         "intercept_", "votes_", "commit_curve_", "progress_curve_", "_recipe",
     )  # fmt: skip
     _derived = ("_kernel", "_mirror", "_codes", "_by_class", "_heads")
-    _migrations: ClassVar = {1: kernel_with_recipe}
+    _migrations: ClassVar = {1: kernel_with_recipe, 2: kernel_with_describer}
     _recipe: dict[str, Any]
     prototype_indices_: Array
     intercept_: Array
@@ -340,7 +339,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         self._mirror = find_mirrored(self._kernel, some, self._codes)
         self.sided_classes_ = np.unique(self.prototype_labels_[~self._mirror.landmarks])
         self._recipe = {
-            "describer": describer.learnt,
+            "describer": describer,
             "terms": [term._asdict() for term in self._kernel.terms],
             "mirror": self._mirror._asdict(),
             "early_steps": _EARLY_STEPS,
@@ -524,7 +523,7 @@ class PrototypeKernelClassifier(ClassifierMixin, RecordingEstimator):
         return [Tidy.of(self._kernel.describer, frames) for frames in recordings]
 
     def _derive(self) -> None:
-        describer = make_describer(self._recipe["describer"])
+        describer = self._recipe["describer"]
         landmarks = [Tidy.of(describer, frames).since_start() for frames in self.prototypes_]
         grid = (self.head_lengths_ - 1) // self.stride_ + 1
         terms = [Term(**term) for term in self._recipe["terms"]]

@@ -49,18 +49,20 @@ def plan_kernel(
     describer: Describer
     if skeleton is None:
         stride = round(max(min(usual / FINE_STEPS, coarse, finest), 1))
-        describer = Signals(
-            learn_signals(
-                recordings, stride, coarse, usual / 4, keep_columns=options["views"] is not None
-            )
+        describer = learn_signals(
+            recordings, stride, coarse, usual / 4, keep_columns=options["views"] is not None
         )
         plans = _signal_plans(describer, round(coarse / stride), round(usual / FINE_STEPS / stride))
     else:
         stride = round(finest if coarse > 2 * finest else coarse)
-        learnt = learn_body(
-            skeleton, recordings, max(stride / 2, 2), options["mirror"], options["orient"]
+        describer = learn_body(
+            skeleton,
+            recordings,
+            max(stride / 2, 2),
+            options["mirror"],
+            options["orient"],
+            codes=codes,
         )
-        describer = Body(learnt)
         plans = _body_plans(describer, round(coarse / stride))
         if _size_tells(describer, recordings, codes):
             plans.append(Plan(_ALIGNED, [describer.blocks["scale"]], 1, (0.3,), most=_LEAST_STEPS))

@@ -14,7 +14,7 @@ from skaction.prototypes._terms import Rows, Term, make_comparer
 
 
 class Tidy(NamedTuple):
-    """A recording as ``Describer.tidy`` leaves it."""
+    """A recording as ``Describer.clean`` leaves it."""
 
     frames: Array
     cuts: Array
@@ -22,7 +22,7 @@ class Tidy(NamedTuple):
     @classmethod
     def of(cls, describer: Describer, frames: Array) -> Self:
         """Tidy a whole recording."""
-        return cls(*describer.tidy(None, frames)[1:])
+        return cls(*describer.clean(None, frames)[1:])
 
     def starts(self, lengths: Any) -> Any:
         """Return the first frame that counts in each prefix: that of its last false start."""

@@ -12,11 +12,12 @@ from skaction._core import (
     check_times,
     progress,
     public,
+    to_plain,
 )
 from skaction._learn import choose_threshold
 from skaction.detection import CHUNK, Rules, Search, Spotter, as_segments, choose_rules
 from skaction.streaming._clock import tick
-from skaction.streaming._migrations import stream_with_detector
+from skaction.streaming._migrations import stream_with_describer, stream_with_detector
 from skaction.streaming._source import Front, check_frames, take_apart
 
 
@@ -99,7 +100,7 @@ class ActionStream(Saved):
         "_state",
     )  # fmt: skip
     _derived = ("_spotter", "_search")
-    _migrations: ClassVar = {1: stream_with_detector}
+    _migrations: ClassVar = {1: stream_with_detector, 2: stream_with_describer}
 
     def __init__(
         self,
@@ -208,7 +209,7 @@ class ActionStream(Saved):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        state["attributes"]["_state"] = self._search.state()
+        state["attributes"]["_state"] = to_plain(self._search.state())
         return state
 
 

@@ -3,7 +3,9 @@
 import numpy as np
 
 from skaction._core import State, step_through
-from skaction.detection import ActionDetector, Rules, Search, Spotter
+from skaction._features import states_from_format_2
+from skaction.detection import ActionDetector, Rules, Search, Spotter, with_describer
+from skaction.preprocessing import step_states_from_format_2
 
 _CODES, _FLOOR = 3, 5
 
@@ -55,3 +57,14 @@ def stream_with_detector(state: State) -> None:
             "final_nan": parts["channels"],
         },
     )
+
+
+def stream_with_describer(state: State) -> None:
+    """Format 2 kept its describer as a dict, and the live states as tuples."""
+    if not isinstance(state["_learnt"]["points"]["describer"], dict):
+        return  # it came from format 1
+    state["_learnt"] = with_describer(state["_learnt"])
+    before, describing, phasing = state["_state"]["_states"]
+    before = step_states_from_format_2(state["_parts"]["steps"], before)
+    describing = states_from_format_2(state["_learnt"]["points"]["describer"], describing)
+    state["_state"] = state["_state"] | {"_states": (before, describing, phasing)}

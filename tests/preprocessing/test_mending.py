@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skaction import PrototypeKernelClassifier
-from skaction._body import Tidier, learn_tidying
+from skaction._body import learn_cleaner
 from skaction._learn import median_of
 from skaction.datasets import make_gestures
 from skaction.preprocessing import FillGaps, Skeleton
@@ -27,8 +27,8 @@ FAULTS = {
 
 
 @pytest.fixture(scope="module")
-def tidier():
-    return Tidier(learn_tidying(Skeleton.named("kinect_v1"), DATA.data[TRAIN]))
+def cleaner():
+    return learn_cleaner(Skeleton.named("kinect_v1"), DATA.data[TRAIN])
 
 
 @pytest.fixture(scope="module")
@@ -44,17 +44,17 @@ def test_a_cameras_faults_cost_little(flat_model, fault):
     assert flat_model.score(X, DATA.target[~TRAIN]) > 0.9
 
 
-def test_clean_and_fast_movement_passes_untouched(tidier):
+def test_clean_and_fast_movement_passes_untouched(cleaner):
     fall = CLIP - np.minimum(np.arange(len(CLIP)) * 0.15, 1)[:, None, None] * [0, 1, 0]
     for frames in CLIP, CLIP[::3], fall:
-        assert_array_equal(tidier.step(None, frames)[1], frames)
+        assert_array_equal(cleaner.step(None, frames)[1], frames)
 
 
-def test_a_jump_and_a_swap_are_undone(tidier):
+def test_a_jump_and_a_swap_are_undone(cleaner):
     frames = CLIP.copy()
     frames[12, HAND] += 0.5
     frames[20] = frames[20, TWINS]
-    assert_allclose(tidier.step(None, frames)[1], CLIP, atol=0.08)
+    assert_allclose(cleaner.step(None, frames)[1], CLIP, atol=0.08)
 
 
 def test_a_lost_hand_follows_its_arm():
@@ -66,18 +66,18 @@ def test_a_lost_hand_follows_its_arm():
 
 @settings(max_examples=20)
 @given(st.sampled_from(list(FAULTS)), st.integers(0, 99), st.integers(1, len(CLIP) - 1))
-def test_chunks_give_the_bits_of_the_whole(tidier, fault, seed, cut):
+def test_chunks_give_the_bits_of_the_whole(cleaner, fault, seed, cut):
     frames = FAULTS[fault](CLIP, np.random.default_rng(seed))
-    state, first, _ = tidier.step(None, frames[:cut])
-    second = tidier.step(state, frames[cut:])[1]
-    assert_array_equal(np.concatenate([first, second]), tidier.step(None, frames)[1])
+    state, first, _ = cleaner.step(None, frames[:cut])
+    second = cleaner.step(state, frames[cut:])[1]
+    assert_array_equal(np.concatenate([first, second]), cleaner.step(None, frames)[1])
 
 
 def test_a_guessed_depth_is_trusted_less():
     rng, skeleton = np.random.default_rng(0), Skeleton.named("kinect_v1")
     guessed = [x + rng.normal(0, 0.3, x.shape) * [0, 0, 1] for x in DATA.data[TRAIN]]
-    assert learn_tidying(skeleton, DATA.data[TRAIN])["trust"].tolist() == [1, 1, 1]
-    assert (learn_tidying(skeleton, guessed)["trust"] < [2, 2, 0.1]).all()
+    assert learn_cleaner(skeleton, DATA.data[TRAIN]).trust.tolist() == [1, 1, 1]
+    assert (learn_cleaner(skeleton, guessed).trust < [2, 2, 0.1]).all()
 
 
 @given(st.lists(st.floats(-9, 9), min_size=1, max_size=9))

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 
 from skaction import PrototypeKernelClassifier
 from skaction._body._anatomy import find_limbs, swap_sides
-from skaction._features import Body, Signals, learn_body, learn_signals
+from skaction._features import learn_body, learn_signals
 from skaction._learn import Linear, fit_ridge
 from skaction._learn._calibration import fit_sharpness, folds_of_lookalikes
 from skaction.alignment import pairwise_costs
@@ -59,10 +59,10 @@ def test_an_aligned_term_is_the_open_ended_cost_between_projected_tables():
 
 def test_a_bodys_table_holds_what_its_blocks_are_named():
     clips, skeleton = make_gestures(6).data, Skeleton.named("kinect_v1")
-    body = Body(learn_body(skeleton, clips, 2, mirror=True, orient=False))
+    body = learn_body(skeleton, clips, 2, mirror=True, orient=False)
     table, mirrored = (body.describe(clips[0], 2, image) for image in (0, 1))
     pose, motion = (table[:, body.blocks[k]].reshape(-1, 20, 3) for k in ("pose", "motion"))
-    (i, j), (child, parent) = body.learnt["pairs"].T, skeleton.tree().T
+    (i, j), (child, parent) = body.pairs.T, skeleton.tree().T
     bones = pose[:, child] - pose[:, parent]
     for name, expected in [
         ("speed", np.linalg.norm(motion, axis=2) ** 0.5),
@@ -76,10 +76,10 @@ def test_a_bodys_table_holds_what_its_blocks_are_named():
 
 def test_the_signals_table_holds_exponential_averages():
     x = np.random.default_rng(0).normal(size=(60, 2)).cumsum(axis=0)
-    signals = Signals(learn_signals([x], 3, 9, 12))
+    signals = learn_signals([x], 3, 9, 12)
     table, z = (
         signals.describe(x),
-        pd.DataFrame((x - signals.learnt["centre"]) * signals.learnt["scale"]),
+        pd.DataFrame((x - signals.centre) * signals.scale),
     )
     value = z.ewm(span=3, adjust=False).mean()
     assert_allclose(table[:, signals.blocks["value"]], value)

@@ -318,7 +318,7 @@ def _tabulate(
         for kind in (_SEEN_POSE, _SEEN_MOTION):
             for j in range(n_nodes):
                 for k in range(n_dims):
-                    row[at] = own[kind, j, k]
+                    row[at] = signs[k] * own[kind, order[j], k]
                     at += 1
         for k in range(n_dims):
             row[at + k] = signs[k] * summaries[step, travel + k]

@@ -4,3 +4,4 @@ from ._pose import PoseEstimator as PoseEstimator
 from ._read import read_recording as read_recording
 from ._scene import read_scene as read_scene
 from ._segments import read_segments as read_segments
+from ._segments import write_segments as write_segments

@@ -1,89 +1,176 @@
-"""Tables of the actions in untrimmed recordings."""
+"""Reading and writing the actions of untrimmed recordings, in whichever format."""
 
+import math
 import os
-from typing import Any
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
+from typing import TypeVar
 
-import numpy as np
+from skaction._core import Segment, check_number, check_spans
+from skaction.io._boris import read_boris
+from skaction.io._delimited import read_cells, read_table
+from skaction.io._elan import eaf_bytes, read_eaf, read_elan_table
+from skaction.io._label_studio import label_studio_bytes, read_label_studio
+from skaction.io._recording import Columns, Options, Path, naming, read_text
+from skaction.io._segment_table import read_plain_table, table_bytes
+from skaction.io._spans import UNLABELLED, Annotations, Span, Tiers, in_tiers
 
-from skaction._core import Array, check_number
-from skaction.io._clock import named_ticks, spelt_seconds
-from skaction.io._columns import ID, UNIT, find_roles
-from skaction.io._delimited import read_table
-from skaction.io._recording import Columns, Options, Path, naming
-from skaction.io._table import Table
-
-_KIND = f"(_?(frames?{ID}|samples?|time(stamp)?)?(_?(in_)?{UNIT})?)"
-_ROLES = {
-    "file": f"(file|video|recording|clip)(_?(path|file))?{ID} path|sequence|name",
-    "label": f"(label|action|activity|class|gesture|exercise|behaviou?r|annotation){ID}",
-    "start": f"((frame|time|t)_?)?(start|begin|onset|from){_KIND}",
-    "end": f"((frame|time|t)_?)?(end|stop|offset|to){_KIND}",
-}
+_File = TypeVar("_File", bound=Path)
+_INTEGER = re.compile(r"-?\d+")
 
 
 def read_segments(
-    path: Path, fps: float | None = None, *, columns: Columns = None, encoding: str = "utf-8-sig"
-) -> dict[str, list[tuple[Any, int, int]]]:
-    """Read a table of ``file, label, start, end``, for ``ActionDetector.fit``.
+    path: Path,
+    fps: float | None = None,
+    tier: Tiers = None,
+    *,
+    columns: Columns = None,
+    encoding: str = "utf-8-sig",
+) -> dict[str, list[tuple[str | int, int, int]]]:
+    """Read when each action starts and ends, for ``ActionDetector.fit``.
 
     Parameters
     ----------
     path : path
-        Frames count from 0, and ``end`` is the first after the action. A row with only a file
-        says that it holds no action.
+        A table of ``file, label, start, end``, ELAN's ``.eaf``, a table that ELAN or BORIS has
+        exported, or Label Studio's ``.json``.
     fps : float, optional
-        The recordings' rate, where the table holds seconds or ``[hh:]mm:ss.fff``.
-    columns, encoding : optional
-        As for :func:`read_recording`.
+        The recordings' frame rate. It is needed where the file holds times. Without it, a plain
+        table holds frames, which count from 0, and ``end`` is the first after the action.
+    tier : str or list of str, optional
+        What to read: ELAN's tier, BORIS's subject, or Label Studio's control. An ELAN file with
+        annotations on several tiers needs it.
+    columns : list or dict, optional
+        For tables: all column names, or new names by old name or position. ``None`` leaves a
+        column out.
+    encoding : str, default="utf-8-sig"
+        Of a table or a JSON file.
 
     Returns
     -------
     dict
-        Each file's list of ``(label, start, end)`` in frames, in the table's order. A label's
-        letter case is that of its first row. Labels are integers if all are digits.
+        Each recording's list of ``(label, start, end)`` in frames, by its file's name. Where no
+        recording is named, the key is the name of ``path`` without its suffix. Labels are integers
+        if all are whole numbers, and ``"action"`` if there are none.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged or ambiguous. The message names the file and the cause.
+
+    See Also
+    --------
+    write_segments : Writes the same mapping.
+    skaction.ActionDetector : Learns from segments.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skaction.io import read_segments
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "cuts.csv")
+    ...     _ = path.write_text("file,label,start,end\\ngym.mp4,squat,1.5,4\\nrest.mp4,,,")
+    ...     read_segments(path, fps=30)
+    {'gym.mp4': [('squat', 45, 120)], 'rest.mp4': []}
     """
-    fps = None if fps is None else check_number(fps, "fps", low=0, above=True)
-    with naming(name := os.path.expanduser(path), "a table of segments"):
-        table = read_table(name, Options(columns=columns, encoding=encoding), as_text=True)
-        table = table if any(table.names) or len(table.names) != 4 else table.rename([*_ROLES])
-        table, roles = table.without_empty_rows(), find_roles(table.names, _ROLES)
-        for role in (role for role in _ROLES if role not in roles):
-            raise ValueError(f"none of {list(table.names)} is its {role}. Name one with columns=.")
-        file, label = roles["file"][0], roles["label"][0]
-        table.require(table.text[file] != "", file, "no file. Name the file in every row.")
-        found: dict[str, list[tuple[Any, int, int]]] = {f: [] for f in table.text[file].tolist()}
-        given = [label, *roles["start"], *roles["end"]]
-        table = table.take(np.any([table.text[column] != "" for column in given], axis=0))
-        table.require(table.text[label] != "", label, "no label. Give one, or remove the row.")
-        # Of a column of frames and one of times, fps= decides.
-        first, last = (
-            min(roles[role], key=lambda column: _counts_frames(table, column) == bool(fps))
-            for role in ("start", "end")
-        )
-        table.parse([first, last])
-        start, end = _frames(table, first, fps), _frames(table, last, fps)
-        table.require(end > start, last, "not after the start. Correct it, or remove the row.")
-    labels, start = table.text[label].tolist(), np.rint(start).astype(int)
-    spelling = {label.casefold(): label for label in reversed(labels)}
-    labels = [spelling[label.casefold()] for label in labels]
-    labels = [*map(int, labels)] if all(map(str.isdecimal, labels)) else labels
-    end = np.maximum(np.rint(end).astype(int), start + 1)
-    for key, *segment in zip(table.text[file].tolist(), labels, start.tolist(), end.tolist()):
-        found[key].append(tuple(segment))
+    fps, name = _check_rate(fps), os.path.expanduser(path)
+    with naming(name, "segments"):
+        annotations = _read(name, fps, Options(columns=columns, encoding=encoding))
+        spans = in_tiers(annotations, tier)
+        if not any(span.label for span in spans):
+            spans = [span._replace(label=UNLABELLED) for span in spans]
+        for span in spans:
+            _check_span(span, fps)
+    files = [*annotations.files, *(span.file for span in annotations.spans)]
+    found: dict[str, list[tuple[str | int, int, int]]] = {file: [] for file in files}
+    numbered = all(_INTEGER.fullmatch(span.label) and not span.literal for span in spans)
+    for span in spans:
+        start = round(span.start)
+        end = max(round(span.end), start + 1)  # a point event, or a brief action, keeps one frame
+        found[span.file].append((int(span.label) if numbered else span.label, start, end))
     return found
 
 
-def _counts_frames(table: Table, column: int) -> bool:
-    return any(word in table.names[column].casefold() for word in ("frame", "sample"))
+def _check_rate(fps: float | None) -> float | None:
+    return None if fps is None else check_number(fps, "fps", low=0, above=True)
 
 
-def _frames(table: Table, column: int, fps: float | None) -> Array:
-    spelt, ticks = spelt_seconds(table, column), named_ticks(table.names[column])
-    values = table.values(column) if spelt is None else spelt
-    valid = np.isfinite(values) & (values >= 0) & ["-" not in c for c in table.labels(column)]
-    table.require(valid, column, "no frame or time from the start. Correct it, or remove the row.")
-    if fps and not _counts_frames(table, column):
-        return values * fps / (ticks if ticks and spelt is None else 1)
-    timed = bool(ticks) or spelt is not None or "time" in table.names[column].casefold()
-    table.require((values % 1 == 0) & (not timed), column, "no frame. For times, pass fps=.")
-    return values
+def _read(path: str, fps: float | None, options: Options) -> Annotations:
+    name, suffix = PurePath(path).stem, PurePath(path).suffix.lower()
+    if suffix == ".eaf":
+        return read_eaf(path, fps)
+    if suffix == ".json":
+        return read_label_studio(read_text(path, options), fps)
+    cells = read_cells(path, options)
+    return (
+        read_boris(cells, name, fps, options.columns)
+        or read_elan_table(cells, name, fps, options.columns)
+        or read_plain_table(read_table(path, options, as_text=True), name, fps)
+    )
+
+
+def _check_span(span: Span, fps: float | None) -> None:
+    if not math.isfinite(span.start + span.end):
+        raise ValueError(f"{span.label!r} in {span.file} has no time of its own.")
+    when = f"frame {span.start:g}" if fps is None else f"{span.start / fps:g} s"
+    if not 0 <= span.start <= span.end:
+        raise ValueError(f"{span.label!r} at {when} of {span.file} is no span of the recording.")
+    if not span.label:
+        raise ValueError(f"the span at {when} of {span.file} has no label. Give one, or remove it.")
+
+
+def write_segments(
+    segments: Mapping[_File, Iterable[Sequence[object]]], path: Path, fps: float | None = None
+) -> None:
+    """Write segments for a spreadsheet, ELAN or Label Studio, where a person can correct them.
+
+    Parameters
+    ----------
+    segments : dict
+        For each recording's file, a list of ``(label, start, end)`` in frames, or of the
+        :class:`~skaction.Segment` that a detector predicts.
+    path : path
+        Its suffix gives the format: ``.csv``, ELAN's ``.eaf``, which holds one recording, or Label
+        Studio's ``.json``. An existing file is replaced.
+    fps : float, optional
+        The recordings' frame rate. With it a table holds seconds, and without it frames. An
+        ``.eaf`` needs it. Label Studio always counts frames.
+
+    See Also
+    --------
+    read_segments : Reads each of these formats back.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from skaction.io import read_segments, write_segments
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_segments({"gym.mp4": [("squat", 45, 120)]}, f"{folder}/gym.eaf", fps=30)
+    ...     read_segments(f"{folder}/gym.eaf", fps=30)
+    {'gym.mp4': [('squat', 45, 120)]}
+    """
+    fps, name = _check_rate(fps), os.path.expanduser(path)
+    if not isinstance(segments, Mapping):
+        raise ValueError("segments must be a dict, from each recording's file to its segments.")
+    given = {os.fspath(file): [*spans] for file, spans in segments.items()}
+    checked = {file: [_checked(span, file) for span in spans] for file, spans in given.items()}
+    suffix = PurePath(name).suffix.lower()
+    if suffix == ".csv":
+        lengths = {len(span) for spans in given.values() for span in spans}
+        content = table_bytes(checked, fps, scored=lengths != {3})
+    elif suffix == ".eaf":
+        content = eaf_bytes(checked, name, fps)
+    elif suffix == ".json":
+        content = label_studio_bytes(checked)
+    else:
+        raise ValueError(f"{name} must end in .csv, .eaf (ELAN) or .json (Label Studio).")
+    with open(name, "wb") as file:
+        file.write(content)
+
+
+def _checked(span: object, file: str) -> Segment:
+    (segment,) = check_spans([span], f"segments[{file!r}]")
+    if segment.label is None or not str(segment.label).strip():
+        raise ValueError(f"segments[{file!r}] holds {span!r}, which has no label.")
+    return segment

@@ -160,14 +160,15 @@ def _with_usual_header(cells: Table) -> Table | None:
         for ending, pattern, _ in _TIME_FORMATS:
             if columns[column] and all(map(pattern.fullmatch, columns[column])):
                 names[column] = f"Time {column}{ending}"
-    times = [name for name in names if name.startswith("Time")]
-    if len(times) < 2 or not all(names[2:last]) or _is_plain_table(columns, len(times)):
+    n_times = sum(name.startswith("Time") for name in names)
+    if n_times < 2 or not all(names[2:last]) or _is_plain_table(columns[: last + 1]):
         return None
     names[0], names[1], names[last] = "Tier", names[1] or "Participant", "Annotation"
     return cells.rename(names)
 
 
-def _is_plain_table(columns: list[list[str]], n_times: int) -> bool:
-    """Tell ``file, 3, start, end``, with a number for a label, from ``tier, begin, end, label``."""
-    ends_in_time = all(re.fullmatch(r"[\d:.,]+", cell) for cell in columns[-1])
-    return n_times == 2 and len(columns) == 4 and ends_in_time
+def _is_plain_table(columns: list[list[str]]) -> bool:
+    """Tell a table that starts with a file, or ends with a time, from ELAN's tier and label."""
+    starts_with_file = any(re.search(r"\.[a-zA-Z]\w{1,3}$", cell) for cell in columns[0])
+    time = r"[\d:.,]+" if len(columns) == 4 else r"\d+[:.,][\d:.,]+"  # else 3 may be a label
+    return starts_with_file or all(re.fullmatch(time, cell) for cell in columns[-1])

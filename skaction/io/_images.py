@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from fractions import Fraction
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -28,7 +28,7 @@ _RESTART = 1
 _WMV_PROPERTIES, _WMV_FILE_SIZE = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365"), slice(24, 32)
 
 
-def read_frames(source: Path | int) -> Iterator[tuple[Array, float]]:
+def read_frames(source: Path | int) -> Generator[tuple[Array, float], None, None]:
     """Yield the images of a video or a camera, as a player shows them.
 
     Parameters

@@ -126,6 +126,8 @@ def from_segments(
         frames = take.in_layout(takes[0].layout, takes[0].name).at_rate(fps)
         spans = _scaled(tables[file, take.need_rate()][key], take, fps, len(frames))
         items.append(Example(take.name, frames, spans, subjects[path]))
+    if len({type(label) for item in items for label, _, _ in item.spans}) > 1:  # 1 and "hop"
+        items = [i._replace(truth=[(str(s[0]), s[1], s[2]) for s in i.spans]) for i in items]
     return Examples(items, fps, takes[0].layout, for_detector=True)
 
 
@@ -183,7 +185,7 @@ def _likeness(written: PureWindowsPath, path: Path) -> tuple[int, bool]:
 
 
 def _scaled(spans: list[Span], take: Take, fps: float, n_frames: int) -> list[Span]:
-    """Bring spans to the model's rate. The last may overrun by a second, as a video's sound does."""
+    """Bring spans to the model's rate. One may overrun by a second, as a video's sound does."""
     scale, scaled = fps / take.need_rate(), []
     for label, first, last in spans:
         start, end = round(first * scale), round(last * scale)
@@ -192,5 +194,5 @@ def _scaled(spans: list[Span], take: Take, fps: float, n_frames: int) -> list[Sp
                 f"{take.name} lasts {n_frames / fps:.1f} s, but {label!r} ends at {end / fps:.1f} "
                 "s. Times are in seconds, unless the columns are named start_frame and end_frame."
             )
-        scaled.append((str(label), start, min(max(end, start + 1), n_frames)))
+        scaled.append((label, start, min(max(end, start + 1), n_frames)))
     return scaled

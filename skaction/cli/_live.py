@@ -23,7 +23,7 @@ def watch(model: Model, camera: int, video: Path | None) -> Result:
 
     def report(segments: Iterable[tuple[object, int, int, float, float]]) -> None:
         for label, start, end, _, confidence in segments:
-            actions.append(Action(str(label), start / fps, end / fps, confidence))
+            actions.append(Action(label, start / fps, end / fps, confidence))
             click.echo(str(actions[-1]))
 
     with ExitStack() as stack:

@@ -60,7 +60,7 @@ def _caption_at(now: float, actions: list[Action], frame_seconds: float) -> Capt
     counts = counted(action for action in actions if action.end < now + frame_seconds)
     for label, start, end, _ in actions:
         if start < now - frame_seconds / 2 < end:
-            return Caption(label, min((now - start) / (end - start), 1), counts)
+            return Caption(str(label), min((now - start) / (end - start), 1), counts)
     return Caption("", 0, counts)
 
 

@@ -45,7 +45,7 @@ def _in_file(model: Model, name: str, reading: Reading, outputs: Outputs) -> Res
 def _detect(model: Model, take: Take) -> list[Action]:
     fps = model.fps or take.need_rate()
     (segments,) = model.pipeline.predict([take.at_rate(model.fps)])
-    actions = [Action(str(s.label), s.start / fps, s.end / fps, s.confidence) for s in segments]
+    actions = [Action(s.label, s.start / fps, s.end / fps, s.confidence) for s in segments]
     click.echo("\n".join([f"{take.name}: {counted(actions)}", *map(str, actions)]))
     return actions
 

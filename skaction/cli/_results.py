@@ -14,7 +14,7 @@ from skaction.io import write_segments
 class Action(NamedTuple):
     """An action, from ``start`` to ``end`` in seconds. A confidence of NaN is unknown."""
 
-    label: str
+    label: object
     start: float
     end: float
     confidence: float
@@ -34,7 +34,7 @@ class Result(NamedTuple):
 
 def counted(actions: Iterable[Action]) -> str:
     """Return a text such as ``2 x jump, 9 x squat``."""
-    counts = Counter(action.label for action in actions)
+    counts = Counter(str(action.label) for action in actions)
     return ", ".join(f"{count} x {label}" for label, count in sorted(counts.items())) or "nothing"
 
 

@@ -74,7 +74,7 @@ def _files(table: Table, name: str) -> list[str]:
 
 
 def _offset(table: Table, above: Table) -> Array | float:
-    """Return the seconds that BORIS added to the media's time. Up to version 7, they stand above."""
+    """Return the seconds that BORIS added to the media's time. Version 7 has them above."""
     if (column := _find(table, _OFFSET)) is not None:
         return numbers_in(table, column, signed=True)
     stated = above.take(np.char.lower(above.text[0]) == _OFFSET)

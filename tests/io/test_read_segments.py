@@ -77,3 +77,50 @@ def test_columns_are_renamed_and_a_brief_action_keeps_a_frame(write):
 def test_fault_is_named_with_its_line(write, text, message):
     with pytest.raises(ValueError, match=f"clip.csv.*{message}"):
         read_segments(write(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "fps", "span"),
+    [
+        ("file,label,start (min),end (min)\na,x,1.5,4\n", 30, (2700, 7200)),
+        ("file,label,offset,start,end\na,x,900,100,250\n", None, (100, 250)),
+        ("file,label,from,onset,start,to,stop\na,x,1,2,100,900,250\n", None, (100, 250)),
+        ("file,label,start (mm:ss),end (mm:ss)\na,x,0:01,0:02\n", 30, (30, 60)),
+    ],
+)
+def test_the_best_columns_are_read_in_their_unit(write, text, fps, span):
+    assert read_segments(write(text), fps) == {"a": [("x", *span)]}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("label,start,end\nhop,0,5\nsit,5,9\n", {"clip": [("hop", 0, 5), ("sit", 5, 9)]}),
+        ("file,start,end\na,0,5\nb,,\n", {"a": [("action", 0, 5)], "b": []}),
+        (
+            "rep,start,end,notes\n1,0,5,good\n2,5,9,\n",
+            {"clip": [("action", 0, 5), ("action", 5, 9)]},
+        ),
+        ("0\t5\n", {"clip": [("action", 0, 5)]}),
+        ("file,label,start,end\n", {}),
+        ("a.mp4\t3\t0\t5\n", {"a.mp4": [(3, 0, 5)]}),
+        ("file,label,start,end\na,'tis,0,5\n", {"a": [("'tis", 0, 5)]}),
+    ],
+)
+def test_file_and_label_may_be_absent(write, text, expected):
+    assert read_segments(write(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file,Was,start,end\na,hop,0,5\n", "no label column, unless that is 'Was'"),
+        ("patient,label,start,end\n1,hop,0,5\n1,hop,5,9\n", "no file column.*'patient'"),
+        ("name,start,end\nhop,0,5\n", "no label column.*'name'"),
+        ("file,label,start (beats),end (beats)\na,x,1,2\n", "unit of its column"),
+        ("a.mp4,hop,1.0,2.0,good\n", "Name one with columns="),
+    ],
+)
+def test_a_column_that_may_mean_something_else_is_named(write, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_segments(write(text), fps=30)

@@ -9,7 +9,7 @@ from skaction.cli._files import Outputs
 from skaction.cli._inputs import Reading, Take, is_video, read_take
 from skaction.cli._overlay import annotate, check_is_video
 from skaction.cli._results import Action, Result, write_table
-from skaction.movement import find_repetitions, joint_angles
+from skaction.movement import find_repetitions
 
 
 def count(inputs: Sequence[str], reading: Reading, outputs: Outputs, angles: bool) -> None:
@@ -36,6 +36,8 @@ def count(inputs: Sequence[str], reading: Reading, outputs: Outputs, angles: boo
 
 def _ranges(take: Take, reading: Reading, spans: list[tuple[int, int]]) -> list[str]:
     """Describe in each repetition the angle that moves most."""
+    from skaction.movement import joint_angles
+
     if take.layout.skeleton is None:
         raise ValueError(f"Angles need a skeleton, which {take.name} lacks. Pass --skeleton.")
     # Angles in the image depend on where the camera stands.

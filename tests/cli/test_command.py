@@ -218,7 +218,8 @@ def test_video_shows_the_skeleton_and_the_progress_at_the_true_times(tmp_path):
     strip = len(pictures[0]) - 540
     bars = [green(picture[:strip]).mean(axis=1).max() for picture in pictures]
     assert_allclose(bars, [0, 0, 0.25, 0.5, 0.75, 1], atol=0.01)
-    assert_allclose(np.argwhere(green(pictures[0][strip:])).mean(axis=0), [270, 270], atol=2)
+    bones = np.argwhere(green(pictures[0][strip:]))
+    assert_allclose([bones.min(axis=0), bones.max(axis=0)], [[108, 270], [432, 270]], atol=3)
     assert not green(pictures[1]).any()
     counts = [_overlay._caption_at(time + 0.1, actions, 0.1).counts for time in times]
     assert counts == ["nothing"] * 5 + ["1 x plié"]

@@ -21,7 +21,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from skaction import Detection, Entity, GTFClassifier, Scene, SceneStream
-from skaction._scenes import Observer
+from skaction._scenes import Observer, Tracks
 from skaction.datasets import load_cad120, make_scenes
 from skaction.evaluation import next_object_accuracy, next_object_cuts, truncate
 from skaction.graphs import _edit, label_similarity
@@ -48,10 +48,10 @@ def best_time(work: Callable[[], Any], repeats: int = 3) -> float:
 
 def peer_distances(model: GTFClassifier, scene: Scene, last_row: Callable[..., Any]) -> np.ndarray:
     """Match pair by pair. The features, the references and NLTK's cached scores come for free."""
-    observer = Observer(scene.fps, scene.up, scene.scale, model.step_)
-    seen = observer.observe(scene.entities, scene.n_frames)
-    labels, edges, distances = observer.labels, seen.nearness.mean(axis=0), []
-    moved = (observer.memory["reach"] - observer.memory["jitter"]).clip(0) * observer.per_unit
+    observer = Observer(Tracks(scene.fps, scene.up, scene.scale), model.step_)
+    observer, seen = observer.observe(scene.entities, scene.n_frames)
+    labels, edges, distances = seen.frames.labels, seen.nearness.mean(axis=0), []
+    moved = (observer.memory["reach"] - observer.memory["jitter"]).clip(0) / observer.tracks.unit
     semantic = {
         (one, other): 1 - label_similarity(one[1], other[1], kind=one[0])
         for one in labels
@@ -59,18 +59,18 @@ def peer_distances(model: GTFClassifier, scene: Scene, last_row: Callable[..., A
         if one[0] == other[0]
     }
     for graph in model._graphs:
-        weights, rows = np.full((len(graph["labels"]), len(labels)), np.inf), {}
+        weights, rows = np.full((len(graph.labels), len(labels)), np.inf), {}
         for j, i in np.ndindex(weights.shape):
-            if (pair := (labels[i], graph["labels"][j])) in semantic:
-                row = last_row(seen.motion[i], graph["motion"][j]) / len(seen.nearness)
+            if (pair := (labels[i], graph.labels[j])) in semantic:
+                row = last_row(seen.motion[i], graph.motion[j]) / len(seen.nearness)
                 rows[j, i] = np.where(np.isnan(row), np.inf, row)
                 weights[j, i] = (1 - model.lam) * rows[j, i].min() + model.lam * semantic[pair]
-        is_joint = np.array([kind == "joint" for kind, _ in graph["labels"]])
+        is_joint = np.array([kind == "joint" for kind, _ in graph.labels])
         _, delete, insert = _edit.default_costs(weights, moved, is_joint)
         savings = np.minimum(weights - delete - insert[:, None], 0)
         j, i = np.array([p for p in zip(*linear_sum_assignment(savings)) if savings[p] < 0]).T
         now = sum(rows[pair] for pair in zip(j, i)).argmin()
-        differences = np.abs(edges[np.ix_(i, i)] - graph["edges"][now][np.ix_(j, j)])
+        differences = np.abs(edges[np.ix_(i, i)] - graph.edges[now][np.ix_(j, j)])
         nodes = (savings[j, i].sum() + delete.sum() + insert.sum()) / len(i)
         distances.append(
             nodes + _edit.EDGE_WEIGHT * differences.sum() / max(len(i) ** 2 - len(i), 1)

@@ -1,52 +1,45 @@
-"""What a graph knows of each node: its motion at each step, and cues that it is about to be used.
+"""What a graph knows of each node: a memory of its past, and its motion at each step.
 
 Lengths are in the scene's unit. Nothing depends on a later frame, or on the camera's bearing.
 """
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, check_memory, inline, kernel
-from skaction._scenes._scene import Entity
-from skaction._scenes._tracks import (
-    DEFAULT_SIDE,
-    HAND,
-    HEAD,
-    OBJECT,
-    Frames,
-    Tracks,
-    distance,
-    find_rows,
-    gap,
-    mean_side,
-    put,
-    record,
-    remoteness,
-)
+from skaction._core import Array, bare, check_memory, inline, part
+from skaction._scenes._entity import Entity
+from skaction._scenes._records import Row, as_numbers, carry_rows, distance, gap, mean_side, record
+from skaction._scenes._tracks import HAND, HEAD, NODE, OBJECT, Frames, Tracks
 
 #: Saved models know these columns by their places, so new ones go at the end.
 MOTION = record(
     numbers="rise climb stride height has_moved visible near_hand near_head near_object near_twin"
 )
-#: The first five concern the nearest hand.
-CUES = record(
-    numbers="gap apart gap_beyond_least closing closing_slowly most_closing nearest_object side "
-    "speed greatest_speed reach still moved_last touched untouched visible elapsed grown shrunk"
-)
-#: A node's positions: when first seen, at the last step, trailing it by ``_LAGS``, at the last
-#: frame, and where its last velocity leads; and the sides of its last three boxes. Its greatest
-#: displacement, its mean distance from where it was expected, over ``age`` frames, its seconds in
-#: each of four states, and its box's side: now, at first and at most.
+#: What is remembered of a node.
+#:
+#: - Its box now; its positions when first seen, at the last step, at the last frame and trailing it
+#:   by ``LAGS``; and where its last velocity leads.
+#: - ``reach`` is its greatest displacement, ``jitter`` its mean distance from where it was expected
+#:   over ``age`` frames, and ``movement`` the most by which its two trailing positions differed.
+#: - The seconds for which it has been ``still``, ``touched``, ``untouched`` and ``resting``.
+#: - Its box's mean side: as given in the last two frames, and smoothed now, at first and at most.
+#: - Its ``role`` is ``ABSENT`` where it is no node. Nodes of one label share a number in ``twins``.
 MEMORY = record(
-    points="first stepped recent earlier last expected sides",
-    numbers="reach still touched untouched jitter age resting side first_side most_side",
-    counts="serial twins",
+    points="position size first stepped last recent earlier expected",
+    numbers="reach jitter age movement still touched untouched resting "
+    "last_side older_side side first_side most_side",
+    counts="serial twins role visible",
 )
-_LAGS = (0.25, 0.75)  # seconds
-_MOVING, _STIRRING, _TOUCHING, _FAR = 0.12, 0.1, 0.05, 8.0  # units
+ABSENT = -1
+LAGS = (0.25, 0.75)  # seconds
+#: In units: beyond these a node is moving and stirring, and within this it touches a hand.
+_MOVING, _STIRRING, _TOUCHING = 0.12, 0.1, 0.05
+#: The most that a length counts: a wild first position is found out only after the first step.
+FAR = 8.0
 
 
 class Observation(NamedTuple):
@@ -57,197 +50,166 @@ class Observation(NamedTuple):
     motion: Array
     #: (n_steps, n_nodes, n_nodes): exp(-distance).
     nearness: Array
-    #: (n_frames asked for, n_nodes, len(CUES)).
-    cues: Array
+    #: (n_frames asked for, n_nodes) of ``MEMORY``.
+    memories: Array
 
 
-class Observer(Tracks):
+@part("SceneObserver")
+@dataclass(frozen=True)
+class Observer:
     """Describes a scene chunk by chunk, with a step of motion every ``step`` seconds."""
 
-    def __init__(
-        self, fps: float, up: str, scale: float | None, step: float, each_name: bool = False
-    ) -> None:
-        super().__init__(fps, up, scale, each_name)
-        self.frames_per_step, self.n_steps, self.per_unit = step * fps, 0, 0.0
-        self.memory = np.zeros(0, MEMORY)
+    tracks: Tracks
+    step: float
+    n_steps: int = 0
+    #: A row for each of the tracks that is a node, in their order.
+    memory: Array = field(default_factory=lambda: np.zeros(0, MEMORY))
 
-    def frame_of(self, step: Array | int) -> Array:
+    def frame_of(self, step: int) -> int:
         """Return the frame at which a step is taken."""
-        return np.floor(step * self.frames_per_step + 0.499).astype(np.intp)
+        return math.floor(step * (self.step * self.tracks.fps) + 0.499)
 
     def observe(
-        self, entities: Sequence[Entity], n_frames: int, cue_frames: Any = (), repeat: int = 1
-    ) -> Observation:
-        """Take frames as ``follow`` does; ``cue_frames`` are ascending indices into its result."""
-        offset, frames = self.n_frames, self.follow(entities, n_frames, repeat)
-        serials, n_nodes = frames.nodes["serial"], len(frames.nodes)
-        if serials.tolist() != self.memory["serial"].tolist():
-            rows = find_rows(self.memory["serial"], serials)
-            self.memory = np.concatenate([self.memory, np.zeros(1, MEMORY)], dtype=MEMORY)[rows]
-            self.memory["serial"] = serials
-            self.memory["twins"] = [self.labels.index(label) for label in self.labels]
-        steps = self.frame_of(np.arange(self.n_steps, self.n_frames / self.frames_per_step + 1))
-        steps = steps[steps < self.n_frames] - offset
+        self,
+        entities: Sequence[Entity],
+        n_frames: int,
+        repeat: int = 1,
+        memory_frames: Sequence[int] = (),
+    ) -> tuple["Observer", Observation]:
+        """Take frames as ``Tracks.follow`` does. ``memory_frames`` ascend from their first."""
+        tracks, frames = self.tracks.follow(entities, n_frames, repeat)
+        nodes, n_nodes, n_before = frames.nodes, len(frames.nodes), self.tracks.n_frames
+        memory = carry_rows(self.memory, self.memory["serial"], nodes["serial"])
+        memory["serial"] = nodes["serial"]
+        memory["twins"] = [frames.labels.index(label) for label in frames.labels]
+        steps: list[int] = []
+        while (frame := self.frame_of(self.n_steps + len(steps))) < tracks.n_frames:
+            steps.append(frame - n_before)
         check_memory(
             24.0 * len(steps) * n_nodes**2,
             f"A graph of {n_nodes:,} entities over {len(steps):,} steps",
             "Leave out the entities that play no part, or raise step.",
         )
-        self.n_steps, self.per_unit = self.n_steps + len(steps), float(frames.per_unit[-1])
         motion = np.zeros((n_nodes, len(steps)), MOTION)
-        cues = np.zeros((len(cue_frames), n_nodes), CUES)
         nearness = np.zeros((len(steps), n_nodes, n_nodes))
-        clock = (self.fps, offset, steps, np.array(cue_frames, np.intp))
-        _observe(*frames, self.memory, clock, motion, nearness, cues)
-        motion, cues = (table[..., None].view(float) for table in (motion, cues))
-        # The trees draw thresholds evenly, so the cues' small values are spread out.
-        return Observation(frames, motion, nearness, cues / (1 + np.abs(cues)))
+        memories = np.empty((len(memory_frames), n_nodes), MEMORY)
+        given = (frames.sights, frames.per_unit, nodes, float(tracks.fps), n_before)
+        asked = np.array(steps, np.intp), np.array(memory_frames, np.intp)
+        _observe(*given, *asked, memory, motion, nearness, memories)
+        memory = memory.take((nodes["status"] == NODE).nonzero()[0])
+        later = Observer(tracks, self.step, self.n_steps + len(steps), memory)
+        return later, Observation(frames, as_numbers(motion), nearness, memories)
 
 
-@kernel
+@bare
 def _observe(
     sights: Array,
-    nodes: Array,
     per_units: Array,
+    nodes: Array,
+    fps: float,
+    n_before: int,
+    steps: Array,
+    memory_frames: Array,
     memory: Array,
-    clock: tuple,
     motion: Array,
     nearness: Array,
-    cues: Array,
+    memories: Array,
 ) -> None:
-    fps, offset, steps, cue_frames = clock
-    roles = np.empty(len(nodes), np.intp)
-    step = cue = 0
-    for t, per_unit in enumerate(per_units):
-        for i, node in enumerate(nodes):
-            roles[i] = node.role if sights[t, i].since >= 0 else -1
-        _remember(sights[t], roles, memory, per_unit, fps, offset + t)
+    fast, slow = -math.expm1(-1 / (fps * LAGS[0])), -math.expm1(-1 / (fps * LAGS[1]))
+    step = kept = np.intp(0)
+    for t in range(len(sights)):
+        per_unit = per_units[t]
+        for i in range(len(memory)):
+            own, sight = memory[i], sights[t, i]
+            own.role = nodes[i].role if sight.since >= 0 else ABSENT
+            if own.role != ABSENT:
+                own.position, own.size, own.visible = sight.position, sight.size, sight.entity >= 0
+                _remember(own, sight.since == n_before + t, fast, slow, per_unit, 1 / fps)
+        for i in range(len(memory)):
+            own, is_touching = memory[i], False
+            if own.role == OBJECT:
+                for j in range(len(memory)):
+                    if memory[j].role == HAND:
+                        is_touching |= gap(own, memory[j], per_unit) <= _TOUCHING
+                own.touched = own.touched + 1 / fps if is_touching else 0.0
+                own.untouched = 0.0 if is_touching else own.untouched + 1 / fps
         while step < len(steps) and steps[step] == t:
-            _take_step(sights[t], roles, memory, per_unit, motion[:, step], nearness[step])
+            _take_step(memory, per_unit, step, motion, nearness)
             step += 1
-        if cue < len(cue_frames) and cue_frames[cue] == t:
-            _read_cues(sights[t], roles, memory, per_unit, (offset + t) / fps, cues[cue])
-            cue += 1
-
-
-@kernel
-def _remember(
-    sights: Array, roles: Array, memory: Array, per_unit: float, fps: float, now: int
-) -> None:
-    fast, slow = -math.expm1(-1 / (fps * _LAGS[0])), -math.expm1(-1 / (fps * _LAGS[1]))
-    for i, own in enumerate(memory):
-        if roles[i] < 0:
-            continue
-        here = sights[i].position
-        if sights[i].since == now:
-            for place in (own.first, own.stepped, own.recent, own.earlier, own.last, own.expected):
-                put(place, here)
-            own.reach = own.touched = own.age = 0.0
-            own.still = own.untouched = own.resting = np.inf
-        own.age += 1
-        own.jitter += (distance(here, own.expected) - own.jitter) / own.age
-        for axis in range(3):
-            own.expected[axis], own.last[axis] = 2 * here[axis] - own.last[axis], here[axis]
-            own.recent[axis] += fast * (here[axis] - own.recent[axis])
-            own.earlier[axis] += slow * (here[axis] - own.earlier[axis])
-        own.reach = max(own.reach, distance(own.recent, own.first))
-        own.sides[int(own.age) % 3] = mean_side(sights[i].size)
-        a, b, c = own.sides[0], own.sides[1], own.sides[2]
-        own.side = max(min(a, b), min(max(a, b), c))  # their median, which one wild box cannot move
-        own.most_side = max(own.most_side, own.side)
-        if own.age <= 3 or not own.first_side > 0:
-            own.first_side = own.most_side = own.side
-        stirring = distance(own.recent, own.earlier) * per_unit > _STIRRING
-        own.resting = 0.0 if stirring else own.resting + 1 / fps
-        if roles[i] == OBJECT:
-            moving, touching = distance(here, own.recent) * per_unit > _MOVING, False
-            for j in range(len(roles)):
-                if roles[j] == HAND and gap(sights[i], sights[j], per_unit) <= _TOUCHING:
-                    touching = True
-            own.still = 0.0 if moving else own.still + 1 / fps
-            own.touched = own.touched + 1 / fps if touching else 0.0
-            own.untouched = 0.0 if touching else own.untouched + 1 / fps
+        if kept < len(memory_frames) and memory_frames[kept] == t:
+            for i in range(len(memory)):
+                memories[kept, i] = memory[i]
+            kept += 1
 
 
 @inline
-def _tamed(length: float) -> float:
-    """Limit a length: a wild first position is found out only after the first step is taken."""
-    return min(max(length, -_FAR), _FAR)
-
-
-@kernel
-def _take_step(
-    sights: Array, roles: Array, memory: Array, per_unit: float, motion: Array, nearness: Array
+def _remember(
+    own: Row, is_first: bool, fast: float, slow: float, per_unit: float, seconds: float
 ) -> None:
-    level, weight = 0.0, 0.0  # the head's height, or without one the joints' mean height
-    has_head = (roles == HEAD).any()
-    for i, role in enumerate(roles):
-        if role == HEAD or (role > OBJECT and not has_head):
-            level, weight = level + sights[i].position[0], weight + 1
-    for i, own in enumerate(memory):
-        if roles[i] < 0:
+    """Bring a node's memory up to its new box, which comes ``seconds`` after the last."""
+    here = own.position
+    if is_first:
+        own.first = own.stepped = own.recent = own.earlier = own.expected = own.last = here
+        own.reach = own.touched = own.age = own.movement = 0.0
+        own.still = own.untouched = own.resting = math.inf
+    own.age += 1
+    own.jitter += (distance(here, own.expected) - own.jitter) / own.age
+    own.expected, own.last = own.last, here
+    _approach(own.expected, here, 2.0)
+    _approach(own.recent, here, fast)
+    _approach(own.earlier, here, slow)
+    own.reach = max(own.reach, distance(own.recent, own.first))
+    movement = distance(own.recent, own.earlier)
+    own.movement = max(own.movement, movement)
+    own.resting = 0.0 if movement * per_unit > _STIRRING else own.resting + seconds
+    own.still = 0.0 if distance(here, own.recent) * per_unit > _MOVING else own.still + seconds
+    # The median of three sides, which one wild box cannot move.
+    a, b, c = own.older_side, own.last_side, mean_side(own.size)
+    own.older_side, own.last_side, own.side = b, c, max(min(a, b), min(max(a, b), c))
+    own.most_side = max(own.most_side, own.side)
+    if own.age <= 3 or not own.first_side > 0:
+        own.first_side = own.most_side = own.side
+
+
+@inline
+def _approach(point: Row, goal: Row, share: float) -> None:
+    point.up += share * (goal.up - point.up)
+    point.across += share * (goal.across - point.across)
+    point.depth += share * (goal.depth - point.depth)
+
+
+@inline
+def _limited(length: float) -> float:
+    return min(max(length, -FAR), FAR)
+
+
+@inline
+def _take_step(memory: Array, per_unit: float, step: int, motion: Array, nearness: Array) -> None:
+    has_head, level, weight = False, 0.0, 0.0  # the head's height, or else the joints' mean height
+    for i in range(len(memory)):
+        has_head |= memory[i].role == HEAD
+    for i in range(len(memory)):
+        if memory[i].role == HEAD or (memory[i].role > OBJECT and not has_head):
+            level, weight = level + memory[i].position.up, weight + 1
+    for i in range(len(memory)):
+        own, out = memory[i], motion[i, step]
+        if own.role == ABSENT:
             continue
-        here, out = sights[i].position, motion[i]
-        for j, role in enumerate(roles):
-            if j != i and role >= 0:
-                near = nearness[i, j] = math.exp(-distance(here, sights[j].position) * per_unit)
-                out.near_hand = max(out.near_hand, near * (role == HAND))
-                out.near_head = max(out.near_head, near * (role == HEAD))
-                out.near_object = max(out.near_object, near * (role == OBJECT))
-                if role == OBJECT and memory[j].twins == own.twins:
-                    out.near_twin = max(out.near_twin, 2 * near)
-        out.rise = _tamed((here[0] - own.first[0]) * per_unit)
-        out.climb = 1.5 * _tamed((here[0] - own.stepped[0]) * per_unit)
-        out.stride = _tamed(distance(here, own.stepped) * per_unit)
-        out.height = 0.5 * _tamed((here[0] - level / weight) * per_unit) if weight else 0.0
+        here = own.position
+        for j in range(len(memory)):
+            other = memory[j]
+            if j == i or other.role == ABSENT:
+                continue
+            near = nearness[step, i, j] = math.exp(-distance(here, other.position) * per_unit)
+            out.near_hand = max(out.near_hand, near * (other.role == HAND))
+            out.near_head = max(out.near_head, near * (other.role == HEAD))
+            if other.role == OBJECT:
+                out.near_object = max(out.near_object, near)
+                out.near_twin = max(out.near_twin, 2 * near * (other.twins == own.twins))
+        out.rise = _limited((here.up - own.first.up) * per_unit)
+        out.climb = 1.5 * _limited((here.up - own.stepped.up) * per_unit)
+        out.stride = _limited(distance(here, own.stepped) * per_unit)
+        out.height = 0.5 * _limited((here.up - level / weight) * per_unit) if weight else 0.0
         out.has_moved = -math.expm1(-own.reach * per_unit)
-        out.visible = roles[i] != OBJECT or sights[i].entity >= 0
-        put(own.stepped, here)
-
-
-@kernel
-def _read_cues(
-    sights: Array, roles: Array, memory: Array, per_unit: float, seconds: float, cues: Array
-) -> None:
-    """Describe each object by its motion and history, and by the things and joints around it."""
-    objects = [i for i in range(len(roles)) if roles[i] == OBJECT]
-    fastest, least_still = 0.0, np.inf
-    for i in objects:
-        cues[i].speed = distance(sights[i].position, memory[i].recent) * per_unit / _LAGS[0]
-        fastest, least_still = max(fastest, cues[i].speed), min(least_still, memory[i].still)
-    for i in objects:
-        out, own, side = cues[i], memory[i], mean_side(sights[i].size)
-        out.gap = out.apart = out.nearest_object = _FAR
-        for j in objects:
-            apart = distance(sights[i].position, sights[j].position) * per_unit
-            out.nearest_object = min(out.nearest_object, apart if j != i else _FAR)
-        if own.side > 0:  # a door or a lid changes a box
-            out.grown = 5 * math.log(own.most_side / own.first_side)
-            out.shrunk = 5 * math.log(own.most_side / own.side)
-        out.side = DEFAULT_SIDE if math.isnan(side) else side * per_unit
-        out.reach, out.moved_last = own.reach * per_unit, own.still == least_still < np.inf
-        out.still, out.untouched = min(own.still, 1e3), min(own.untouched, 1e3)
-        out.touched, out.visible, out.elapsed = own.touched, sights[i].entity >= 0, seconds / 5
-        out.most_closing, out.greatest_speed = -_FAR, fastest
-    _read_hands(sights, roles, memory, per_unit, objects, cues)
-
-
-@kernel
-def _read_hands(
-    sights: Array, roles: Array, memory: Array, per_unit: float, objects: list, cues: Array
-) -> None:
-    least_remote = np.full(len(roles), np.inf)
-    for j in [j for j in range(len(roles)) if roles[j] == HAND]:
-        hand, past, least_gap = sights[j], memory[j], _FAR
-        for i in objects:
-            least_gap = min(least_gap, gap(sights[i], hand, per_unit))
-        for i in objects:
-            out, apart = cues[i], distance(sights[i].position, hand.position) * per_unit
-            closing = 2.5 * (distance(memory[i].recent, past.recent) * per_unit - apart)
-            out.most_closing = max(out.most_closing, closing)
-            remote = remoteness(sights[i], hand, per_unit)
-            if remote < least_remote[i]:
-                least_remote[i], out.apart, out.closing = remote, apart, closing
-                out.gap = gap(sights[i], hand, per_unit)
-                out.gap_beyond_least = out.gap - least_gap
-                out.closing_slowly = distance(memory[i].earlier, past.earlier) * per_unit - apart
+        out.visible = own.role != OBJECT or own.visible != 0
+        own.stepped = here

@@ -1,98 +1,19 @@
-"""Tracked joints and objects, and the one check of them."""
+"""The entities of one activity."""
 
 import copy
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from skaction._body import plain_label
-from skaction._core import (
-    MAX_MAGNITUDE,
-    Array,
-    Saved,
-    as_floats,
-    check_choice,
-    check_number,
-    public,
-)
+from skaction._core import Saved, check_choice, check_number, public
+from skaction._scenes._entity import Detection, Entity, check_entities
+from skaction._scenes._networkx import to_networkx
+from skaction._scenes._tracks import Tracks
+from skaction._scenes._wordnet import Similarity
 
-KINDS = ("object", "joint")
-
-
-@public("skaction")
-class Entity(Saved):
-    """A tracked joint or object.
-
-    The arrays are copied, and the copies are read-only.
-
-    Parameters
-    ----------
-    name : str
-        Tells this entity from the others of its scene. It plays no part in a prediction.
-    label : str
-        What it is, such as ``"cup"``. Joints labelled hand, wrist or head, on either side, play
-        those parts.
-    track : array-like of shape (n_frames, 2 or 3)
-        Positions, with NaN where the entity is hidden.
-    kind : {"object", "joint"}, default="object"
-    active : array-like of shape (n_frames,), optional
-        Whether the object is in use at each frame. Only training scenes need it.
-    size : array-like shaped as ``track``, optional
-        The sides of its box, with NaN where unknown. One row serves for all frames.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from skaction import Entity
-    >>> cup = Entity("cup_1", "cup", [[np.nan, np.nan], [4, 2]], active=[False, True])
-    >>> cup.visible
-    array([False,  True])
-    """
-
-    _saved = ("name", "label", "kind", "track", "active", "size")
-
-    def __init__(
-        self,
-        name: str,
-        label: str,
-        track: Any,
-        *,
-        kind: str = "object",
-        active: Any = None,
-        size: Any = None,
-    ) -> None:
-        who = f"entity {name!r}"
-        if not isinstance(label, str) or not label.strip():
-            raise ValueError(f"The label of {who} is {label!r}. Give it a word, such as 'cup'.")
-        self.name = str(name) if isinstance(name, str) else name
-        self.label = str(label)
-        self.kind = check_choice(kind, f"For {who}, kind", KINDS)
-        self.track = _check_track(track, f"The track of {who}")
-        self.active = None if active is None else _check_active(active, len(self.track), who)
-        self.size = None if size is None else _check_size(size, self.track.shape, who)
-
-    @property
-    def visible(self) -> Array:
-        """Whether the entity is seen at each frame."""
-        return ~np.isnan(self.track[:, 0])
-
-    @property
-    def part(self) -> str | None:
-        """``"hand"`` or ``"head"`` for a joint that plays that part, else ``None``."""
-        if self.kind != "joint":
-            return None
-        return {"hand": "hand", "wrist": "hand", "head": "head"}.get(plain_label(self.label))
-
-    def _between(self, start: int, end: int) -> Self:
-        part = object.__new__(type(self))
-        for key, value in vars(self).items():
-            setattr(part, key, value[start:end] if isinstance(value, np.ndarray) else value)
-        return part
-
-    def __repr__(self) -> str:
-        return f"Entity({self.name!r}, {self.label!r}, {len(self.track)} frames, {self.kind})"
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 @public("skaction")
@@ -102,6 +23,7 @@ class Scene(Saved):
     Parameters
     ----------
     entities : iterable of Entity
+        The joints and objects. Their tracks have one length.
     fps : float
         Frames a second.
     up : {"+x", "-x", "+y", "-y", "+z", "-z"}, optional
@@ -114,6 +36,13 @@ class Scene(Saved):
     Attributes
     ----------
     n_frames, n_dims : int
+        The length of the tracks, and whether they are 2-D or 3-D.
+
+    See Also
+    --------
+    Entity : One track.
+    skaction.io.read_scene : Builds a scene from trackers' tables.
+    GTFClassifier : Predicts the activity and the next objects.
 
     Examples
     --------
@@ -139,7 +68,7 @@ class Scene(Saved):
         scale: float | None = None,
     ) -> None:
         self.entities = tuple(entities)
-        self.n_frames, self.n_dims = _check_entities(self.entities)
+        self.n_frames, self.n_dims = check_entities(self.entities)
         self.fps = check_number(fps, "fps", low=0, above=True)
         self.up = check_up(up, self.n_dims)
         self.scale = None if scale is None else check_number(scale, "scale", low=0, above=True)
@@ -150,10 +79,12 @@ class Scene(Saved):
         Parameters
         ----------
         n : int
+            The number of frames to keep.
 
         Returns
         -------
         Scene
+            The first ``n`` frames.
         """
         return self.between(0, check_number(n, "n", low=1, integer=True))
 
@@ -163,10 +94,12 @@ class Scene(Saved):
         Parameters
         ----------
         start, end : int
+            The first frame, and the one after the last.
 
         Returns
         -------
         Scene
+            That stretch. It shares its arrays with this scene.
         """
         start = check_number(start, "start", low=0, high=self.n_frames - 1, integer=True)
         end = min(check_number(end, "end", low=start + 1, integer=True), self.n_frames)
@@ -182,26 +115,30 @@ class Scene(Saved):
         Parameters
         ----------
         name : str
+            Its name.
 
         Returns
         -------
         Entity
+            The entity of that name.
         """
         for entity in self.entities:
             if entity.name == name:
                 return entity
         raise KeyError(f"{self!r} has no entity named {name!r}.")
 
-    def detections(self, frame: int) -> list["Detection"]:
+    def detections(self, frame: int) -> list[Detection]:
         """Return what is seen at one frame, as a ``SceneStream`` takes it.
 
         Parameters
         ----------
         frame : int
+            The frame's index.
 
         Returns
         -------
         list of Detection
+            One for each entity that is in view.
         """
         t = check_number(frame, "frame", low=0, high=self.n_frames - 1, integer=True)
         return [
@@ -217,13 +154,13 @@ class Scene(Saved):
         metric: str = "oe_dtw",
         gamma: float | str = "scale",
         synsets: Mapping[str, str] | None = None,
-        similarity: Callable[[str, str], float] | None = None,
-    ) -> Any:
+        similarity: Similarity | None = None,
+    ) -> "nx.Graph":
         """Return the scene as a complete graph. An entity that is never seen has no edges.
 
         Parameters
         ----------
-        lam, metric, gamma, synsets, similarity
+        lam, metric, gamma, synsets, similarity : optional
             As in :class:`~skaction.GTFClassifier`.
 
         Returns
@@ -233,28 +170,14 @@ class Scene(Saved):
             mean cost of aligning either track with the other; ``semantic``, one minus the labels'
             similarity; and ``weight = (1 - lam) * motion + lam * semantic``.
         """
-        from skaction._scenes._networkx import to_networkx  # imports networkx and NLTK
-
-        return to_networkx(self, lam, metric, gamma, synsets, similarity)
+        tracks = Tracks(self.fps, self.up, self.scale, each_name=True)
+        return to_networkx(
+            self.entities, self.n_frames, tracks, lam, metric, gamma, synsets, similarity
+        )
 
     def __repr__(self) -> str:
         names = ", ".join(str(entity.name) for entity in self.entities) or "nothing seen"
         return f"Scene({names}; {self.n_frames} frames at {self.fps:g} fps, {self.n_dims}-D)"
-
-
-@public("skaction")
-class Detection(NamedTuple):
-    """An entity at one frame, as a tracker reports it to a ``SceneStream``.
-
-    The fields are those of :class:`Entity`, for one frame. Without ``kind``, it is a joint if the
-    model's training scenes have joints of that label, and otherwise an object.
-    """
-
-    name: str
-    label: str
-    position: Any
-    kind: str | None = None
-    size: Any = None
 
 
 def check_up(up: str | None, n_dims: int) -> str:
@@ -264,7 +187,7 @@ def check_up(up: str | None, n_dims: int) -> str:
     return check_choice(up, "up", [sign + axis for axis in "xyz"[:n_dims] for sign in "+-"])
 
 
-def check_scenes(X: Any, *, n_dims: int | None = None, fitted: str = "X[0] is") -> list[Scene]:
+def check_scenes(X: object, *, n_dims: int | None = None, fitted: str = "X[0] is") -> list[Scene]:
     """Return ``X`` as a list of scenes that all have ``n_dims`` dimensions, or the first's."""
     if isinstance(X, Scene):
         raise ValueError("X is a single Scene, but it must hold scenes. Pass it as [scene].")
@@ -284,72 +207,3 @@ def check_scenes(X: Any, *, n_dims: int | None = None, fitted: str = "X[0] is") 
                 "same number of dimensions."
             )
     return scenes
-
-
-def _check_entities(entities: tuple[Entity, ...]) -> tuple[int, int]:
-    if not entities:
-        raise ValueError("A scene needs at least one entity, but entities is empty.")
-    for index, entity in enumerate(entities):
-        if not isinstance(entity, Entity):
-            raise ValueError(
-                f"entities[{index}] is a {type(entity).__name__}, but it must be a skaction.Entity."
-            )
-    name, count = Counter(entity.name for entity in entities).most_common(1)[0]
-    if count > 1:
-        raise ValueError(f"{count} entities are named {name!r}. Give each a name of its own.")
-    first = entities[0]
-    n_frames, n_dims = first.track.shape
-    for entity in entities:
-        if entity.track.shape[1] != n_dims:
-            raise ValueError(
-                f"Entity {entity.name!r} is {entity.track.shape[1]}-D, but {first.name!r} is "
-                f"{n_dims}-D. Give every track of a scene the same number of dimensions."
-            )
-        if len(entity.track) != n_frames:
-            raise ValueError(
-                f"Entity {entity.name!r} has {len(entity.track)} frames, but {first.name!r} has "
-                f"{n_frames}. Give every track the same length, with NaN where it is hidden."
-            )
-    return n_frames, n_dims
-
-
-def _check_track(values: Any, name: str) -> Array:
-    """Return a read-only copy, in which a frame that lacks a coordinate lacks them all."""
-    track = np.array(as_floats(values, name), order="C")
-    if track.ndim != 2 or not len(track) or track.shape[1] not in (2, 3):
-        raise ValueError(
-            f"{name} has shape {track.shape}, but it must be (n_frames, 2) or (n_frames, 3), with "
-            "at least one frame. Of a box, give the centre as the track and the sides as size."
-        )
-    if not np.abs(track).max() <= MAX_MAGNITUDE:
-        for frame, axis in np.argwhere(np.abs(track) > MAX_MAGNITUDE):
-            raise ValueError(
-                f"{name} holds {track[frame, axis]} at frame {frame}. Use NaN where it is hidden."
-            )
-        track[np.isnan(track).any(axis=1)] = np.nan
-    track.flags.writeable = False
-    return track
-
-
-def _check_size(values: Any, shape: tuple[int, ...], who: str) -> Array:
-    name = f"The size of {who}"
-    size = as_floats(values, name)
-    if size.shape not in (shape, shape[1:]):
-        raise ValueError(f"{name} has shape {size.shape}, but it must be {shape}, as its track.")
-    if (size < 0).any():
-        raise ValueError(f"{name} is negative. Give the box's sides, or NaN where unknown.")
-    return _check_track(size + np.zeros(shape), name)
-
-
-def _check_active(values: Any, n_frames: int, who: str) -> Array:
-    marks = np.asarray(values)
-    if marks.shape != (n_frames,):
-        raise ValueError(
-            f"The active marks of {who} have shape {marks.shape}, but its track has {n_frames} "
-            "frames. Give one mark a frame."
-        )
-    if marks.dtype != bool and not np.isin(marks, (0, 1)).all():
-        raise ValueError(f"The active marks of {who} must each be True or False.")
-    active = marks.astype(bool)
-    active.flags.writeable = False
-    return active

@@ -8,13 +8,16 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from skaction._body import plain_label
 from skaction._core import Array, check_choice, check_number
-from skaction._scenes._scene import KINDS
+from skaction._scenes._entity import KINDS
+
+if TYPE_CHECKING:
+    from nltk.corpus.reader.wordnet import Synset, WordNetCorpusReader
 
 Similarity: TypeAlias = Callable[[str, str], float]
 
@@ -121,7 +124,7 @@ def dissimilarities(
     return 1 - table
 
 
-def check_semantics(synsets: Any, similarity: Any) -> None:
+def check_semantics(synsets: object, similarity: object) -> None:
     """Refuse options that do not say how to compare labels."""
     if similarity is not None and not callable(similarity):
         raise ValueError(f"similarity must be a function of two labels, but it is {similarity!r}.")
@@ -134,7 +137,7 @@ def check_semantics(synsets: Any, similarity: Any) -> None:
 
 
 @cache
-def _reader() -> Any:
+def _reader() -> "WordNetCorpusReader":
     import nltk.data
     from nltk.corpus.reader import WordNetCorpusReader
 
@@ -201,7 +204,7 @@ def _wu_palmer(one: tuple[str, bool], other: tuple[str, bool]) -> float:
         return first.wup_similarity(second)
 
 
-def _choose_sense(label: str, kind: str) -> Any:
+def _choose_sense(label: str, kind: str) -> "Synset | None":
     if re.search(r"\d", label):  # class_3 and class_4 are different things
         return None
     words = plain_label(label).split("_")

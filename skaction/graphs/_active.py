@@ -4,8 +4,8 @@ import copy
 
 import numpy as np
 
-from skaction._core import Array, check_number, kernel
-from skaction._scenes import HAND, OBJECT, Entity, Frames, Scene, Tracks, distance, gap
+from skaction._core import Array, bare, check_number
+from skaction._scenes import HAND, OBJECT, Entity, Frames, Scene, Tracks, as_numbers, gap
 
 REACH, MIN_MOVE = 0.4, 0.3
 #: The share of a move by which an object must be off its place to count as under way.
@@ -31,6 +31,11 @@ def mark_active(scene: Scene, *, reach: float = REACH, min_move: float = MIN_MOV
     Returns
     -------
     Scene
+        The same tracks, with marks for every object.
+
+    See Also
+    --------
+    skaction.GTFClassifier.predict_next_objects : Learns from such marks.
 
     Examples
     --------
@@ -53,8 +58,9 @@ def mark_active(scene: Scene, *, reach: float = REACH, min_move: float = MIN_MOV
             "'hand' or 'wrist'."
         )
     tracks = Tracks(scene.fps, scene.up, scene.scale, each_name=True)
-    active = handled(tracks.follow(scene.entities, scene.n_frames), scene.fps, reach, min_move)
-    marks, entities = dict(zip(tracks.names, active.T)), list(scene.entities)
+    _, frames = tracks.follow(scene.entities, scene.n_frames)
+    active = handled(frames, reach, min_move)
+    marks, entities = dict(zip(frames.names, active.T)), list(scene.entities)
     for k in objects:
         old = entities[k]
         new = marks.get(old.name, np.zeros(scene.n_frames, bool))
@@ -64,38 +70,33 @@ def mark_active(scene: Scene, *, reach: float = REACH, min_move: float = MIN_MOV
     return marked
 
 
-def handled(frames: Frames, fps: float, reach: float = REACH, min_move: float = MIN_MOVE) -> Array:
+def handled(frames: Frames, reach: float = REACH, min_move: float = MIN_MOVE) -> Array:
     """Return (n_frames, n_nodes) marks of the objects that a hand is moving."""
-    return _handled(frames, reach, min_move, max(1, round(fps / 4)))
-
-
-@kernel
-def _handled(frames: Frames, reach: float, min_move: float, patience: int) -> Array:
-    """Mark each run of contact, which lasts through ``patience`` frames without any."""
-    n_frames, per_unit = len(frames.per_unit), frames.per_unit[-1]
-    active = np.zeros(frames.sights.shape, np.bool_)
-    for i, node in enumerate(frames.nodes):
-        if node.role != OBJECT:
-            continue
-        track, first, last = frames.sights[:, i], -1, -1
-        for t in range(n_frames):
-            if track[t].since == t:  # what came before was a tracker's mistake
-                first = -1
-            for j, other in enumerate(frames.sights[t]):
-                both = frames.nodes[j].role == HAND and min(track[t].since, other.since) >= 0
-                if both and gap(track[t], other, per_unit) <= reach:
-                    first, last = t if first < 0 else first, t
-            if first >= 0 and (t - last >= patience or t == n_frames - 1):
-                start, stop, farthest = last, first, 0.0
-                for u in range(first, last + 1):
-                    left = distance(track[u].position, track[first].position) * per_unit
-                    farthest = max(farthest, left)
-                    if left > _UNDER_WAY * min_move:
-                        start = min(start, u - 1)
-                    to_go = distance(track[u].position, track[last].position) * per_unit
-                    if to_go > _UNDER_WAY * min_move:
-                        stop = u + 2
-                if farthest > min_move:
-                    active[start:stop, i] = True
-                first = -1
+    per_unit = float(frames.per_unit[-1])
+    contacts, active = np.zeros((2, *frames.sights.shape), bool)
+    _find_contacts(frames.sights, frames.nodes, per_unit, reach, contacts)
+    places = as_numbers(frames.sights["position"])
+    for node in contacts.any(axis=0).nonzero()[0]:
+        times = contacts[:, node].nonzero()[0]
+        for run in np.split(times, np.flatnonzero(np.diff(times) > 1) + 1):
+            path = places[run[0] : run[-1] + 1, node] * per_unit
+            gone, to_go = np.linalg.norm([path - path[0], path - path[-1]], axis=2)
+            if gone.max() > min_move:
+                start = np.flatnonzero(gone > _UNDER_WAY * min_move)[0] - 1
+                stop = np.flatnonzero(to_go > _UNDER_WAY * min_move)[-1] + 2
+                active[run[0] + start : run[0] + stop, node] = True
     return active
+
+
+@bare
+def _find_contacts(
+    sights: Array, nodes: Array, per_unit: float, reach: float, contacts: Array
+) -> None:
+    """Mark where a hand is at an object. Frames before its ``since`` were a tracker's mistake."""
+    for i in range(len(nodes)):
+        for j in range(len(nodes)):
+            if nodes[i].role == OBJECT and nodes[j].role == HAND:
+                for t in range(nodes[i].since, len(sights)):
+                    thing, hand = sights[t, i], sights[t, j]
+                    if thing.since >= 0 and hand.since >= 0:
+                        contacts[t, i] |= gap(thing, hand, per_unit) <= reach

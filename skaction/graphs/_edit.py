@@ -4,13 +4,14 @@ An assignment on the nodes' costs picks the edit path, whose whole cost is then 
 is never below the exact edit distance. The nodes of all references are numbered end to end.
 """
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from skaction._core import Array, kernel
+from skaction._core import Array, bare
 
 #: The default costs of leaving a reference's object or joint unmatched, of leaving a query's node
 #: unmatched for each unit that it has moved and at most, and the weight of the edges.
@@ -69,57 +70,68 @@ def assign(costs: NodeCosts, starts: Array) -> tuple[Array, Array, Array]:
     rows, columns = zip(
         *[linear_sum_assignment(savings[a:b]) for a, b in pairwise(starts.tolist())]
     )
-    return _settle(costs, change, starts, np.concatenate(rows), np.concatenate(columns))
-
-
-@kernel
-def _settle(
-    costs: NodeCosts, change: Array, starts: Array, rows: Array, columns: Array
-) -> tuple[Array, Array, Array]:
-    partner = np.full(len(change), -1)
-    total, n_matched = np.zeros(len(starts) - 1), np.zeros(len(starts) - 1, np.intp)
-    n_query, k = change.shape[1], 0
-    deleted = np.empty(n_query)
-    for r in range(len(total)):
-        first, stop = starts[r], starts[r + 1]
-        for _ in range(min(stop - first, n_query)):
-            if change[first + rows[k], columns[k]] < 0:
-                partner[first + rows[k]] = columns[k]
-                n_matched[r] += 1
-            k += 1
-        if not n_matched[r] and n_query:  # the cheapest pair still tells references apart
-            j, i = divmod(change[first:stop].argmin(), n_query)
-            if change[first + j, i] < np.inf:
-                partner[first + j], n_matched[r] = i, 1
-        for i in range(n_query):
-            deleted[i] = costs.delete[i]
-        for j in range(first, stop):
-            if partner[j] < 0:
-                total[r] += costs.insert[j]
-            else:
-                total[r] += costs.substitute[j, partner[j]]
-                deleted[partner[j]] = 0.0
-        total[r] += deleted.sum()
+    partner, n_matched = np.full(len(change), -1), np.zeros(len(starts) - 1, np.intp)
+    total = np.full(len(n_matched), costs.delete.sum()) + np.add.reduceat(costs.insert, starts[:-1])
+    _settle(
+        change, starts, np.concatenate(rows), np.concatenate(columns), partner, total, n_matched
+    )
     return partner, total, n_matched
 
 
-@kernel
+@bare
+def _settle(
+    change: Array,
+    starts: Array,
+    rows: Array,
+    columns: Array,
+    partner: Array,
+    total: Array,
+    n_matched: Array,
+) -> None:
+    """Keep the assigned pairs that save something, and add their changes to the totals."""
+    n_query, k = change.shape[1], 0
+    for r in range(len(total)):
+        first, stop = starts[r], starts[r + 1]
+        for _ in range(min(stop - first, n_query)):
+            j, i = first + rows[k], columns[k]
+            if change[j, i] < 0:
+                partner[j] = i
+                total[r] += change[j, i]
+                n_matched[r] += 1
+            k += 1
+        if n_matched[r]:
+            continue
+        least, node, query_node = math.inf, -1, -1  # the cheapest pair still tells references apart
+        for j in range(first, stop):
+            for i in range(n_query):
+                if change[j, i] < least:
+                    least, node, query_node = change[j, i], j, i
+        if node >= 0:
+            partner[node], n_matched[r] = query_node, 1
+            total[r] += least
+
+
+@bare
 def edge_differences(
-    query: Array, references: Array, offsets: Array, now: Array, partner: Array, starts: Array
-) -> Array:
-    """Return each reference's mean difference in weight between matched edges.
+    query: Array,
+    references: Array,
+    offsets: Array,
+    now: Array,
+    partner: Array,
+    starts: Array,
+    means: Array,
+) -> None:
+    """Put each reference's mean difference in weight between matched edges in ``means``.
 
     ``query`` is a square of weights. Reference r has one for each step, flat, from ``offsets[r]``.
     """
-    means = np.zeros(len(now))
     for r in range(len(now)):
         first, n = starts[r], starts[r + 1] - starts[r]
-        square, count = offsets[r] + now[r] * n * n, 0
+        square, total, count = offsets[r] + now[r] * n * n, 0.0, 0
         for a in range(n):
             for b in range(a):
                 i, j = partner[first + a], partner[first + b]
                 if i >= 0 and j >= 0:
-                    means[r] += abs(query[i, j] - references[square + a * n + b])
+                    total += abs(query[i, j] - references[square + a * n + b])
                     count += 1
-        means[r] /= max(count, 1)
-    return means
+        means[r] = total / max(count, 1)

@@ -1,18 +1,20 @@
 """The classifier of scenes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._core import (
     Array,
+    Assessment,
     Estimator,
     Forecast,
-    State,
     atomic_fit,
     check_choice,
     check_labels,
@@ -23,23 +25,33 @@ from skaction._core import (
     run_tasks,
 )
 from skaction._engine import make_rule
+from skaction._learn import Forest
 from skaction._scenes import (
+    Entity,
+    Observer,
     Scene,
     Similarity,
+    Tracks,
     check_lam,
     check_metric,
     check_scenes,
     check_semantics,
     choose_gamma,
     choose_step,
+    dissimilarities,
 )
 from skaction.graphs._future import NextObject, Outlook
+from skaction.graphs._graph import Examples, make_graph
 from skaction.graphs._hazard import fit_trees
-from skaction.graphs._matcher import Matcher
-from skaction.graphs._recipe import FORMAT_1, Recipe
-from skaction.graphs._references import References, make_graph
+from skaction.graphs._matcher import Matcher, Query
+from skaction.graphs._migrations import classifier_from_format_1, classifier_from_format_2
+from skaction.graphs._references import References
+from skaction.graphs._weights import EvidenceWeights
 
+#: This share of the rows goes without its label, so that the trees can also judge a new one.
 _UNLABELLED = 0.2
+_Task = TypeVar("_Task")
+_Answer = TypeVar("_Answer")
 
 
 @public("skaction.graphs")
@@ -76,21 +88,23 @@ class Explanation(NamedTuple):
 class Follower(Matcher):
     """A growing scene against a fitted model. ``SceneStream`` is built on this."""
 
-    def __init__(self, model: "GTFClassifier", fps: float, up: str, scale: float | None) -> None:
-        super().__init__(model._references, fps, up, scale)
-        self.lam = check_lam(model.lam)
+    def __init__(self, model: "GTFClassifier", start: Tracks | Query) -> None:
+        first = Observer(start, model.step_) if isinstance(start, Tracks) else start
+        super().__init__(model._references, first)
+        self._lam, self._evidence = (
+            model.options_["lam"],
+            (model._codes, model._weights, model._forest),
+        )
 
-    def outlook(self) -> Outlook:
-        """Return what is expected after the frames so far."""
-        return Outlook(self, self.lam)
+    def outlook(self, lam: float | None = None) -> Outlook:
+        """Return what is expected after the frames so far, by default under the model's ``lam``."""
+        return Outlook(self, self._lam if lam is None else lam, *self._evidence)
 
-
-def _from_format_1(state: State) -> None:
-    if "_graphs" in state:
-        options = {name: state[name] for name in ("gamma", "step", "synsets", "similarity")}
-        costs = "paper" if state.pop("_paper") else "default"
-        state["options_"] = options | {"metric": state.pop("_metric")[0], "costs": costs}
-        state["_recipe"] = dict(FORMAT_1)
+    def warm_up(self, n_dims: int) -> None:
+        """Spend this follower on a made-up frame, which loads WordNet and every kernel."""
+        track, labels = np.zeros((1, n_dims)), enumerate(self.references.labels)
+        self.extend([Entity(str(k), label, track, kind=kind) for k, (kind, label) in labels], 1)
+        self.outlook().next_objects()
 
 
 @public("skaction")
@@ -150,9 +164,9 @@ class GTFClassifier(ClassifierMixin, Estimator):
     ['bottle', 'cup']
     """
 
-    _fixed = ("metric", "gamma", "costs", "step", "synsets", "similarity")
-    _saved = ("classes_", "n_dims_", "step_", "gamma_", "_recipe", "_codes", "_graphs", "_trees")
-    _migrations: ClassVar = {1: _from_format_1}
+    _fixed = ("lam", "metric", "gamma", "costs", "step", "synsets", "similarity")
+    _saved = ("classes_", "n_dims_", "step_", "gamma_", "_weights", "_codes", "_graphs", "_forest")
+    _migrations: ClassVar = {1: classifier_from_format_1, 2: classifier_from_format_2}
     _derived = ("_references",)
 
     def __init__(
@@ -179,7 +193,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
         self.verbose = verbose
 
     @atomic_fit
-    def fit(self, X: Sequence[Scene] | Array, y: Any) -> Self:
+    def fit(self, X: Sequence[Scene] | Array, y: ArrayLike) -> Self:
         """Keep scenes as graphs, and learn from ``active`` marks when objects are used.
 
         Parameters
@@ -201,22 +215,13 @@ class GTFClassifier(ClassifierMixin, Estimator):
             if not any(entity.visible.any() for entity in scene.entities):
                 raise ValueError(f"No entity of X[{index}] is ever seen. Leave that scene out.")
         self.n_dims_ = scenes[0].n_dims
-        self.step_ = choose_step(self.step, scenes)
+        self.step_ = choose_step(self.step, [s.n_frames for s in scenes], [s.fps for s in scenes])
         made = self._run(lambda scene: make_graph(scene, self.step_, paper), scenes)
-        graphs, cues, labels_of, targets = zip(*made)
-        self._graphs = list(graphs)
-        self.gamma_ = choose_gamma(self.gamma, [graph["motion"] for graph in graphs])
-        self._recipe, self._trees = Recipe()._asdict(), None
+        self._graphs = [graph for graph, _ in made]
+        self.gamma_ = choose_gamma(self.gamma, [graph.motion for graph in self._graphs])
+        self._weights = EvidenceWeights()
         self._derive()
-        references, labels = self._references, [label for some in labels_of for label in some]
-        rows_of = {label: k for k, label in enumerate(dict.fromkeys(labels or references.labels))}
-        unlike = references.compare(list(rows_of))  # which also reports labels that WordNet lacks
-        if labels:
-            label_cues = references.label_cues(unlike)[[rows_of[label] for label in labels]]
-            # Some rows go without, so that the trees learn what to do with a label that is new.
-            label_cues[np.random.default_rng(1).uniform(size=len(labels)) < _UNLABELLED] = 0
-            rows = np.hstack([np.concatenate(cues), label_cues])
-            self._trees = references.trees = fit_trees(rows, np.concatenate(targets))
+        self._forest = self._fit_forest([examples for _, examples in made])
         return self
 
     def predict(self, X: Sequence[Scene] | Array) -> Array:
@@ -262,7 +267,33 @@ class GTFClassifier(ClassifierMixin, Estimator):
         ndarray
             At [k, i], what ``method`` gives for ``X[i].head(lengths[k, i])``.
         """
-        return self.predict_lams(X, [self.lam], lengths=lengths, method=method)[0]
+        check_is_fitted(self)
+        return self.predict_lams(X, [self.options_["lam"]], lengths=lengths, method=method)[0]
+
+    def assess(self, X: Sequence[Scene] | Array, lengths: Array) -> Assessment:
+        """Tell how well prefixes fit, from which ``CalibratedEarlyClassifier`` learns to doubt.
+
+        Parameters
+        ----------
+        X : scenes
+            Whole or partial scenes.
+        lengths : array-like of shape (n_prefixes, len(X))
+            The frames to keep of each.
+
+        Returns
+        -------
+        Assessment
+            For each prefix: its ``probabilities``; its ``distance`` to the nearest training scene;
+            and its ``movement``, the most that an entity has moved within about half a second.
+        """
+        scenes = self._check(X)
+
+        def numbers(follower: Follower, index: int) -> Array:
+            outlook = _check_matched(follower.outlook(), index)
+            return np.append(outlook.probabilities, [outlook.distance, follower.movement])
+
+        found = self._on_prefixes(scenes, lengths, numbers, (len(self.classes_) + 2,))
+        return Assessment(found[..., :-2], found[..., -2], found[..., -1])
 
     def predict_lams(
         self,
@@ -288,22 +319,14 @@ class GTFClassifier(ClassifierMixin, Estimator):
         """
         check_choice(method, "method", ("predict", "predict_proba"))
         scenes, lams = self._check(X), [check_lam(lam) for lam in np.ravel(lams).tolist()]
-        whole = [[scene.n_frames for scene in scenes]]
-        cuts = check_lengths(whole if lengths is None else lengths, scenes)
-        shape = (len(lams), *cuts.shape, len(self.classes_))
-        check_memory(8.0 * np.prod(shape, dtype=float), "The answer", "Ask in batches.")
-        answers = np.empty(shape)
 
-        def answer(i: int) -> None:
-            matcher = Follower(self, scenes[i].fps, scenes[i].up, scenes[i].scale)
-            for n in np.unique(cuts[:, i]):
-                chunk = scenes[i].between(matcher.observer.n_frames, n)
-                matcher.extend(chunk.entities, chunk.n_frames)
-                for k, lam in enumerate(lams):
-                    outlook = _check_matched(Outlook(matcher, lam), i)
-                    answers[k, cuts[:, i] == n, i] = outlook.probabilities
+        def under_each(follower: Follower, index: int) -> Array:
+            outlooks = (_check_matched(follower.outlook(lam), index) for lam in lams)
+            return np.reshape([outlook.probabilities for outlook in outlooks], shape)
 
-        self._run(answer, range(len(scenes)))
+        shape, whole = (len(lams), len(self.classes_)), [[scene.n_frames for scene in scenes]]
+        found = self._on_prefixes(scenes, whole if lengths is None else lengths, under_each, shape)
+        answers = np.moveaxis(found, 2, 0)
         chosen = answers[:, 0] if lengths is None else answers
         return self.classes_[chosen.argmax(axis=-1)] if method == "predict" else chosen
 
@@ -327,7 +350,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
         check_is_fitted(self)
         if n_objects is not None:
             check_number(n_objects, "n_objects", low=1, integer=True)
-        if self._trees is None:
+        if self._forest is None:
             raise ValueError(
                 "Next objects are learnt from active marks, but no object in the training scenes "
                 "had any. Give Entity(active=...), or fit on skaction.graphs.mark_active(scene)."
@@ -384,25 +407,62 @@ class GTFClassifier(ClassifierMixin, Estimator):
         return self._each(X, lambda outlook: self._explain(outlook, reference))
 
     def _derive(self) -> None:
-        options = self.options_ | {"step": self.step_, "recipe": Recipe(**self._recipe)}
+        options = self.options_
         rule = make_rule(options["metric"], self.gamma_, check_metric(options["metric"]))
-        self._references = References(self._graphs, self._codes, self._trees, rule, options)
+        compare = partial(
+            dissimilarities, synsets=options["synsets"], similarity=options["similarity"]
+        )
+        paper = options["costs"] == "paper"
+        self._references = References(self._graphs, rule, self.step_, paper, compare)
 
-    def _check(self, X: Any) -> list[Scene]:
+    def _fit_forest(self, examples: Sequence[Examples]) -> Forest | None:
+        references, labels = self._references, [label for e in examples for label in e.labels]
+        rows_of = {label: k for k, label in enumerate(dict.fromkeys(labels or references.labels))}
+        unlike = references.compare(list(rows_of))  # which also reports labels that WordNet lacks
+        if not labels:
+            return None
+        label_cues = references.label_cues(unlike)[[rows_of[label] for label in labels]]
+        label_cues[np.random.default_rng(1).uniform(size=len(labels)) < _UNLABELLED] = 0
+        cues = np.hstack([np.concatenate([e.cues for e in examples]), label_cues])
+        return fit_trees(cues, np.concatenate([e.targets for e in examples]))
+
+    def _check(self, X: object) -> list[Scene]:
         check_is_fitted(self)
         return check_scenes(X, n_dims=self.n_dims_, fitted="GTFClassifier was fitted on scenes in")
 
-    def _run(self, work: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
+    def _run(self, work: Callable[[_Task], _Answer], tasks: Sequence[_Task]) -> list[_Answer]:
         return run_tasks(
             work, tasks, n_jobs=self.n_jobs, verbose=self.verbose, description="Scenes"
         )
 
+    def _on_prefixes(
+        self,
+        scenes: list[Scene],
+        lengths: ArrayLike,
+        answer: Callable[[Follower, int], Array],
+        shape: tuple[int, ...],
+    ) -> Array:
+        """Return, at [k, i], ``answer``'s array for the first ``lengths[k, i]`` of scene i."""
+        cuts = check_lengths(lengths, scenes)
+        check_memory(8.0 * cuts.size * np.prod(shape, dtype=float), "The answer", "Ask in batches.")
+        answers = np.empty((*cuts.shape, *shape))
+
+        def follow(i: int) -> None:
+            follower = Follower(self, Tracks(scenes[i].fps, scenes[i].up, scenes[i].scale))
+            for n in np.unique(cuts[:, i]):
+                chunk = scenes[i].between(follower.n_frames, n)
+                follower.extend(chunk.entities, chunk.n_frames)
+                answers[cuts[:, i] == n, i] = answer(follower, i)
+
+        self._run(follow, range(len(scenes)))
+        return answers
+
     def _match(self, scene: Scene) -> Outlook:
-        follower = Follower(self, scene.fps, scene.up, scene.scale)
+        follower = Follower(self, Tracks(scene.fps, scene.up, scene.scale))
         follower.extend(scene.entities, scene.n_frames)
         return follower.outlook()
 
-    def _each(self, X: Any, answer: Callable[[Outlook], Any]) -> list[Any]:
+    def _each(self, X: object, answer: Callable[[Outlook], _Answer]) -> list[_Answer]:
         """Return ``answer`` for each scene's outlook."""
         scenes = self._check(X)
         return self._run(
@@ -417,17 +477,17 @@ class GTFClassifier(ClassifierMixin, Estimator):
         graph, first, names = self._graphs[r], self._references.starts[r], matcher.names
         partners = outlook.partners(r)
         pairs = sorted((i, j) for j, i in enumerate(partners) if i >= 0)
-        seconds = min(matcher.reference_time(matching.now[r]), graph["seconds"])
+        seconds = min(matcher.reference_time(matching.now[r]), graph.seconds)
         return Explanation(
             reference=r,
             label=self.classes_[self._codes[r]],
             distance=float(matching.distance[r]),
             cost=float(matching.cost[r]),
-            pairs={names[i]: graph["names"][j] for i, j in pairs},
+            pairs={names[i]: graph.names[j] for i, j in pairs},
             weights={names[i]: float(matching.weights[first + j, i]) for i, j in pairs},
             deleted=[name for i, name in enumerate(names) if i not in partners],
-            inserted=[name for name, i in zip(graph["names"], partners) if i < 0],
-            reference_frame=max(round(seconds * graph["fps"]) - 1, 0),
+            inserted=[name for name, i in zip(graph.names, partners) if i < 0],
+            reference_frame=max(round(seconds * graph.fps) - 1, 0),
         )
 
     def __sklearn_tags__(self) -> Tags:
@@ -438,7 +498,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
 def _check_matched(outlook: Outlook, index: int) -> Outlook:
     if not outlook.found:
-        n, names = outlook.matcher.observer.n_frames, outlook.matcher.names
+        n, names = outlook.matcher.n_frames, outlook.matcher.names
         cause = "joints match only joints, and objects only objects" if names else "none is seen"
         raise ValueError(
             f"No entity in the first {n} frames of X[{index}] can match one of a training scene: "

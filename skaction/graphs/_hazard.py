@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from skaction._core import Array, kernel
+from skaction._core import Array
+from skaction._learn import Forest
 
 #: Training scenes give cues this often. "Soon" falls by a factor e with each such wait.
 CUE_SECONDS, _SOON_SECONDS = 0.25, 2.0
@@ -22,8 +23,8 @@ def cue_targets(events: Array, frames: Array, n_nodes: int, fps: float) -> Array
     return targets
 
 
-def fit_trees(cues: Array, targets: Array) -> dict[str, Array]:
-    """Return extremely randomised trees, as plain arrays with their nodes end to end."""
+def fit_trees(cues: Array, targets: Array) -> Forest:
+    """Return extremely randomised trees that give both targets."""
     from sklearn.ensemble import ExtraTreesRegressor
 
     order = np.random.default_rng(0).permutation(len(cues))
@@ -32,32 +33,4 @@ def fit_trees(cues: Array, targets: Array) -> dict[str, Array]:
     for rows in order[is_far], order[~is_far]:
         weights[rows[:most]] = max(len(rows) / most, 1)
     forest = ExtraTreesRegressor(**FOREST).fit(*(a[weights > 0] for a in (cues, targets, weights)))
-    trees = [member.tree_ for member in forest.estimators_]
-    parts = {
-        "children": (np.int32, [np.c_[tree.children_left, tree.children_right] for tree in trees]),
-        "feature": (np.int16, [tree.feature for tree in trees]),
-        "threshold": (np.float32, [tree.threshold for tree in trees]),
-        "value": (np.float32, [tree.value[:, :, 0] for tree in trees]),
-    }
-    roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
-    return {"roots": roots} | {k: np.concatenate(a).astype(t) for k, (t, a) in parts.items()}
-
-
-def apply_trees(trees: dict[str, Array], cues: Array) -> Array:
-    """Return the mean of the trees' answers for each row of cues."""
-    return _descend(cues.astype(np.float32), **trees)  # the trees were grown on float32
-
-
-@kernel
-def _descend(
-    cues: Array, roots: Array, children: Array, feature: Array, threshold: Array, value: Array
-) -> Array:
-    means = np.zeros((len(cues), value.shape[1]))
-    for row in range(len(cues)):
-        for root in roots:
-            node = root
-            while children[node, 0] >= 0:
-                node = root + children[node, int(cues[row, feature[node]] > threshold[node])]
-            for k in range(value.shape[1]):
-                means[row, k] += value[node, k] / len(roots)
-    return means
+    return Forest.from_trees(forest.estimators_)

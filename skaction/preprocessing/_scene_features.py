@@ -1,7 +1,8 @@
 """Scenes as recordings with a channel for the body and one for the object at hand."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Sequence
+from statistics import median_low, mode
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
@@ -12,24 +13,31 @@ from skaction._core import (
     Array,
     Estimator,
     MakesRecordings,
+    State,
     as_object_array,
     atomic_fit,
     check_flag,
+    check_number,
     public,
     run_tasks,
 )
-from skaction._scenes import HAND, OBJECT, Scene, Tracks, check_scenes, nearest_objects
+from skaction._scenes import (
+    Detection,
+    Entity,
+    Scene,
+    Tracks,
+    check_detections,
+    check_scenes,
+    check_up,
+)
+from skaction.preprocessing._scene_rows import COLUMNS, SceneHistory, describe, suits
 
-#: Velocity is the displacement over this time.
-_LAG_SECONDS = 0.2
-#: Weights against displacement: of positions and distances, velocity, and the distance travelled.
-_PLACE, _VELOCITY, _TRAVELLED = 0.5, 12.0, 0.25
-#: Of the vertical and the level axes, which turn with the camera's bearing.
-_AXES = np.array([1.0, 0.4, 0.4])
-_COLUMNS = [f"{name}_{k}" for name in ("position", "displacement", "velocity") for k in range(3)]
-_COLUMNS += ["travelled"]
-#: The most units between two entities: a wild first position is found out only later.
-_PER_ENTITY, _FAR = len(_COLUMNS), 30.0
+
+def _from_format_2(state: State) -> None:
+    """Such a transformer does not know how its scenes were filmed, so a stream must say."""
+    if "n_dims_" in state:
+        joints = {plain_label(joint) for joint in state["joints"]} | {"head", "hand", "wrist"}
+        state.update(fps_=None, up_=None, scale_=None, joint_labels_=sorted(joints))
 
 
 @public("skaction.preprocessing")
@@ -42,7 +50,7 @@ class SceneFeatures(MakesRecordings, Estimator):
     distance to each joint, and its class. These are NaN until an object is seen.
 
     Lengths are in the scene's unit, and hidden entities keep their last position. A frame never
-    depends on later ones, nor on ``active`` marks.
+    depends on later ones, nor on ``active`` marks, so it can be transformed live.
 
     Parameters
     ----------
@@ -59,7 +67,17 @@ class SceneFeatures(MakesRecordings, Estimator):
     ----------
     object_labels_ : list of str
         The class column indexes these, and is -1 for any other label.
-    n_dims_ : int
+    joint_labels_ : list of str
+        A live detection that has one of these labels and no ``kind`` is a joint.
+    n_dims_, n_features_out_ : int
+        Whether the scenes are 2-D or 3-D, and the columns of a transformed frame.
+    fps_, up_, scale_
+        The training scenes' usual ``fps``, ``up`` and ``scale``, with which a stream starts.
+
+    See Also
+    --------
+    skaction.GTFClassifier : Classifies scenes directly, and predicts the next objects.
+    skaction.ActionStream : Runs a pipeline that starts with this on live detections.
 
     Examples
     --------
@@ -74,7 +92,8 @@ class SceneFeatures(MakesRecordings, Estimator):
     """
 
     _fixed = ("joints", "objects")
-    _saved = ("object_labels_", "n_dims_")
+    _saved = ("object_labels_", "joint_labels_", "n_dims_", "fps_", "up_", "scale_")
+    _migrations: ClassVar = {2: _from_format_2}
     causal = True
 
     def __init__(
@@ -89,27 +108,30 @@ class SceneFeatures(MakesRecordings, Estimator):
         self.n_jobs = n_jobs
 
     @property
-    def fusion(self) -> dict[str, Any]:
+    def fusion(self) -> dict[str, list | None]:
         """The ``channels`` and ``class_columns`` for the classifier. They need no ``fit``."""
-        body = _PER_ENTITY * len(self.joints)
+        body = len(COLUMNS) * len(self.joints)
         if not self.objects:
             return {"channels": [list(range(body))], "class_columns": None}
-        last = body + _PER_ENTITY + len(self.joints)
+        last = body + len(COLUMNS) + len(self.joints)
         channels = [list(range(body)), list(range(body, last + 1))]
         return {"channels": channels, "class_columns": [last]}
 
     @atomic_fit
-    def fit(self, X: Sequence[Scene] | Array, y: Any = None) -> Self:
-        """Learn the objects' labels.
+    def fit(self, X: Sequence[Scene] | Array, y: object = None) -> Self:
+        """Learn the entities' labels.
 
         Parameters
         ----------
         X : scenes
-        y : ignored
+            The training scenes.
+        y : None
+            Ignored.
 
         Returns
         -------
         self
+            The fitted transformer.
         """
         joints = self.joints
         if np.ndim(joints) != 1 or not len(joints) or not all(isinstance(j, str) for j in joints):
@@ -119,14 +141,18 @@ class SceneFeatures(MakesRecordings, Estimator):
         entities = {(e.kind, e.label): e.part for scene in scenes for e in scene.entities}
         found = {label: part for (kind, label), part in entities.items() if kind == "joint"}
         if not any(
-            _suits(j, label, part == "hand") for j in joints for label, part in found.items()
+            suits(j, label, part == "hand") for j in joints for label, part in found.items()
         ):
             raise ValueError(
                 f"No scene has any of the joints {list(joints)}. Their joints' labels are "
                 f"{sorted(found)}: choose among those, or give entities kind='joint'."
             )
         self.object_labels_ = sorted(label for kind, label in entities if kind == "object")
-        self.n_dims_ = scenes[0].n_dims
+        self.joint_labels_ = sorted({plain_label(label) for label in found})
+        self.n_dims_, self.up_ = scenes[0].n_dims, mode(scene.up for scene in scenes)
+        self.fps_ = median_low(scene.fps for scene in scenes)
+        scales = [scene.scale for scene in scenes if scene.scale]
+        self.scale_ = median_low(scales) if len(scales) == len(scenes) else None
         return self
 
     def transform(self, X: Sequence[Scene] | Array) -> Array:
@@ -135,10 +161,12 @@ class SceneFeatures(MakesRecordings, Estimator):
         Parameters
         ----------
         X : scenes
+            Whole or partial scenes.
 
         Returns
         -------
         ndarray of recordings
+            Each has the shape (n_frames, n_features_out_).
         """
         check_is_fitted(self)
         scenes = check_scenes(
@@ -146,86 +174,92 @@ class SceneFeatures(MakesRecordings, Estimator):
         )
         return as_object_array(run_tasks(self._recording, scenes, n_jobs=self.n_jobs))
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def start(
+        self, fps: float | None = None, up: str | None = None, scale: float | None = None
+    ) -> SceneHistory:
+        """Return the state of a live scene before its first frame.
+
+        Parameters
+        ----------
+        fps, up, scale : optional
+            As in :class:`~skaction.Scene`. By default they are the training scenes'.
+
+        Returns
+        -------
+        state
+            What :meth:`step_detections` takes first.
+        """
+        check_is_fitted(self)
+        if fps is None and self.fps_ is None:
+            raise ValueError(
+                "This SceneFeatures was saved by an older version, which did not keep the frame "
+                "rate of its scenes. Give fps, or fit it again."
+            )
+        fps = check_number(self.fps_ if fps is None else fps, "fps", low=0, above=True)
+        scale = self.scale_ if scale is None else check_number(scale, "scale", low=0, above=True)
+        return SceneHistory.start(Tracks(fps, check_up(up or self.up_, self.n_dims_), scale))
+
+    def step_detections(
+        self, state: SceneHistory | None, detections: Iterable[Detection] | None
+    ) -> tuple[SceneHistory, Array]:
+        """Transform one frame of a live scene.
+
+        Parameters
+        ----------
+        state : state or None
+            What :meth:`start` or the last step gave; it is not changed. ``None`` is ``start()``.
+        detections : iterable of Detection, or None
+            What is in view. An entity that is not listed is hidden.
+
+        Returns
+        -------
+        state
+            What the next step takes. It does not grow with time.
+        row : ndarray of shape (n_features_out_,)
+            The row that :meth:`transform` gives for this frame.
+        """
+        state = state or self.start()
+        known = state.tracks.known
+        entities = check_detections(detections, self.n_dims_, self.joint_labels_, known)
+        state, rows = self._describe(state, entities, 1)
+        return state, rows[0]
+
+    @property
+    def n_features_out_(self) -> int:
+        """The columns of a transformed frame."""
+        return len(self.get_feature_names_out())
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
         """Return the name of each column of a transformed recording. Axis 0 is the vertical.
 
         Parameters
         ----------
-        input_features : ignored
+        input_features : None
+            Ignored.
 
         Returns
         -------
         ndarray of str
+            A name for each column.
         """
         check_is_fitted(self)
         joints = [f"{joint}{k}" for k, joint in enumerate(self.options_["joints"])]
-        names = [f"{joint}_{column}" for joint in joints for column in _COLUMNS]
+        names = [f"{joint}_{column}" for joint in joints for column in COLUMNS]
         if self.options_["objects"]:
-            names += [f"object_{c}" for c in (*_COLUMNS, *(f"to_{j}" for j in joints), "class")]
+            names += [f"object_{c}" for c in (*COLUMNS, *(f"to_{j}" for j in joints), "class")]
         return np.array(names, object)
 
     def _recording(self, scene: Scene) -> Array:
-        tracks = Tracks(scene.fps, scene.up, scene.scale)
-        frames = tracks.follow(scene.entities, scene.n_frames)
-        # With a last node that is never seen: index -1 is "none".
-        position = np.full((scene.n_frames, len(tracks.names) + 1, 3), np.nan)
-        since = np.full(position.shape[:2], -1)
-        position[:, :-1], since[:, :-1] = frames.sights["position"], frames.sights["since"]
-        time, per_unit = np.arange(scene.n_frames)[:, None], frames.per_unit[:, None, None]
-        moves = _moves(position, since, scene.fps) * per_unit
+        state = SceneHistory.start(Tracks(scene.fps, scene.up, scene.scale))
+        return self._describe(state, scene.entities, scene.n_frames)[1]
 
-        appears, roles = (since >= 0).argmax(axis=0), frames.nodes["role"]
-        chosen = self._choose_joints(tracks, roles, appears, moves[..., -1])
-        if self.options_["objects"]:
-            chosen = np.column_stack([chosen, nearest_objects(frames)])
-        places = position[time, chosen]
-        places = np.clip((places - places[:, :1]) * per_unit, -_FAR, _FAR)
-        each = np.nan_to_num(np.dstack([_PLACE * _AXES * places, moves[time, chosen]]))
-        recording = each.reshape(scene.n_frames, -1)
-        if not self.options_["objects"]:
-            return recording
-        offsets = position[time, chosen[:, :-1]] - position[time, chosen[:, -1:]]
-        apart = _PLACE * np.nan_to_num(np.linalg.norm(offsets * per_unit, axis=2)).clip(max=_FAR)
-        codes = {label: code for code, label in enumerate(self.object_labels_)}
-        classes = np.array([*(codes.get(label, -1) for _, label in tracks.labels), -1])
-        recording = np.column_stack([recording, apart, classes[chosen[:, -1]]])
-        recording[chosen[:, -1] < 0, _PER_ENTITY * len(self.options_["joints"]) :] = np.nan
-        return recording
-
-    def _choose_joints(
-        self, tracks: Tracks, roles: Array, appears: Array, travelled: Array
-    ) -> Array:
-        """Return the node that is each of ``joints`` at each frame, or -1."""
-        chosen = np.full((len(travelled), len(self.options_["joints"])), -1)
-        for wanted in set(self.options_["joints"]):
-            slots = [k for k, joint in enumerate(self.options_["joints"]) if joint == wanted]
-            ranked = sorted(
-                (appears[node], plain_label(label) != plain_label(wanted), node)
-                for node, ((_, label), role) in enumerate(zip(tracks.labels, roles))
-                if role != OBJECT and _suits(wanted, label, role == HAND)
-            )
-            nodes = np.array([node for *_, node in ranked[: len(slots)]], np.intp)
-            order = (-travelled[:, nodes]).argsort(axis=1, kind="stable")  # unseen ones last
-            chosen[:, slots[: len(nodes)]] = nodes[order]
-        return chosen
+    def _describe(
+        self, state: SceneHistory, entities: Sequence[Entity], n_frames: int
+    ) -> tuple[SceneHistory, Array]:
+        labels = self.object_labels_ if self.options_["objects"] else None
+        return describe(state, entities, n_frames, self.options_["joints"], labels)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.allow_nan = False, True  # hidden entities
         return tags
-
-
-def _suits(wanted: str, label: str, is_hand: bool) -> bool:
-    return wanted in (label, plain_label(label)) or (wanted == "hand" and is_hand)
-
-
-def _moves(position: Array, since: Array, fps: float) -> Array:
-    """Return each node's displacement, velocity and distance travelled; NaN where it is none."""
-    time, nodes = np.arange(len(position))[:, None], np.arange(position.shape[1])
-    lag = max(1, round(_LAG_SECONDS * fps))
-    displacement = position - position[since, nodes]
-    velocity = position - position[np.maximum(time - lag, since), nodes]
-    # Summed over the lag, not frame by frame, where a tracker's jitter would add up.
-    speed = np.linalg.norm(velocity, axis=2, keepdims=True)
-    travelled = np.where(np.isnan(speed), np.nan, np.nancumsum(speed, axis=0) / lag)
-    return np.dstack([_AXES * displacement, _VELOCITY * _AXES * velocity, _TRAVELLED * travelled])

@@ -7,13 +7,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from skaction._body import plain_label
-from skaction._core import FittedModel, Saved, as_floats, check_number, check_times, public
+from skaction._core import FittedModel, Saved, State, check_number, check_times, public, to_plain
 from skaction._learn import choose_threshold
-from skaction._scenes import Detection, Entity, Scene, check_up
+from skaction._scenes import Detection, Entity, Tracks, check_detections, check_up
 from skaction.graphs import STILL_SECONDS, Follower, GTFClassifier, NextObject, Outlook
 from skaction.prototypes import CalibratedEarlyClassifier
 from skaction.streaming._clock import tick
-from skaction.streaming._scene_migration import from_format_1
+from skaction.streaming._scene_migration import from_format_1, from_format_2
 
 #: An activity ends after so many seconds with nothing in view, or without a move. It ends sooner,
 #: after ``STILL_SECONDS``, from this progress on. It lasts at most this many longest references.
@@ -25,29 +25,40 @@ _LATE, _RISE, _TAKE_OVER = 0.7, 1.15, 0.6
 _LEAD = 0.2
 
 
-class _Fields(NamedTuple):
-    label: Any
-    confidence: float
-    progress: float
-    remaining_frames: float
-    next_objects: list[NextObject]
-
-
 @public("skaction.streaming")
-class SceneState(_Fields):
-    """What a :class:`SceneStream` expects: a named tuple of the first five attributes.
+class SceneState(NamedTuple):
+    """What a :class:`SceneStream` expects after a frame.
 
     Attributes
     ----------
     label
         The activity, or ``None`` between activities.
-    confidence, progress, remaining_frames : float
+    confidence : float
+        The probability of that activity.
+    progress, remaining_frames : float
+        The share of it that has been seen, and the frames still to come.
     next_objects : list of NextObject
+        The objects that are expected to be used, in order.
     commit : bool
         Whether the stream's ``accuracy`` allows acting on ``label``.
+
+    See Also
+    --------
+    skaction.SceneStream.update : Returns this.
+
+    Examples
+    --------
+    >>> from skaction.streaming import SceneState
+    >>> SceneState("drinking", 0.9, 0.4, 150.0, []).commit
+    False
     """
 
-    commit = False
+    label: Any
+    confidence: float
+    progress: float
+    remaining_frames: float
+    next_objects: list[NextObject]
+    commit: bool = False
 
 
 @public("skaction")
@@ -87,7 +98,7 @@ class SceneStream(Saved):
         "_distance", "_first", "_decision",
     )  # fmt: skip
     _derived = ("_gtf", "_followers", "_joint_labels")
-    _migrations: ClassVar = {1: from_format_1}
+    _migrations: ClassVar = {1: from_format_1, 2: from_format_2}
 
     def __init__(
         self,
@@ -112,7 +123,7 @@ class SceneStream(Saved):
     @property
     def n_frames(self) -> int:
         """The frames since the activity began."""
-        return 0 if self._waiting else self._followers[0].observer.n_frames
+        return 0 if self._waiting else self._followers[0].n_frames
 
     def reset(self) -> None:
         """Start the next activity with the next frame, whose time may be any."""
@@ -136,11 +147,8 @@ class SceneStream(Saved):
         SceneState
             Its frames are counted at ``fps``.
         """
-        if isinstance(detections, Detection):
-            raise ValueError("update takes all of a frame's detections. Pass [detection].")
-        entities = [self._entity(item) for item in (() if detections is None else detections)]
-        if entities:
-            Scene(entities, fps=self.fps)  # refuses a name that is used twice
+        known = self._followers[0].observer.tracks.known
+        entities = check_detections(detections, self._gtf.n_dims_, self._joint_labels, known)
         clock, n_missed, n_due = self._clock, 0, 1
         if time is not None:
             (time,) = check_times([time], 1, clock[1] if clock else -np.inf).tolist()
@@ -148,10 +156,11 @@ class SceneStream(Saved):
             n_due = len(due)
         elif clock:
             raise ValueError("Earlier frames had a time, so this one needs one too.")
-        self._followers[0].compare(entities)  # first, since a user's similarity may fail
+        for follower in self._followers:  # first, since a user's similarity may fail
+            follower.compare((entity.kind, entity.label) for entity in entities)
         self._clock = clock
         self._take([], n_missed)
-        self._take([entity for entity in entities if not np.isnan(entity.track[0, 0])], n_due)
+        self._take(entities, n_due)
         return self._answer(n_missed + n_due)
 
     def _begin(self, follower: Follower | None = None, *, waiting: bool = False) -> None:
@@ -164,7 +173,7 @@ class SceneStream(Saved):
         self._decision: tuple[int, float] | None = None
 
     def _new_follower(self) -> Follower:
-        return Follower(self._gtf, self.fps, self.up, self.scale)
+        return Follower(self._gtf, Tracks(self.fps, self.up, self.scale))
 
     def _take(self, entities: list[Entity], n: int) -> None:
         if not n:
@@ -195,9 +204,8 @@ class SceneStream(Saved):
             self._decision = (code, confidence) if after > before else None
         code, confidence = self._decision or (code, confidence)
         objects = outlook.next_objects(self._steady_first(outlook))
-        state = SceneState(self._gtf.classes_[code], confidence, progress, remaining, objects)
-        state.commit = self._decision is not None
-        return state
+        label, commit = self._gtf.classes_[code], self._decision is not None
+        return SceneState(label, confidence, progress, remaining, objects, commit)
 
     def _has_ended(self, outlook: Outlook, progress: float) -> bool:
         """Look for the activity's end, as is done once a second, and if so begin the next."""
@@ -222,43 +230,20 @@ class SceneStream(Saved):
         self._first = serials[first]
         return first
 
-    def _entity(self, detection: Detection) -> Entity:
-        """Return a checked detection as an entity of one frame."""
-        if not isinstance(detection, Detection):
-            raise ValueError(
-                f"A detection is a {type(detection).__name__}, but it must be a "
-                "skaction.Detection(name, label, position)."
-            )
-        name, label, position, kind, size = detection
-        position = as_floats(position, f"The position of {name!r}")
-        if position.shape != (self._gtf.n_dims_,):
-            raise ValueError(
-                f"The position of {name!r} has shape {position.shape}, but the model was fitted on "
-                f"{self._gtf.n_dims_}-D scenes. Of a box, give the centre, and the sides as size."
-            )
-        if kind is None:
-            kind = "joint" if plain_label(str(label)) in self._joint_labels else "object"
-        entity = Entity(name, label, position[None], kind=kind, size=size)
-        if (was := dict(self._followers[0].observer.known).get(name)) not in (None, (kind, label)):
-            raise ValueError(
-                f"{name!r} was the {was[0]} {was[1]!r}, but is now the {kind} {label!r}. Keep a "
-                "track's first label, or give another thing another name."
-            )
-        return entity
-
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         state = super().__getstate__()
-        state["attributes"]["_followed"] = [follower.save() for follower in self._followers]
+        state["attributes"]["_followed"] = to_plain([each.save() for each in self._followers])
         return state
 
-    def _after_migration(self) -> None:
-        self._derive()
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state | {"derive": True})  # format 1 derived nothing
 
     def _derive(self) -> None:
         self._gtf, saved = _find_gtf(self.model), vars(self).pop("_followed", ())
-        self._followers = [self._new_follower().load(state) for state in saved]
+        self._followers = [Follower(self._gtf, query) for query in saved]
         labels = self._new_follower().references.labels
         self._joint_labels = {plain_label(label) for kind, label in labels if kind == "joint"}
+        self._new_follower().warm_up(self._gtf.n_dims_)
 
 
 def _last_step(view: FittedModel) -> Any:

@@ -31,7 +31,7 @@ from tests.scenes import change_id, generated, glitch, random_scene, rebuild
 def answers(model, X):
     """Return all that the model says of the scenes, except the objects' names."""
     objects = model.predict_next_objects(X)
-    numbers = [value for found in objects for item in found for value in item[2:]]
+    numbers = [value for found in objects for item in found for value in np.hstack(item[2:])]
     numbers += [*model.predict_proba(X).ravel(), *model.forecast(X).remaining_frames]
     return [[item.label for item in found] for found in objects], pytest.approx(numbers, abs=1e-9)
 
@@ -60,7 +60,7 @@ def test_next_objects_are_in_the_scene_in_order_and_less_sure_as_they_go():
     assert max(map(len, found)) == 3
     assert model.predict_next_objects(X, n_objects=1) == [objects[:1] for objects in found]
     for scene, objects in zip(X, found):
-        _, _, frames, seconds, confidence = map(np.array, zip(*objects))
+        _, _, frames, seconds, confidence, *_ = map(np.array, zip(*objects))
         assert all(scene.entity(item.name).label == item.label for item in objects)
         assert (np.diff([1, *frames]) >= 0).all() and (np.diff([1, *confidence, 0]) <= 1e-12).all()
         np.testing.assert_allclose(seconds * 30, frames)

@@ -10,26 +10,28 @@ from hypothesis import strategies as st
 from sklearn.ensemble import ExtraTreesRegressor
 
 from skaction import Entity, GTFClassifier, Scene
-from skaction._scenes._observer import CUES, Observer
+from skaction._scenes import Observer, Tracks, as_numbers, read_cues
+from skaction._scenes._cues import CUES
 from skaction._scenes._tracks import HAND, HEAD, OBJECT
 from skaction.alignment import align, pairwise_costs
 from skaction.graphs import label_similarity
-from skaction.graphs._future import _list_timelines
-from skaction.graphs._hazard import FOREST, apply_trees, cue_targets, fit_trees
+from skaction.graphs._hazard import FOREST, cue_targets, fit_trees
+from skaction.graphs._timelines import list_timelines
 from tests.scenes import random_scene
 
 SEEDS = st.integers(0, 10**6)
 STEP = 0.2  # every second frame
 
 
-def observe(scene, cue_frames=()):
-    observer = Observer(scene.fps, scene.up, scene.scale, STEP)
-    return observer, observer.observe(scene.entities, scene.n_frames, cue_frames)
+def observe(scene, memory_frames=()):
+    observer = Observer(Tracks(scene.fps, scene.up, scene.scale), STEP)
+    return observer.observe(scene.entities, scene.n_frames, 1, memory_frames)[1]
 
 
-def naive_motion(frames, tracks, i):
+def naive_motion(frames, fps, i):
     """Return node i's features at every second frame."""
-    position, roles, rows, up = frames.sights["position"], frames.nodes["role"], [], (1, 0, 0)
+    position = as_numbers(frames.sights["position"])
+    roles, rows, up = frames.nodes["role"], [], (1, 0, 0)
     first, trailing, reach, before, limits = None, None, 0, None, np.array([8, 12, 8, 4])
     for t, per_unit in enumerate(frames.per_unit):
         here = position[t, i]
@@ -38,14 +40,14 @@ def naive_motion(frames, tracks, i):
             continue
         if frames.sights["since"][t, i] == t:
             first, trailing, before, reach = here, here, here, 0
-        trailing = trailing + (1 - np.exp(-1 / (0.25 * tracks.fps))) * (here - trailing)
+        trailing = trailing + (1 - np.exp(-1 / (0.25 * fps))) * (here - trailing)
         reach = max(reach, np.linalg.norm(trailing - first))
         if t % 2:
             continue
         seen = ~np.isnan(position[t, :, 0])
         near = np.exp(-np.linalg.norm(position[t] - here, axis=1) * per_unit)
         others = seen & (np.arange(len(roles)) != i)
-        twins = (roles == OBJECT) & [label == tracks.labels[i] for label in tracks.labels]
+        twins = (roles == OBJECT) & [label == frames.labels[i] for label in frames.labels]
         anchors = seen & ((roles == HEAD) if (seen & (roles == HEAD)).any() else (roles != OBJECT))
         lengths = [
             (here - first) @ up,
@@ -68,9 +70,9 @@ def naive_motion(frames, tracks, i):
 
 @given(SEEDS, st.sampled_from([2, 3]))
 def test_motion_features_equal_their_definition(seed, n_dims):
-    observer, seen = observe(random_scene(np.random.default_rng(seed), 5, 12, n_dims))
+    seen = observe(random_scene(np.random.default_rng(seed), 5, 12, n_dims))
     for i, motion in enumerate(seen.motion):
-        expected = naive_motion(seen.frames, observer, i)
+        expected = naive_motion(seen.frames, 10, i)
         np.testing.assert_allclose(motion, expected, atol=1e-12)
 
 
@@ -89,8 +91,9 @@ def test_cues_tell_an_approach_a_touch_and_a_move():
         Entity("hand", "hand", np.c_[x, 0 * x], kind="joint"),
         Entity("cup", "cup", np.c_[np.maximum(x, 0), 0 * x]),
     ]
-    _, seen = observe(Scene(entities, fps=10, scale=1), [0, 4, 19])
-    start, nearing, carried = seen.cues[:, 1] / (1 - np.abs(seen.cues[:, 1]))
+    seen = observe(Scene(entities, fps=10, scale=1), [0, 4, 19])
+    cues = read_cues(seen.memories, np.ones(3), np.zeros(3))[:, 1]
+    start, nearing, carried = cues / (1 - np.abs(cues))
     names = "gap", "apart", "closing", "speed", "moved_last", "touched"
     gap, apart, closing, speed, was_last_moved, touched = map(CUES.names.index, names)
     np.testing.assert_allclose([start[gap], start[apart], nearing[apart]], [4.3, 5, 3])
@@ -106,18 +109,18 @@ def test_weights_are_alignment_costs_and_wu_palmer(metric):
     rng = np.random.default_rng(0)
     scenes = [random_scene(rng, 4, n_frames) for n_frames in (41, 1, 2, 9, 20, 33, 60)]
     model = GTFClassifier(lam=0.3, metric=metric, gamma=0.2, step=STEP).fit(scenes[1:], [0, 1] * 3)
-    observer, seen = observe(scenes[0])
+    seen = observe(scenes[0])
     expected = []
     for graph in model._graphs:
         steps = "asymmetric" if metric.startswith("o") else None
-        motion = pairwise_costs(seen.motion, graph["motion"], metric=metric, gamma=0.2, steps=steps)
-        for (kind, label), costs in zip(graph["labels"], motion.T):
+        motion = pairwise_costs(seen.motion, graph.motion, metric=metric, gamma=0.2, steps=steps)
+        for (kind, label), costs in zip(graph.labels, motion.T):
             expected.append(
                 [
                     0.7 * cost + 0.3 * (1 - label_similarity(label, own, kind=kind))
                     if own_kind == kind
                     else np.inf
-                    for (own_kind, own), cost in zip(observer.labels, costs)
+                    for (own_kind, own), cost in zip(seen.frames.labels, costs)
                 ]
             )
     np.testing.assert_allclose(
@@ -137,17 +140,17 @@ def test_the_default_cost_is_its_paths_and_never_below_the_exact_one(seed, n_que
     rng = np.random.default_rng(seed)
     query, reference = random_scene(rng, n_query, 12), random_scene(rng, n_reference, 16)
     model = GTFClassifier(step=STEP).fit([reference], [0])
-    (graph,), (observer, seen), outlook = model._graphs, observe(query), model._match(query)
-    assume(observer.names == outlook.matcher.names)  # none was forgotten
+    (graph,), seen, outlook = model._graphs, observe(query), model._match(query)
+    assume(seen.frames.names == outlook.matcher.names)  # none was forgotten
     found, delete = outlook.matching, np.minimum(3 * outlook.matcher.displacement, 1)
-    insert = [1 if kind == "joint" else 0.3 for kind, _ in graph["labels"]]
+    insert = [1 if kind == "joint" else 0.3 for kind, _ in graph.labels]
 
     def nodes(pairs):
         kept = sum(found.weights[j, i] - delete[i] - insert[j] for i, j in pairs)
         return kept + sum(delete) + sum(insert)
 
     def ends(i, j):
-        track = graph["motion"][j]
+        track = graph.motion[j]
         cut = (track[: m + 1] for m in range(len(track)))
         return [align(seen.motion[i], part, metric="dtw", steps="asymmetric").cost for part in cut]
 
@@ -158,7 +161,7 @@ def test_the_default_cost_is_its_paths_and_never_below_the_exact_one(seed, n_que
             return nodes(pairs)
         now = np.sum([table[pair] for pair in pairs], axis=0).argmin()
         differences = [
-            abs(seen.nearness[:, i, k].mean() - graph["edges"][now, j, m])
+            abs(seen.nearness[:, i, k].mean() - graph.edges[now, j, m])
             for (i, j), (k, m) in combinations(pairs, 2)
         ]
         return nodes(pairs) + 0.1 * len(pairs) * np.mean(differences)
@@ -180,7 +183,7 @@ def test_the_papers_cost_equals_the_exact_one_of_networkx(seed, n_query, n_refer
     outlook = model._match(query)
     matcher, found = outlook.matcher, outlook.matching
     graphs = []
-    for scene, names in (query, matcher.names), (reference, model._graphs[0]["names"]):
+    for scene, names in (query, matcher.names), (reference, model._graphs[0].names):
         graphs.append(scene.to_networkx().subgraph(names).copy())
         nx.set_node_attributes(graphs[-1], {name: k for k, name in enumerate(names)}, "k")
     exact = nx.graph_edit_distance(
@@ -201,7 +204,7 @@ def test_the_trees_answer_as_scikit_learns():
     rng = np.random.default_rng(1)
     cues, targets = rng.normal(size=(200, 4)), rng.uniform(size=(200, 2))
     expected = ExtraTreesRegressor(**FOREST).fit(cues, targets).predict(-cues)
-    np.testing.assert_allclose(apply_trees(fit_trees(cues, targets), -cues), expected, atol=1e-6)
+    np.testing.assert_allclose(fit_trees(cues, targets).predict(-cues), expected, atol=1e-6)
 
 
 def test_cue_targets_grow_towards_the_next_event_and_mark_the_last():
@@ -218,11 +221,9 @@ def test_timelines_group_a_references_steps_by_the_events_still_ahead(seed):
     seconds, times, ends = np.sort(rng.uniform(0, 9, 5)), np.arange(10.0), rng.uniform(0, 0.2, 10)
     events = [(partner[n], at) for n, at in zip(nodes, seconds) if n >= 0 and partner[n] >= 0]
     chances = np.exp(-ends / 0.05) / np.exp(-ends / 0.05).sum()
-    n_past = np.array([sum(at + 0.2 < now for _, at in events) for now in times])
-    alignment = ends, np.array([0, 10]), times
-    found = _list_timelines(
-        np.array([0]), np.ones(1), partner, (nodes[None], seconds[None]), alignment
-    )
+    n_past = np.array([sum(at < now for _, at in events) for now in times])
+    own = np.append(partner, -1)[nodes]
+    found = list_timelines(np.ones(1), own[None], seconds[None], ends, np.array([[0, 10]]), times)
     for k, weight, previous, ahead, waits in zip(np.unique(n_past), *found, strict=True):
         now = np.average(times, weights=chances * (n_past == k))
         assert weight == pytest.approx(chances[n_past == k].sum())

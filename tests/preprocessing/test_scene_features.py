@@ -1,14 +1,17 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.pipeline import make_pipeline
 
-from skaction import Entity, NearestPrototypeClassifier, Scene
+from skaction import Detection, Entity, NearestPrototypeClassifier, Scene
+from skaction._core import from_plain, to_plain
 from skaction.datasets import make_scenes
 from skaction.evaluation import observation_curve
 from skaction.preprocessing import SceneFeatures
-from tests.scenes import generated, glitch, random_scene, rebuild
+from tests.scenes import change_id, generated, glitch, random_scene, rebuild
 
 
 @given(st.integers(0, 10**6), st.integers(1, 20), st.sampled_from([2, 3]))
@@ -81,3 +84,38 @@ def test_one_wild_position_stays_small_and_brief(frame):
     clean, wild = SceneFeatures().fit(X).transform([X[0], glitch(X[0], frame, 1e9)])
     assert np.abs(wild).max() < 50
     np.testing.assert_allclose(wild[frame + 20 :], clean[frame + 20 :], atol=0.3)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([2, 3]), st.booleans())
+def test_each_live_step_gives_the_row_of_the_transform(seed, n_dims, objects):
+    scene = change_id(random_scene(np.random.default_rng(seed), 7, n_dims=n_dims), "e0", 12)
+    features, state = SceneFeatures(objects=objects).fit([scene]), None
+    for t, expected in enumerate(features.transform([scene])[0]):
+        features.step_detections(state, scene.detections(0)[:0])  # which changes no state
+        state, row = features.step_detections(state, scene.detections(t))
+        np.testing.assert_array_equal(row, expected)
+
+
+def test_a_live_state_is_plain_data_and_needs_no_kinds():
+    scene = generated()[1][0]
+    features = SceneFeatures().fit([scene])
+    state = features.start()
+    for t in range(9):
+        state = from_plain(pickle.loads(pickle.dumps(to_plain(state))))
+        bare = [item._replace(kind=None) for item in scene.detections(t)]
+        state, row = features.step_detections(state, bare)
+    assert b"skaction" not in pickle.dumps(to_plain(state))
+    np.testing.assert_array_equal(row, features.transform([scene])[0][8])
+    with pytest.raises(ValueError, match="'head' was the joint"):
+        features.step_detections(state, [Detection("head", "cup", (1, 2))])
+
+
+def test_a_false_hand_gives_up_its_columns_once_it_is_forgotten():
+    time = np.arange(60.0)[:, None]
+    head = Entity("head", "head", np.zeros((60, 2)), kind="joint")
+    false = Entity("false", "hand", np.where(time < 3, [5, 5], np.nan), kind="joint")
+    true = Entity("true", "hand", np.where(time >= 1, time * [0, -0.01], np.nan), kind="joint")
+    features = SceneFeatures(joints=["head", "hand"])
+    (rows,) = features.fit_transform([Scene([head, false, true], fps=30, scale=1)])
+    column = features.get_feature_names_out().tolist().index("hand1_displacement_0")
+    assert rows[-1, column] == pytest.approx(0.58)

@@ -42,7 +42,7 @@ def test_every_forecast_equals_the_batch_result(seed, metric):
     states = play(SceneStream(model, fps=10), query)
     expected = [batch_state(model, query.head(n + 1)) for n in range(query.n_frames)]
     assert [state[:4] for state in states] == [state[:4] for state in expected]
-    assert states[0] == expected[0]
+    assert states[0] == (*expected[0], False)
 
 
 def test_it_equals_the_batch_result_through_a_change_of_id():
@@ -69,7 +69,7 @@ def test_the_label_is_none_until_something_is_seen_and_after_a_reset():
     stream.reset()
     assert play(stream, X[0], range(20)) == first
     stream.reset()
-    assert stream.update([]) == stream.update(None) == (None, 0, 0, 0, [])
+    assert stream.update([]) == stream.update(None) == (None, 0, 0, 0, [], False)
     assert stream.n_frames == 2
 
 
@@ -178,7 +178,7 @@ def test_endless_motion_with_new_ids_keeps_the_stream_small():
         seen = X[0].detections(6 * t % 60)
         stream.update([item._replace(name=(item.name, t // 3)) for item in seen])
         most_frames = max(most_frames, stream.n_frames)
-        most_tracks = max(most_tracks, len(stream._followers[0].observer.known))
+        most_tracks = max(most_tracks, len(stream._followers[0].observer.tracks.known))
     assert most_frames < 200 and most_tracks < 20
 
 

@@ -1,9 +1,13 @@
-"""The tuned constants behind a model's answers. A model saves them, so defaults can change."""
+"""How a model weighs its evidence. It saves these numbers, so that the defaults can change."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+
+from skaction._core import part
 
 
-class Recipe(NamedTuple):
+@part("GraphEvidenceWeights")
+@dataclass(frozen=True)
+class EvidenceWeights:
     """The powers and odds were fitted by likelihood to held-out people's next objects."""
 
     #: The class probabilities' softness, as shares of the distances' spread and of the least one.
@@ -24,17 +28,7 @@ class Recipe(NamedTuple):
     #: The odds that no object is to come, if all references say so, and how they follow the vote.
     none_odds: float = 0.017
     none_power: float = 1.06
-    #: Objects are listed if the chance that any is to come is this high, and one more if its label
-    #: is this many times as likely as the end.
+    #: Objects are listed if the chance that any is to come is this high.
     least_chance: float = 0.5
-    stop_odds: float = 2.0
     #: A first label that only the cues speak for loses this share of its confidence.
     unvoted_doubt: float = 0.5
-
-
-FORMAT_1 = {
-    "doubt": 0.0, "vote_softness": 0.25, "history_power": 0.0, "soon_power": 1.4,
-    "object_power": 1.0, "label_power": 0.0, "fresh_power": 1.2, "unvoted_soon": 0.0,
-    "none_odds": 0.033, "none_power": 1.0, "least_chance": 0.3, "stop_odds": 1.0,
-    "class_softness": 0.1, "unvoted_doubt": 0.0,
-}  # fmt: skip

@@ -1,0 +1,5 @@
+"""Only for opening a ``SceneStream`` of format 1, whose pickle names this class."""
+
+
+class Observer:
+    """Takes the old attributes, which the migration reads."""

@@ -137,7 +137,8 @@ class Skeleton(Saved):
         Returns
         -------
         Skeleton
-            Each joint hangs from the nearest kept joint above it. A midpoint stays if its ends do.
+            Each joint hangs from the nearest kept joint above it. A joint that is left out
+            between a left and a right one, such as the pelvis, becomes their midpoint.
             Where only a left and a right part remain, their root is the virtual joint ``"center"``.
 
         Examples
@@ -148,8 +149,14 @@ class Skeleton(Saved):
         """
         if not len(joints) or set(joints) - set(self.joints):
             raise ValueError(f"{list(joints)} must be some of the joints {self.joints}.")
-        virtual = {name: ends for name, ends in self.virtual.items() if set(ends) <= set(joints)}
-        kept, nodes = {*joints, *virtual}, self.nodes
+        virtual, nodes = {}, self.nodes
+        for node in (node for node in nodes if node not in joints):
+            below = [child for parent, child in self.bones if parent == node and child in joints]
+            twins, lefts = find_twins(below)
+            ends = [below[index] for left in lefts[:1] for index in (left, twins[left])]
+            if (ends := list(self.virtual.get(node, ends))) and set(ends) <= set(joints):
+                virtual[node] = tuple(ends)
+        kept = {*joints, *virtual}
         tops, bones = [self.root] if self.root in kept else [], []
         kept_above: dict[str, str | None] = {self.root: None}
         for parent, child in ((nodes[one], nodes[other]) for one, other in self.tree()):

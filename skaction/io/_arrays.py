@@ -1,50 +1,91 @@
 """NumPy and MATLAB files."""
 
+import os
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from tokenize import TokenError
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.lib.format import read_array
 
-from skaction._core import Array, check_times
-from skaction.io._clock import estimate_rate, ticks_per_second
+from skaction._body import LAYOUTS
+from skaction._core import Array
+from skaction.io._holistic import FRAME_SHAPES, is_holistic, join_frames, unpack
 from skaction.io._joints import shape_frames
-from skaction.io._recording import Options, Recording
+from skaction.io._recording import Options, Recording, parsing
+from skaction.io._stamps import mend_slips, run_on
+from skaction.io._table_clock import Clock, time_frames
 
 _RATE = re.compile(r"(.*\.)?(fps|fs|(frame|sampl(e|ing))?_?rate)", re.IGNORECASE)
 _TIMES = re.compile(r"(.*\.)?(t|time(_?stamp)?s?)", re.IGNORECASE)
 _CLOCK = re.compile(f"{_RATE.pattern}|{_TIMES.pattern}", re.IGNORECASE)
 _JOINT_WIDTHS = (2, 3, 4)
+_HANDS = LAYOUTS["mediapipe_hands"]
+#: Numbered files that each hold a whole face's values are frames, whatever those values are.
+_LONGER_THAN_CLIPS = 1000
 
 
-def read_npy(path: str, options: Options) -> Recording:
-    """Read an array saved by ``numpy.save``."""
-    with open(path, "rb") as file:
-        array = read_array(file, allow_pickle=False)
-    return Recording(_frames(array, options))
-
-
-def read_npz(path: str, options: Options) -> Recording:
-    """Read the arrays saved by ``numpy.savez``."""
-    with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+def read_numpy(path: str, options: Options) -> Recording:
+    """Read what ``numpy.save`` or ``numpy.savez`` wrote."""
+    if not path.lower().endswith(".npz"):
+        return _recording(load_array(path), options)
+    with (
+        open(path, "rb") as file,
+        parsing(BadZipFile, zlib.error, TokenError),
+        np.lib.npyio.NpzFile(file, allow_pickle=False) as archive,
+    ):
         wanted = [n for n in archive.files if n == options.variable or _CLOCK.fullmatch(n)]
         names = wanted if options.variable in wanted else archive.files
-        return _from_variables({name: archive[name] for name in names}, options, matlab=False)
+        variables = {name: np.asarray(archive[name]) for name in names}
+    return _from_variables(variables, options, matlab=False)
+
+
+def load_array(path: str) -> Array:
+    """Return the array in an ``.npy`` file."""
+    with open(path, "rb") as file, parsing(TokenError):
+        return read_array(file, allow_pickle=False)
+
+
+def read_landmarks(path: str, options: Options) -> Recording:
+    """Read MediaPipe's landmarks from one array, or from a folder with an array for each frame."""
+    if not os.path.isdir(path):
+        array = load_array(path)
+        return unpack(array[None] if array.shape in FRAME_SHAPES else array, options)
+    names = [n for n in os.listdir(path) if n.lower().endswith(".npy") and not n.startswith(".")]
+    paths = [os.path.join(path, name) for name in sorted(names)]
+    if not paths or load_array(paths[0]).shape not in FRAME_SHAPES:
+        raise ValueError("its files are not single frames. Use load_folder for recordings.")
+    return join_frames(paths, [load_array(each) for each in paths], options)
+
+
+def read_take(paths: Sequence[str], options: Options) -> Recording:
+    """Read numbered files that look like single frames, unless they could be recordings too."""
+    frames = [load_array(path) for path in paths]
+    named = options.source is not None or options.skeleton is not None
+    if not named and frames[0].size < _LONGER_THAN_CLIPS and not all(map(is_holistic, frames)):
+        raise ValueError(
+            f"its files have the shape {frames[0].shape}, and may each be a single frame of "
+            "MediaPipe. Pass source='mediapipe' to join them, or source='numpy' if each is a "
+            "recording."
+        )
+    return join_frames(paths, frames, options)
 
 
 def read_mat(path: str, options: Options) -> Recording:
     """Read a MAT file up to version 7."""
-    from scipy.io import loadmat
+    from scipy.io.matlab import MatReadError, loadmat
 
     try:
-        content = loadmat(path, appendmat=False)
+        with parsing(MatReadError, zlib.error, IndexError, TypeError):
+            content = loadmat(path, appendmat=False)
     except NotImplementedError as error:
         raise ValueError("it has version 7.3. Save it in MATLAB with the flag -v7.") from error
     return _from_variables(dict(_fields(content)), options, matlab=True)
 
 
-def _fields(content: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Array]]:
+def _fields(content: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, Array]]:
     """Yield the arrays, those of a struct as ``struct.field``."""
     for name, value in content.items():
         if not isinstance(value, np.ndarray) or name.startswith("__"):
@@ -69,14 +110,35 @@ def _from_variables(variables: dict[str, Array], options: Options, *, matlab: bo
     array = numeric[candidates[0]]
     if matlab and array.ndim == 2 and len(array) == 1 and options.time_axis is None:
         array = array.T  # MATLAB has no 1-D arrays
-    data = _frames(array, options, time_last=matlab)
-    times, fps = None, rates[0] if rates and 0 < rates[0] < np.inf else None
-    if clocks:
-        stamps = check_times(numeric[clocks[0]].ravel(), len(data))
-        if ticks := ticks_per_second(stamps):
-            times = stamps / ticks
-            fps = fps or estimate_rate(times)
-    return Recording(data, times, fps)
+    recording = _recording(array, options, time_last=matlab)
+    fps = rates[0] if rates and 0 < rates[0] < np.inf else None
+    if not clocks:
+        return recording._replace(fps=fps)
+    stamps = numeric[clocks[0]].ravel().astype(np.float64)
+    if len(stamps) != len(recording.data) or not np.isfinite(stamps).all():
+        raise ValueError(
+            f"{clocks[0]} is not one finite time for each of {len(recording.data)} frames."
+        )
+    stamps = mend_slips(stamps)
+    if (np.diff(stamps) < 0).sum() > max(len(stamps) // 20, 1):
+        raise ValueError(f"{clocks[0]} often falls. Put the frames in order.")
+    _, times, rate = time_frames(Clock(None, run_on(stamps)), fps)
+    return recording._replace(times=times, fps=fps or rate)
+
+
+def _recording(array: Array, options: Options, *, time_last: bool = False) -> Recording:
+    """Return an array's frames, with a layout where their shape and values show MediaPipe's."""
+    if array.ndim == 4 and array.shape[1] == 2 and array.size and options.time_axis in (None, 0):
+        two_hands = array.shape[2:] in ((21, 2), (21, 3))
+        data = _frames(array.reshape(len(array), -1, array.shape[3]), options)
+        if two_hands and options.skeleton is None:
+            return Recording(data, skeleton=_HANDS, names=_HANDS.joints)
+        if options.skeleton is not None:
+            return Recording(data)
+    guessed = options.source is None and options.time_axis is None and not time_last
+    if guessed and is_holistic(array):
+        return unpack(np.atleast_2d(array), options)
+    return Recording(_frames(array, options, time_last=time_last))
 
 
 def _frames(array: Array, options: Options, *, time_last: bool = False) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from skaction._body import Skeleton
 from skaction._core import Array
-from skaction.io._recording import Options, Recording, read_text
+from skaction.io._recording import Options, Recording, parsing, read_text
 
 _MOTION = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE)
 _TOKEN = re.compile(
@@ -47,7 +47,8 @@ def read_bvh(path: str, options: Options) -> Recording:
         raise ValueError(f"it {counts}, or its last is incomplete. It may be cut short.")
     if len(rows) > n_frames:
         warnings.warn(f"{path} {counts}. All are read.", stacklevel=4)
-    values = np.loadtxt(rows, ndmin=2)
+    with parsing():
+        values = np.loadtxt(rows, ndmin=2)
     body = _find_body(joints, np.ptp(values, axis=0) > 0)
     skeleton = _layout(tuple((joint.name, joints[joint.parent].name) for joint in joints[body]))
     data = np.ascontiguousarray(_positions(joints, values)[:, body])

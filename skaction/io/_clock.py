@@ -1,12 +1,11 @@
-"""Times, frame numbers and frame rates."""
+"""Times as files spell them, their units, and frame rates."""
 
 import re
 from functools import lru_cache
 
 import numpy as np
 
-from skaction._core import Array, check_memory
-from skaction.io._recording import Recording
+from skaction._core import Array
 from skaction.io._table import Table
 
 #: The names of the units of time, and their ticks in a second.
@@ -18,8 +17,21 @@ UNITS = {
     "mins?|minutes?": 1 / 60,
     "h|hrs?|hours?": 1 / 3600,
 }
+_TICKS = (1.0, 1e3, 1e6, 1e9)
 #: Times without a unit are taken in the one that gives a camera's rate. Only one can.
 _SLOWEST, _FASTEST = 5, 250
+#: Unix time in seconds, from the year 2001 to 2065.
+_FIRST_DATE, _LAST_DATE = 1e9, 3e9
+#: A step this many times the usual one has lost a frame.
+LONG_STEP = 1.6
+#: Rates this close are one rate: 29.97 and 30, or a webcam's from day to day.
+SAME_RATE = 0.02
+_DURATION = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)")
+_DATE_AND_TIME = re.compile(
+    r"(?:(?P<date>\d+[-/. ]\w+[-/. ]\d+)[T\s,_]+)?(?P<hours>\d\d?)[:.](?P<minutes>\d\d)"
+    r"(?:[:.](?P<seconds>\d\d)(?:[.,:](?P<fraction>\d+))?)?\s*(?P<half>[AP]M)?\s*(?:Z|UTC|GMT)?",
+    re.IGNORECASE,
+)
 
 
 @lru_cache(maxsize=256)
@@ -31,13 +43,23 @@ def named_ticks(name: str) -> float | None:
     return next(found, None)
 
 
-def ticks_per_second(times: Array) -> float | None:
-    """Return the scale of rising times that name no unit, or ``None`` if they count frames."""
-    step = _median(times[1:] - times[:-1]) if len(times) > 1 else 0
-    if step <= 1:
+def unix_ticks(stamp: float, step: float) -> float | None:
+    """Return the ticks in a second, if a stamp can be a date and its step at most a second."""
+    fitting = (t for t in _TICKS if _FIRST_DATE < stamp / t < _LAST_DATE and t / 2e4 < step <= t)
+    return next(fitting, None)
+
+
+def guess_ticks(stamps: Array) -> float | None:
+    """Return the scale of times that name no unit, or ``None`` if they count frames."""
+    if len(stamps) < 2:
+        return unix_ticks(stamps.item(0), 1) or 1.0
+    step = usual_step(stamps)
+    if ticks := unix_ticks(stamps.item(0), step):
+        return ticks
+    if 1e-5 < step <= 1:
         return 1.0 if step < 1 else None
-    for ticks in UNITS.values():
-        if _SLOWEST <= ticks / step <= _FASTEST:
+    for ticks in _TICKS:
+        if _SLOWEST * step <= ticks <= _FASTEST * step:
             return ticks
     raise ValueError(
         f"its times rise by {step:g} a frame, in an unknown unit. Name the column time_s, "
@@ -46,48 +68,72 @@ def ticks_per_second(times: Array) -> float | None:
 
 
 def spelt_seconds(table: Table, column: int) -> Array | None:
-    """Return the seconds of ``[hh:]mm:ss.fff``, or of ISO dates since the first; else ``None``."""
-    if column not in table.text or ":" not in table.text[column][0]:
-        return None
+    """Return the seconds of ``[hh:]mm:ss.fff``, or of dates since the first; else ``None``.
+
+    A cell that holds no time gives NaN.
+    """
+    cells = table.text[column].tolist() if column in table.text else []
+    first = next(filter(None, cells), "")
+    if _DURATION.fullmatch(first):
+        parts = [_DURATION.fullmatch(cell.replace(",", ".")) for cell in cells]
+        numbers = [part.groups("0") if part else ["nan"] * 3 for part in parts]
+        return np.array(numbers, dtype=float) @ [3600, 60, 1]
+    if re.fullmatch(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d([.,]\d+)?)? ?(Z|[-+][\d:]+)?", first):
+        import pandas as pd
+
+        iso = [cell.replace(",", ".") for cell in cells]
+        dates = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce")
+        return (dates - dates.min()).total_seconds().to_numpy()
+    if (found := _DATE_AND_TIME.fullmatch(first)) and (found["date"] or ":" in first):
+        return _local_seconds(cells)
+    return None
+
+
+def _local_seconds(cells: list[str]) -> Array:
+    """Read dates as a country writes them. Day and month are in the order that spans least time."""
     import pandas as pd
 
-    cells = pd.Series(table.text[column]).str.replace(",", ".")
-    if "-" in cells[0]:
-        dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
-        return (dates - dates.min()).dt.total_seconds().to_numpy()
-    parts = cells.str.extract(r"^(?:(\d+):)?(\d+):(\d+\.?\d*)$").astype(float)
-    return parts.fillna({0: 0}).to_numpy() @ [3600, 60, 1]
+    parts = pd.Series(cells).str.extract(f"^{_DATE_AND_TIME.pattern}$", flags=re.IGNORECASE)
+    hours, half = parts["hours"].astype(float), parts["half"].fillna("").str.upper()
+    hours = hours.where(half == "", hours % 12 + 12 * (half == "PM"))
+    seconds = (parts["seconds"].fillna("0") + "." + parts["fraction"].fillna("0")).astype(float)
+    seconds = (3600 * hours + 60 * parts["minutes"].astype(float) + seconds).to_numpy()
+    codes, dates = pd.factorize(parts["date"].ffill().bfill())
+    if len(dates) > 1:
+        readings = [pd.to_datetime(dates, format="mixed", dayfirst=first) for first in (0, 1)]
+        days = min(readings, key=lambda days: days.max() - days.min())
+        seconds = seconds + (days - days.min()).total_seconds().to_numpy()[codes]
+    return seconds - np.nanmin(seconds)
+
+
+def usual_step(stamps: Array) -> float:
+    """Return the time from one sample to the next, also where samples arrive in bursts."""
+    step = median(stamps[1:] - stamps[:-1])
+    span = min(len(stamps) // 4, 128)
+    if span > 1 and step < 0.3 * (mean := median(stamps[span:] - stamps[:-span]) / span):
+        return mean
+    return step or float(stamps.max() - stamps.min()) / (len(stamps) - 1)
 
 
 def estimate_rate(seconds: Array) -> float | None:
     """Return the frame rate of rising times, which may be rounded, jitter or skip frames."""
     if len(seconds) < 2:
         return None
-    steps = seconds[1:] - seconds[:-1]
-    # The mean of the usual steps: one of them alone is only as fine as the clock.
-    usual = steps[steps < 1.6 * _median(steps)]
-    rate = len(usual) / float(usual.sum())
+    (steps := seconds[1:] - seconds[:-1]).sort()
+    middle, short = steps.item((len(steps) - 1) // 2), steps.item(len(steps) // 50)
+    # The mean of the usual steps: one of them alone is only as fine as the clock. Jitter reaches
+    # as far above the middle as below it.
+    usual = steps[: steps.searchsorted(max(LONG_STEP * middle, 2 * middle - short))]
+    return tidy_rate(len(usual) / float(usual.sum()), seconds.item(-1) - seconds.item(0))
+
+
+def tidy_rate(rate: float, duration: float) -> float:
+    """Return a whole rate, where it would shift the last frame by under a quarter of a step."""
     off = abs(round(rate) - rate)
-    whole = off * float(seconds[-1] - seconds[0]) < 0.25 and off < 0.01 * rate
-    return round(rate, 0 if whole else 6)
+    return round(rate, 0 if off * duration < 0.25 and off < 0.01 * rate else 6)
 
 
-def fill_skipped(recording: Recording) -> Recording:
-    """Without times, insert lost frames where frame numbers skip; a constant stride is no skip."""
-    data, numbers = recording.data, recording.numbers
-    if numbers is None or recording.times is not None or numbers[-1] - numbers[0] == len(data) - 1:
-        return recording
-    offsets = (numbers - numbers[0]).astype(np.int64)
-    stride = max(int(np.gcd.reduce(offsets)), 1)
-    n_frames = int(offsets[-1]) // stride + 1
-    what = f"A recording of the frames {numbers[0]:.0f} to {numbers[-1]:.0f}"
-    check_memory(float(n_frames) * data[0].nbytes, what, "Check the frame numbers.")
-    filled = np.full((n_frames, *data.shape[1:]), np.nan)
-    filled[offsets // stride] = data
-    return recording._replace(data=filled, numbers=numbers[0] + stride * np.arange(n_frames))
-
-
-def _median(values: Array) -> float:
+def median(values: Array) -> float:
     """Return the lower median: ``np.median`` takes longer than parsing a small file."""
     (values := values.copy()).sort()
     return values.item((len(values) - 1) // 2)

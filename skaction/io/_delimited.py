@@ -4,13 +4,13 @@ import csv
 import re
 import unicodedata
 from collections import defaultdict
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import count, zip_longest
 
 import numpy as np
 
-from skaction.io._exports import EXPORTS, OPENING, describe
-from skaction.io._recording import Options, read_text
+from skaction.io._recording import Options, parsing, read_text
 from skaction.io._table import Table, cell_kind
 
 _ONLY_NUMBERS = re.compile(r"(?![0-9]+-)-?[0-9][-+.0-9eE,;|\t ]*")
@@ -18,49 +18,74 @@ _UNIT = re.compile(r"[(\[].*[)\]]|[mcuµn]?[ms]|sec(ond)?s?|px|pixels?|deg|rad|[
 _DECIMAL_COMMA = re.compile(r",(?<=[0-9],)(?=[0-9])")
 _QUOTED_CELL = re.compile(r'(?<![^,;|\t\n])"(?:[^"]|"")*+"(?![^,;|\t\n])')
 _SEPARATORS = ' \t,;|"'
+#: pandas' own name for the index that it saves without one.
+_ROW_INDEX = "Unnamed: 0"
 _Names = tuple[str, ...]
+
+
+@dataclass
+class Text:
+    """The lines of a delimited file."""
+
+    content: str
+    lines: list[str]
+    #: ``None`` for spaces.
+    separator: str | None
+
+    def cells(self, line: int) -> list[str]:
+        """Return the cells of a line, or one empty cell beyond the last line."""
+        return (_split(self.lines[line], self.separator) if line < len(self.lines) else []) or [""]
+
+    def table(self, top: int = 0, *, as_text: bool = False) -> Table:
+        """Return the table from the line ``top`` on, whatever stands above its header."""
+        if top >= len(self.lines):
+            raise ValueError("it has no rows of numbers.")
+        names, start = _find_header(
+            self.lines[top:] if top else self.lines, self.separator, as_text
+        )
+        return self.rows(names, top + start, len(self.lines), as_text=as_text)
+
+    def rows(
+        self, names: _Names, start: int, end: int, *, as_text: bool = False, markers: bool = False
+    ) -> Table:
+        """Return some lines as a table with these names, or with none."""
+        body, numbers = self.lines[start:end], np.arange(start + 1, end + 1)
+        if not all(map(str.strip, body)):
+            blank = " " if self.separator == "\t" else None
+            numbers = numbers[[bool(line.strip(blank)) for line in body]]
+            body = [self.lines[number - 1] for number in numbers]
+        table = Table(names, np.empty(0), {}, numbers, separator=self.separator, markers=markers)
+        if as_text or not _parse_plain(table, body):
+            _parse_cells(table, body)
+            table = table if as_text else table.parse()
+        if start and not names and all(re.fullmatch(r"-?\d+,\d+", line) for line in body):
+            raise ValueError(
+                f"{body[0]!r} may hold a decimal comma. Use points, or name both columns."
+            )
+        table.names = names or ("",) * table.numbers.shape[1]
+        return table
+
+
+def load_text(path: str, options: Options, *, quoted_breaks: bool = False) -> Text:
+    """Read a file's lines, and find their separator."""
+    content = unicodedata.normalize("NFC", read_text(path, options))
+    lines = _split_lines(content, quoted_breaks=quoted_breaks)
+    return Text(content, lines, _find_separator("".join(lines[-2:])))
 
 
 def read_table(path: str, options: Options, *, as_text: bool = False) -> Table:
     """Read a table, whatever its separator and decimal mark, and whatever stands above it."""
-    text = unicodedata.normalize("NFC", read_text(path, options))
-    lines = _split_lines(text, quoted_breaks=as_text)
-    separator, facts = _find_separator("".join(lines[-2:])), None
-    if (opening := OPENING.match(text)) and (program := opening.lastgroup):
-        top, export = text.count("\n", 0, opening.start(program)), EXPORTS[program]
-        below = range(top + export.n_preamble, len(lines))
-        if not (start := next((i for i in below if re.match(r'[" ]*\d', lines[i])), 0)):
-            raise ValueError("it has no rows that start with a frame's number.")
-        above = [_split(line, separator) for line in lines[top:start] if line.strip(_SEPARATORS)]
-        kept, facts = describe(export, above)
-        sections = (i for i in below if i > start and lines[i].lstrip('"')[:1].isalpha())
-        names, lines = ("",) * len(kept), lines[: next(sections, None)]
-    else:
-        names, start = _find_header(lines, separator, as_text)
-    body, numbers = lines[start:], np.arange(start + 1, len(lines) + 1)
-    if not all(map(str.strip, body)):
-        numbers = numbers[[bool(line.strip(" " if separator == "\t" else None)) for line in body]]
-        body = [lines[number - 1] for number in numbers]
-
-    table = Table(names, np.empty(0), {}, numbers, separator=separator, facts=facts)
-    if as_text or not _parse_plain(table, body):
-        _parse_cells(table, body)
-        table = table if as_text else table.parse()
-    if start and not names and all(re.fullmatch(r"-?\d+,\d+", line) for line in body):
-        raise ValueError(f"{body[0]!r} may hold a decimal comma. Use points, or name both columns.")
-    table.names = names or ("",) * table.numbers.shape[1]
-    return (table.rename(kept) if facts else table).rename(options.columns)
+    text = load_text(path, options, quoted_breaks=as_text)
+    return text.table(as_text=as_text).rename(options.columns)
 
 
 def read_cells(path: str, options: Options) -> Table:
     """Read every line that is not empty as text, with no header. Short rows get empty cells."""
-    lines = _split_lines(unicodedata.normalize("NFC", read_text(path, options)), quoted_breaks=True)
-    separator = _find_separator("".join(lines[-2:]))
-    numbers = [number for number, line in enumerate(lines, 1) if line.strip(_SEPARATORS)]
-    rows = [_split(lines[number - 1], separator) for number in numbers]
-    text = dict(enumerate(map(np.array, zip_longest(*rows, fillvalue=""))))
-    empty = np.full((len(rows), len(text)), np.nan)
-    return Table(("",) * len(text), empty, text, np.array(numbers), separator=separator)
+    text = load_text(path, options, quoted_breaks=True)
+    filled = [index for index, line in enumerate(text.lines) if line.strip(_SEPARATORS)]
+    cells = dict(enumerate(map(np.array, zip_longest(*map(text.cells, filled), fillvalue=""))))
+    empty = np.full((len(filled), len(cells)), np.nan)
+    return Table(("",) * len(cells), empty, cells, np.add(filled, 1), separator=text.separator)
 
 
 def _split_lines(text: str, *, quoted_breaks: bool) -> list[str]:
@@ -94,7 +119,8 @@ def _find_separator(sample: str) -> str | None:
 def _split(line: str, separator: str | None) -> list[str]:
     if separator is None:
         return [cell.strip('"') for cell in line.split()]
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    with parsing(csv.Error):
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
 
 
@@ -137,7 +163,7 @@ def _find_header(lines: list[str], separator: str | None, as_text: bool) -> tupl
         cells = _split(line, separator)
         digits = [cell for cell in cells if cell_kind(cell) == "number"]
         if len(digits) > 1 and digits == [*map(str, range(len(digits)))]:
-            return tuple("" if c.isdigit() else c or "index" for c in cells), start + 1
+            return tuple("" if c.isdigit() else c or _ROW_INDEX for c in cells), start + 1
     return (), start
 
 
@@ -165,16 +191,15 @@ def _read_names(above: _Names, separator: str | None, width: int) -> tuple[_Name
     while not names[-1]:
         names.pop()
     names = [f"{n} ({u.strip('()[]')})" if n and u else n for n, u in zip(names, units)]
-    return (names[0] or "index", *names[1:]), end
+    return (names[0] or _ROW_INDEX, *names[1:]), end
 
 
 def _parse_plain(table: Table, body: list[str]) -> bool:
     """Parse in C a table that holds no surprises. pandas takes four times as long on a clip."""
     separator = table.separator
-    kinds = map(cell_kind, _split(body[0], separator)) if _count(body[0], separator)[1] else ()
     # A column of text is read as a number for each of its words.
     words: dict[int, dict[str, int]]
-    words = {c: defaultdict(count().__next__) for c, kind in enumerate(kinds) if kind == "text"}
+    words = {column: defaultdict(count().__next__) for column in _text_columns(table, body[0])}
     if separator == ";" and "," in (text := "\n".join(body)):
         if "." in text:
             return False
@@ -197,7 +222,23 @@ def _parse_plain(table: Table, body: list[str]) -> bool:
         spelt = np.array(["" if word == "nan" else word.strip() for word in found])
         table.text[column], numbers[:, column] = spelt[numbers[:, column].astype(int)], np.nan
     table.numbers = numbers[:, :width]
+    if blank := [column for column, cells in table.text.items() if not cells[0]]:
+        table.parse(blank)
     return True
+
+
+def _text_columns(table: Table, first_row: str) -> list[int]:
+    """Return the columns that start with text, and a named last one that starts empty.
+
+    That is where a label usually stands, which is empty until the first action.
+    """
+    separator, n_names = table.separator, len(table.names)
+    ends_empty = bool(separator and any(table.names) and first_row.endswith(separator))
+    if not ends_empty and not _count(first_row, separator)[1]:
+        return []
+    cells = _split(first_row, separator)
+    late = [n_names - 1] if ends_empty and len(cells) == n_names and cells[-2] else []
+    return [column for column, cell in enumerate(cells) if cell_kind(cell) == "text"] + late
 
 
 def _spell_nan(separator: str | None, line: str) -> str:
@@ -214,7 +255,9 @@ def _parse_cells(table: Table, body: list[str]) -> None:
     width = len(table.names) or max(len(rows[0]) - (not any(row[-1] for row in rows)), 1)
     for index, row in enumerate(rows):
         short = width - len(row)
-        lost = table.facts and len(row) % 3 == 2  # after frame and time, last markers are left off
+        lost = (
+            table.markers and len(row) % 3 == 2
+        )  # after frame and time, last markers are left off
         if any(row[width:]) or (any(row) and short > 0 and not lost):
             raise ValueError(
                 f"{table.place(index)} has {len(row)} cells, but the lines above have {width}. "

@@ -2,8 +2,6 @@
 
 import mimetypes
 import os
-import re
-import statistics
 import warnings
 from collections import Counter
 from typing import Any
@@ -13,20 +11,20 @@ from sklearn.utils import Bunch
 from tqdm.auto import tqdm
 
 from skaction._body import name_key
-from skaction._core import Array, as_object_array, check_choice, check_number, run_tasks, stop_flag
+from skaction._core import as_object_array, check_choice, check_number, run_tasks, stop_flag
 from skaction.io._joints import natural_key
+from skaction.io._json import OPENPOSE_FRAME
+from skaction.io._labels import find_spans
 from skaction.io._mediapipe import find_model
-from skaction.io._pattern import Match, PathPattern
+from skaction.io._pattern import Match, PathPattern, join_takes
+from skaction.io._rates import at_one_rate
 from skaction.io._read import read_path
-from skaction.io._recording import Options, Path, Recording, naming
+from skaction.io._recording import Options, Path, Recording
+from skaction.io._sources import SOURCES
 from skaction.io._video import VIDEOS
-from skaction.preprocessing import resample
 
-#: Rates this close are one rate: 29.97 and 30, or a webcam's from day to day.
-_SAME_RATE = 0.02
 _MANY_FILES = 1000
 _ALIKE = "Give every file the same joints or features, in one unit."
-_OPENPOSE_FRAME = re.compile(r"_[0-9]{12}_keypoints\.json$")
 
 
 def load_folder(
@@ -45,11 +43,13 @@ def load_folder(
     Parameters
     ----------
     path : path
+        The folder.
     pattern : str
         The path of a recording below it, in any letter case, such as
         ``"{label}/{subject}_*.csv"``. ``*`` is any text in a name, and ``**/`` any folders.
         ``{subject:d}`` takes only digits, and ``{subject:w}`` only letters and digits. For
-        OpenPose, the pattern describes each video's folder.
+        OpenPose, the pattern describes each video's folder. Numbered ``.npy`` files of single
+        MediaPipe frames are joined into takes.
     fps : float, optional
         The rate to bring all recordings to. Without it, mixed rates are refused. If no file
         states a rate, they are taken to have this one.
@@ -62,15 +62,23 @@ def load_folder(
     verbose : int, optional
         Whether to show progress. By default it shows from 1,000 files on, or after two seconds.
     **options
-        Passed to :func:`read_recording`.
+        Passed to :func:`read_recording`, such as ``source``, ``skeleton``, ``columns``,
+        ``background`` or, for videos, ``space``.
 
     Returns
     -------
     Bunch
         ``data``, ``target`` (indices into ``target_names``), ``groups`` (subjects, as integers if
         all are digits), ``filenames``, ``people``, ``skeleton``, ``names`` and ``fps``, each
-        ``None`` where unknown. ``fields`` has the text of every field of the pattern. ``skipped``
-        lists each file that was not loaded; a warning names those that could be recordings.
+        ``None`` where unknown. ``segments`` lists each recording's ``(label, start, end)`` in
+        frames, where tables have a label column. ``fields`` has the text of every field of the
+        pattern. ``skipped`` lists each file that was not loaded; a warning names those that could
+        be recordings.
+
+    See Also
+    --------
+    read_recording : Read one recording.
+    skaction.preprocessing.resample : Bring one recording to another frame rate.
 
     Examples
     --------
@@ -85,14 +93,17 @@ def load_folder(
     (['bow', 'wave', 'wave'], [2, 1, 2])
     """
     checked = Options(**options, verbose=None if verbose else verbose)
+    check_choice(checked.source, "source", (None, *SOURCES))
     check_choice(on_error, "on_error", ("raise", "skip"))
     for name, rate in {"fps": fps, "from_fps": from_fps}.items():
         if rate is not None:
             check_number(rate, name, low=0, above=True)
     described = PathPattern(os.fspath(pattern))
     matches, skipped = _find(os.path.expanduser(path), described)
+    matches = matches if checked.source == "numpy" else join_takes(matches)
 
-    if any(match.path.rpartition(".")[2].lower() in VIDEOS for match in matches):
+    suffixes = {match.path.rpartition(".")[2].lower() for match in matches}
+    if checked.source == "video" or suffixes.intersection(VIDEOS):
         checked.model = find_model(checked.model)
         n_jobs = -1 if n_jobs is None and not callable(checked.model) else n_jobs
     checked.stop = None if n_jobs in (None, 1) else stop_flag()
@@ -100,7 +111,7 @@ def load_folder(
 
     def read(match: Match) -> dict[str | None, Recording]:
         try:
-            return read_path(match.path, checked, folder=match.folder)
+            return read_path(match.path, checked, folder=match.folder, frames=match.frames)
         except (ValueError, OSError) as error:
             faults[match.path] = str(error)
             return {}
@@ -120,17 +131,19 @@ def load_folder(
 
     filenames = [match.path for match in loaded]
     model = _conform(recordings, filenames)
-    data, fps = _at_one_rate(recordings, filenames, fps, from_fps)
+    recordings, fps = at_one_rate(recordings, filenames, fps, from_fps)
+    segments = find_spans([recording.labels for recording in recordings], checked.background)
     fields = {name: [match.fields[name] for match in loaded] for name in described.fields}
     labels = sorted(dict.fromkeys(fields.get("label", ())), key=natural_key)
     codes = {label: code for code, label in enumerate(labels)}
     subjects = fields.get("subject")
     numbered = subjects is not None and all(map(str.isdecimal, subjects))
     return Bunch(
-        data=as_object_array(data),
+        data=as_object_array(recording.data for recording in recordings),
         target=np.array([*map(codes.get, fields["label"])]) if labels else None,
         groups=subjects and np.array([*map(int, subjects)] if numbered else subjects),
         target_names=np.array(labels) if labels else None,
+        segments=None if segments.count(None) == len(segments) else as_object_array(segments),
         skeleton=model.skeleton,
         fps=fps,
         filenames=np.array(filenames),
@@ -148,7 +161,7 @@ def _find(root: str, pattern: PathPattern) -> tuple[list[Match], list[str]]:
     if not matches:
         held = _some([os.path.relpath(other, root) for other in others]) or " nothing."
         raise FileNotFoundError(f"No file in {root} matches {pattern.pattern!r}. It holds:{held}")
-    if _OPENPOSE_FRAME.search(matches[0].path):
+    if OPENPOSE_FRAME.search(matches[0].path):
         raise ValueError(f"{matches[0].path} is a single frame of OpenPose. Match its folder.")
     media = ("video", "image", "audio")
     if strays := [n for n in others if not str(mimetypes.guess_type(n)[0]).startswith(media)]:
@@ -187,34 +200,3 @@ def _conform(recordings: list[Recording], filenames: list[str]) -> Recording:
             raise ValueError(f"{filename} is in {recording.unit}, {example} in {unit}. {_ALIKE}")
         recordings[index] = recording._replace(data=data)
     return model
-
-
-def _at_one_rate(
-    recordings: list[Recording], filenames: list[str], fps: float | None, from_fps: float | None
-) -> tuple[list[Array], float | None]:
-    # A single frame has any rate.
-    rates = {n: r.fps or from_fps for n, r in zip(filenames, recordings) if len(r.data) > 1}
-    known = {name: rate for name, rate in rates.items() if rate is not None}
-    if not known:
-        return [recording.data for recording in recordings], fps and float(fps)
-    for name in (name for name in rates if name not in known):
-        raise ValueError(f"{name} states no frame rate, but {min(known)} does. Pass from_fps=.")
-    asked = fps is not None
-    if fps is None:
-        slow, fast = min(known, key=known.__getitem__), max(known, key=known.__getitem__)
-        if known[fast] > known[slow] * (1 + _SAME_RATE):
-            raise ValueError(
-                f"The frame rates are mixed: {slow} has {known[slow]:.4g} fps, and {fast} has "
-                f"{known[fast]:.4g}. Pass fps= to bring all files to one rate."
-            )
-        fps = statistics.median_low(known.values())
-    data = []
-    for recording, filename in zip(recordings, filenames):
-        frames, times, rate = recording.data, recording.times, known.get(filename, fps)
-        uneven = times is not None and abs((times[1:] - times[:-1]) * rate - 1).max(initial=0) > 0.5
-        if uneven or (asked and rate != fps):
-            clock = np.arange(len(frames)) / rate if times is None else times
-            with naming(filename, f"{fps:g} frames a second"):
-                frames = resample(frames, times=clock, fps=fps)
-        data.append(frames)
-    return data, float(fps)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from skaction._core import Array
-from skaction.io._people import sizes
+from skaction.io._linking import sizes
 from skaction.io._recording import Model
 
 if TYPE_CHECKING:

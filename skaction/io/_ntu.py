@@ -4,7 +4,7 @@ import numpy as np
 
 from skaction._body import LAYOUTS
 from skaction.io._joints import mark_lost
-from skaction.io._recording import Options, Recording, read_text
+from skaction.io._recording import Options, Recording, parsing, read_text
 
 _SKELETON = LAYOUTS["kinect_v2"]
 _N_JOINTS = len(_SKELETON.joints)
@@ -35,7 +35,8 @@ def read_ntu(path: str, options: Options) -> Recording:
         raise ValueError("nobody is tracked in any frame.")
     if cursor != len(lines) or len(joints[-1].split()) < 12:
         raise ValueError(f"it does not end with its {n_frames} frames. It may be cut short.")
-    values = np.loadtxt(joints, usecols=(0, 1, 2, 11)).reshape(-1, _N_JOINTS, 4)
+    with parsing():
+        values = np.loadtxt(joints, usecols=(0, 1, 2, 11)).reshape(-1, _N_JOINTS, 4)
     points = mark_lost(values[..., :3], values[..., 3], options)
     order = {body: index for index, body in enumerate(dict.fromkeys(bodies))}
     ids = np.array(bodies if str(options.person) in order else [order[body] for body in bodies])

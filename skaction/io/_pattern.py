@@ -3,7 +3,13 @@
 import os
 import re
 import unicodedata
+from collections import defaultdict
+from contextlib import suppress
 from typing import NamedTuple
+
+from skaction.io._arrays import load_array
+from skaction.io._holistic import FRAME_SHAPES
+from skaction.io._joints import LAST_NUMBER
 
 _PART = re.compile(r"(\{[^{}]*\}|\*\*/|\*|\?)")
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*", "?": "[^/]"}
@@ -17,6 +23,8 @@ class Match(NamedTuple):
     path: str
     fields: dict[str, str]
     folder: bool
+    #: The files of a take that is saved as an array for each frame.
+    frames: tuple[str, ...] = ()
 
 
 class PathPattern:
@@ -87,5 +95,38 @@ class PathPattern:
         return re.compile(regex, re.IGNORECASE)
 
 
+def join_takes(matches: list[Match]) -> list[Match]:
+    """Make one match of the numbered ``.npy`` files that have the shape of a single frame."""
+    if not matches[0].path.lower().endswith(".npy") or not _is_frame(matches[0].path):
+        return matches
+    takes = defaultdict(list)
+    for match in matches:
+        folder, name = os.path.split(match.path)
+        numbered = LAST_NUMBER.fullmatch(name) if name.lower().endswith(".npy") else None
+        stem = os.path.join(folder, numbered[1]).rstrip("/\\_-. ") if numbered else match.path
+        takes[stem, match.fields.get("label"), match.fields.get("subject")].append(match)
+    joined = []
+    for (stem, *_), files in takes.items():
+        paths = tuple(match.path for match in files)
+        if len(paths) > 1 and all(map(_is_frame, paths[:3])):
+            joined.append(Match(stem, files[0].fields, False, paths))
+        else:
+            joined += files
+    return joined
+
+
+def _is_frame(path: str) -> bool:
+    with suppress(ValueError, OSError):  # the reader will say what is wrong with it
+        return load_array(path).shape in FRAME_SHAPES
+    return False
+
+
 def _is_recording(entry: os.DirEntry[str]) -> bool:
-    return not entry.is_dir() or any(n.lower().endswith(".json") for n in os.listdir(entry.path))
+    """Tell a file, or a folder with a file for each frame, from a folder to look into."""
+    if not entry.is_dir():
+        return True
+    names = [name.lower() for name in os.listdir(entry.path)]
+    if any(name.endswith(".json") for name in names):
+        return True
+    arrays = [n for n in os.listdir(entry.path) if n.lower().endswith(".npy") and n[0] != "."]
+    return bool(arrays) and all(_is_frame(os.path.join(entry.path, name)) for name in arrays[:3])

@@ -1,9 +1,7 @@
 """What every reader takes and returns, and how its faults are told."""
 
-import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,6 +11,8 @@ from skaction._core import Array, check_number
 Path: TypeAlias = str | os.PathLike[str]
 #: All of a table's column names, or new names by old name or position; ``None`` leaves one out.
 Columns: TypeAlias = Sequence[str | None] | Mapping[str | int, str | None] | None
+#: The labels that mean no action.
+Background: TypeAlias = str | int | Sequence[str | int] | None
 #: MediaPipe's model file, or a callable from an image to keypoints.
 Model: TypeAlias = Path | Callable[[Array], Any] | None
 
@@ -33,6 +33,8 @@ class Options:
     space: str = "image"
     cache: bool = True
     verbose: int | None = None
+    source: str | None = None
+    background: Background = None
 
     def __post_init__(self) -> None:
         self.skeleton = None if self.skeleton is None else Skeleton.named(self.skeleton)
@@ -60,6 +62,10 @@ class Recording(NamedTuple):
     #: each row's frame, and whom it shows if the file says.
     frames: Array | None = None
     ids: Array | None = None
+    #: Whether ``numbers`` count a video's frames from 0, so that missing first ones are lost.
+    from_zero: bool = False
+    #: Each row's action as text, where the file has a column for it.
+    labels: Array | None = None
 
 
 def read_text(path: str, options: Options) -> str:
@@ -69,24 +75,47 @@ def read_text(path: str, options: Options) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-@contextmanager
-def naming(source: str, what: str) -> Iterator[None]:
-    """Name the source in whatever goes wrong, and say in plain words what is wrong with it."""
-    try:
-        yield
-    except Exception as error:  # the parsers of damaged files raise all kinds
-        if isinstance(error, ImportError) or (isinstance(error, OSError) and error.filename):
-            raise
+class naming:
+    """Within it, say which source is at fault. Errors of programming pass as they are."""
+
+    def __init__(self, source: str, what: str) -> None:
+        self.source, self.what = source, what
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        unnamed = isinstance(error, OSError) and not error.filename
+        if not unnamed and not isinstance(error, ValueError | MemoryError):
+            return
         cause = str(error)
-        if os.path.isfile(source) and not os.path.getsize(source):
+        if os.path.isfile(self.source) and not os.path.getsize(self.source):
             cause = "it is empty."
         elif isinstance(error, UnicodeError):
             cause = f"it is not text in this encoding ({error}). Save as UTF-8, or pass encoding=."
-        elif "allow_pickle" in cause:
-            cause = "it holds pickled objects, which can run code. Save an array of numbers."
-        elif isinstance(error, KeyError):
-            cause = f"an entry lacks {cause}."
-        elif isinstance(error, json.JSONDecodeError) or not cause.endswith((".", "=")):
-            cause = f"{cause or type(error).__name__}. It may be cut short, or in another format."
-        kind = MemoryError if isinstance(error, MemoryError) else ValueError
-        raise kind(f"{source} cannot be read as {what}: {cause}") from error
+        named = MemoryError if isinstance(error, MemoryError) else ValueError
+        raise named(f"{self.source} cannot be read as {self.what}: {cause}") from error
+
+
+class parsing:
+    """Put it around a library's parser alone, to take that parser's errors for a damaged file.
+
+    They are ``ValueError``, ``EOFError``, ``OSError`` without a file's name, and the ``kinds``.
+    """
+
+    def __init__(self, *kinds: type[Exception]) -> None:
+        self.kinds = (ValueError, EOFError, OSError, *kinds)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, self.kinds) or getattr(error, "filename", None):
+            return
+        if "allow_pickle" in (cause := str(error) or type(error).__name__):
+            raise ValueError(
+                "it holds pickled objects, which can run code. Save numbers."
+            ) from error
+        raise ValueError(
+            f"{cause.rstrip('.')}. It may be cut short, or in another format."
+        ) from error

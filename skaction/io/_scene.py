@@ -3,23 +3,26 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from skaction._body import MIN_CONFIDENCE
 from skaction._core import Array, check_choice, check_memory, check_number
 from skaction._scenes import Entity, Scene
-from skaction.io._delimited import read_table
-from skaction.io._recording import Columns, Options, naming
+from skaction.io._exports import read_export
+from skaction.io._recording import Columns, Options, Path, naming
 from skaction.io._table import Table
 from skaction.io._tracks import Settings, Track, read_tracks
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 
 def read_scene(
-    *tables: Any,
+    *tables: "Path | DataFrame",
     fps: float,
-    labels: Mapping[Any, str] | None = None,
+    labels: Mapping[int, str] | Mapping[str, str] | None = None,
     classes: Mapping[int, str] | Sequence[str] | None = None,
     anchor: str | None = None,
     up: str | None = None,
@@ -37,6 +40,7 @@ def read_scene(
     Parameters
     ----------
     *tables : path or DataFrame
+        The tables. They share one clock and one unit of length.
     fps : float
         The video's frame rate.
     labels : dict, optional
@@ -46,14 +50,26 @@ def read_scene(
         file is used otherwise.
     anchor : {"corner", "center"}, optional
         Whether ``x, y`` beside a width and height is a box's top left corner or its centre.
-    up, scale : optional
-        As for :class:`~skaction.Scene`.
-    min_confidence, columns, encoding : optional
-        As for :func:`read_recording`.
+    up : str, optional
+        The direction that points up, as for :class:`~skaction.Scene`.
+    scale : float, optional
+        The unit of length, as for :class:`~skaction.Scene`.
+    min_confidence : float, default=0.2
+        A row or a joint below it is hidden.
+    columns : list or dict, optional
+        New names for columns, as for :func:`read_recording`.
+    encoding : str, default="utf-8-sig"
+        The encoding of the files.
 
     Returns
     -------
     Scene
+        An entity for each joint and each tracked object.
+
+    See Also
+    --------
+    read_recording : Read one person's joints, or a sensor's values.
+    skaction.graphs.mark_active : Derive the objects in use from the hands.
 
     Examples
     --------
@@ -81,7 +97,7 @@ def read_scene(
             raise TypeError(f"Table {index} is a {type(source).__name__}, not a path or DataFrame.")
         name = os.path.expanduser(source) if is_path else f"Table {index}"
         with naming(name, "a tracker's table"):
-            table = read_table(name, settings.options) if is_path else Table.from_frame(source)
+            table = read_export(name, settings.options) if is_path else Table.from_frame(source)
             table = table if is_path else table.rename(columns).parse()
             found, start = read_tracks(table.without_empty_rows(), name, settings)
         tracks += found
@@ -101,7 +117,7 @@ def _entities(tracks: list[Track], start: int) -> Iterator[Entity]:
     what = f"A scene of {len(tracks)} entities over {n_frames} frames"
     check_memory(100.0 * n_frames * len(tracks), what, "Check that the tables share one clock.")
 
-    def spread(values: Array | None, frames: Array, fill: Any) -> Array | None:
+    def spread(values: Array | None, frames: Array, fill: float) -> Array | None:
         if values is None:
             return None
         whole = np.full((n_frames, *values.shape[1:]), fill)

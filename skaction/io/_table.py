@@ -1,15 +1,23 @@
 """A table of numbers and text that knows where each cell came from."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from skaction._core import Array
 from skaction.io._recording import Columns
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+#: It completes "line 2 and line 5 hold the same ...".
+TELL_APART = (
+    "frame. With columns=, name the column that tells the rows apart 'person' or 'joint', or leave "
+    "the clock out to take each row as a frame. Keep one recording in a file."
+)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none"}
@@ -27,11 +35,18 @@ class Table:
     lines: Array
     row_word: str = "line"
     separator: str | None = None
-    #: The ``fps`` and ``unit`` that a known program's header states; ``None`` for other tables.
-    facts: dict[str, Any] | None = None
+    #: What a known program's header states.
+    fps: float | None = None
+    unit: str | None = None
+    #: Whether every vector is the position of a marker, named ``subject:marker axis``.
+    markers: bool = False
+    #: Whether its frame numbers count a video's frames from 0.
+    from_zero: bool = False
+    #: The names that the user gave, which their columns' behaviour does not overrule.
+    vouched: frozenset[str] = frozenset()
 
     @classmethod
-    def from_frame(cls, frame: Any) -> "Table":
+    def from_frame(cls, frame: "DataFrame") -> "Table":
         """Take the columns of a DataFrame, and its index where that is named."""
         frame = frame.reset_index(drop=all(name is None for name in frame.index.names))
         names = tuple(name if isinstance(name, str) else "" for name in frame.columns)
@@ -64,7 +79,7 @@ class Table:
         return self
 
     def rename(self, columns: Columns) -> "Table":
-        """Apply the user's ``columns=``."""
+        """Give columns new names, or leave them out, as the user's ``columns=`` does."""
         if columns is None:
             return self
         if not isinstance(columns, Mapping):
@@ -74,8 +89,13 @@ class Table:
         new = {k.strip().casefold() if isinstance(k, str) else k: v for k, v in columns.items()}
         names = [new.get(i, new.get(name.casefold(), name)) for i, name in enumerate(self.names)]
         kept = {column: name for column, name in enumerate(names) if name is not None}
-        text = {i: self.text[column] for i, column in enumerate(kept) if column in self.text}
-        return replace(self, names=(*kept.values(),), numbers=self.numbers[:, [*kept]], text=text)
+        return replace(
+            self,
+            names=tuple(kept.values()),
+            numbers=self.numbers[:, list(kept)],
+            text={i: self.text[column] for i, column in enumerate(kept) if column in self.text},
+            vouched=self.vouched | set(filter(None, new.values())),
+        )
 
     def take(self, rows: Array) -> "Table":
         """Return some rows, by a mask or by their indices."""
@@ -89,13 +109,30 @@ class Table:
         words = [cells != "" for cells in self.text.values()]
         return self.take(np.any([~np.isnan(self.numbers).all(axis=1), *words], axis=0))
 
-    def values(self, columns: Any) -> Array:
+    def values(self, columns: int | Sequence[int] | Array) -> Array:
         """Return the numbers in a column or an array of columns, or name the cell that is none."""
         for column in self.text.keys() & np.ravel(columns).tolist() if self.text else ():
             out = f"columns={{{self.names[column] or int(column)!r}: None}}"
             fault = f"no plain number. Empty it if it is lost, or leave the column out with {out}."
-            self.require(np.array([*map(cell_kind, self.text[column])]) != "text", column, fault)
+            self.require(~self.is_text(column), column, fault)
         return self.numbers.take(columns, axis=1)
+
+    def is_text(self, column: int) -> Array:
+        """Tell for each cell of a column of text whether it is neither a number nor empty."""
+        return np.array([cell_kind(cell) == "text" for cell in self.text[column].tolist()])
+
+    def varies(self, column: int | None) -> bool:
+        """Tell whether a column is there, and holds more than one value."""
+        if column is None:
+            return False
+        cells = self.text[column] if column in self.text else np.nan_to_num(self.numbers[:, column])
+        return bool((cells != cells[0]).any())
+
+    def codes(self, column: int | None) -> Array:
+        """Return a number from 0 for each of a column's values; without a column, zeros."""
+        if column is None:
+            return np.zeros(len(self.numbers), np.intp)
+        return np.unique(self.text.get(column, self.numbers[:, column]), return_inverse=True)[1]
 
     def labels(self, column: int) -> Array:
         """Return a column as text, ``""`` where it is empty."""
@@ -104,7 +141,7 @@ class Table:
         values, codes = np.unique(self.numbers[:, column], return_inverse=True)
         return np.array(["" if np.isnan(value) else f"{value:.17g}" for value in values])[codes]
 
-    def require(self, valid: Any, column: int, fault: str) -> None:
+    def require(self, valid: Array, column: int, fault: str) -> None:
         """Name a column's first cell that is not valid."""
         if not valid.all():
             row, name = int(np.argmin(valid)), self.names[column] or int(column)

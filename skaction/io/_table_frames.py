@@ -1,23 +1,27 @@
 """From a table, with a row a frame or a row a frame and joint, to a recording."""
 
 import re
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from skaction._core import Array, check_memory
-from skaction.io._clock import estimate_rate, named_ticks, spelt_seconds, ticks_per_second
-from skaction.io._columns import Header, plain_name, read_header
-from skaction.io._delimited import read_table
+from skaction.io._behaviour import judge_columns, name_counter, refuse_interleaved
+from skaction.io._columns import Header, plain_name
+from skaction.io._exports import read_export
 from skaction.io._joints import arrange, in_layout, mark_lost, shape_frames
 from skaction.io._people import by_subject
 from skaction.io._recording import Options, Recording
-from skaction.io._table import Table
-
-_TELL_APART = (
-    "With columns=, name the column that tells the rows apart 'person' or 'joint', or leave the "
-    "clock out to take each row as a frame. Keep one recording in a file."
+from skaction.io._table import TELL_APART, Table
+from skaction.io._table_clock import (
+    Clock,
+    group_frames,
+    order_frames,
+    read_clock,
+    rises,
+    time_frames,
 )
+
 #: Confidences in words, as Kinect and Azure Kinect give them.
 _STATES = {"tracked": 2.0, "inferred": 1, "not_tracked": 0, "nottracked": 0, "true": 1, "false": 0}
 _STATES |= {"high": 3, "medium": 2, "low": 1, "none": 0, "": np.nan}
@@ -25,75 +29,82 @@ _STATES |= {"high": 3, "medium": 2, "low": 1, "none": 0, "": np.nan}
 
 def read_delimited(path: str, options: Options) -> Recording:
     """Read a text file of cells."""
-    table = read_table(path, options)
+    table = read_export(path, options)
     named = options.columns is not None or any(table.names)
-    return table_recording(table if named else _name_counter(table), options)
+    return table_recording(table if named else name_counter(table), options)
 
 
 def table_recording(table: Table, options: Options) -> Recording:
     """Return the recording that a table holds."""
-    header = read_header(table.names, bool(table.facts))
-    roles = header.roles
-    joint = roles.get("joint", roles.get("id") if header.joints == ("",) else None)
-    person = roles.get("person", None if joint == roles.get("id") else roles.get("id"))
-    if "frame" not in roles and "time" not in roles:
-        if "joint" in roles or ("person" in roles and len(set(table.labels(roles["person"]))) > 1):
-            raise ValueError("it has rows for joints or people, but no frame or time column.")
-        return _wide(table, header, options)
-
-    table = table.without_empty_rows()
-    numbers, seconds = read_clock(table, roles)
-    clock = np.asarray(seconds if numbers is None else numbers)
-    first: Any = slice(None)
-    if (options.person is None or person is None) and (clock[1:] > clock[:-1]).all():
-        recording = _wide(table, header, options)
+    header, clock = judge_columns(table), Clock(None)
+    if header.frame is not None or header.clocks:
+        table = table.without_empty_rows()
+        clock = read_clock(table, header)
+    if _has_several_rows_a_frame(table, header, clock, options):
+        recording, clock = _read_groups(table, header, clock, options)
     else:
-        _, first, frames = np.unique(clock, return_index=True, return_inverse=True)
-        ids = None if person is None else table.labels(person)
-        rows, bodies = first, frames
-        if ids is not None:
-            keys = frames * len(ids) + np.unique(ids, return_inverse=True)[1]
-            _, rows, bodies = np.unique(keys, return_index=True, return_inverse=True)
-        if joint is None or len(header.joints) != 1:
-            table.refuse_repeats(bodies, f"frame. {_TELL_APART}")
-            recording = _wide(table.take(rows), header, options)
-        else:
-            recording = _long(table, header, joint, bodies, options)
-        if ids is not None:
-            recording = recording._replace(frames=frames[rows], ids=ids[rows])
-    numbers, fps = None if numbers is None else numbers[first], recording.fps
-    if seconds is not None:
-        seconds = seconds[first]
-        for late in () if numbers is None else np.flatnonzero(seconds[1:] <= seconds[:-1]):
-            raise ValueError(
-                f"the time does not rise at {table.take(first).place(late + 1)}. Correct it, or go "
-                f"by frame numbers with columns={{{table.names[roles['time']]!r}: None}}."
-            )
-        rate = estimate_rate(seconds) or fps
-        fps = fps if fps and rate and abs(rate / fps - 1) < 0.02 else rate  # times may be rounded
-    return recording._replace(times=seconds, fps=fps, numbers=numbers)
+        if header.others or table.text:
+            refuse_interleaved(table, header)
+        table, clock = order_frames(table, header, clock)
+        recording = _read_frames(table, header, options)
+    numbers, times, fps = time_frames(clock, table.fps)
+    return recording._replace(
+        times=times,
+        fps=fps,
+        unit=table.unit or header.unit,
+        numbers=numbers,
+        from_zero=table.from_zero,
+        labels=_labels(table, header) if recording.labels is None else recording.labels,
+    )
 
 
-def read_clock(table: Table, roles: dict[str, int]) -> tuple[Array | None, Array | None]:
-    """Return each row's frame number and time in seconds, where the table has them."""
-    frames = None
-    if (column := roles.get("frame")) is not None:
-        image = r"\D+(\d+)(\.\w+)?|(\d+)\.[a-z]+"  # such as frame_0012.jpg
-        found = [re.fullmatch(image, cell) for cell in table.text.get(column, ())]
-        digits = [float(match[1] or match[3]) for match in found if match]
-        frames = np.array(digits) if found and all(found) else table.values(column)
-        table.require(frames % 1 == 0, column, "no frame number. Correct it, or remove the row.")
-    if (column := roles.get("time")) is None:
-        return frames, None
-    spelt = spelt_seconds(table, column)
-    times = table.values(column) if spelt is None else spelt - np.fmin.reduce(spelt)
-    table.require(np.isfinite(times), column, "no time. Correct it, or remove the row.")
-    rising = times if (times[1:] > times[:-1]).all() else np.unique(times)
-    ticks = 1 if spelt is not None else named_ticks(table.names[column]) or ticks_per_second(rising)
-    return (frames, times / ticks) if ticks else (times.round() if frames is None else frames, None)
+def _has_several_rows_a_frame(table: Table, header: Header, clock: Clock, options: Options) -> bool:
+    """Tell whether the rows are to be told apart by their joint or their person."""
+    if header.joint is None and header.person is None:
+        return False
+    joints, people = table.varies(header.joint), table.varies(header.person)
+    if (values := clock.stamps if clock.numbers is None else clock.numbers) is None:
+        if not header.vague_ids and (header.joint is not None or people):
+            raise ValueError("it has rows for joints or people, but no frame or time column.")
+        return False
+    if header.person is not None and options.person is not None:
+        return True
+    if rises(values):  # but a bystander may stand in for the person in some frames
+        tracked = people and len(header.joints) > 1 and not header.sensor
+        return not header.vague_ids and (joints or tracked)
+    if header.vague_ids and np.ptp(values):
+        ids = table.codes(header.person if header.joint is None else header.joint)
+        if ids.max() + 1 == len(ids):
+            return False  # a database's id of each row
+    return joints or people or (header.person is not None and table.labels(header.person)[0] == "")
 
 
-def _wide(table: Table, header: Header, options: Options) -> Recording:
+def _read_groups(
+    table: Table, header: Header, clock: Clock, options: Options
+) -> tuple[Recording, Clock]:
+    """Return a row for each person in each frame, and the clock of the frames."""
+    long = header.joint is not None and len(header.joints) == 1
+    people = table.codes(header.person)
+    timed_joint = header.joint if long and clock.numbers is None else None
+    clock, frames = group_frames(table, clock, people * len(people) + table.codes(timed_joint))
+    ids = None if header.person is None else table.labels(header.person)
+    if ids is not None and not long:  # each row without an id is somebody else
+        people = np.where(ids == "", len(ids) + np.arange(len(ids)), people)
+    keys = frames * (people.max() + 1) + people
+    _, rows, bodies = np.unique(keys, return_index=True, return_inverse=True)
+    if long:
+        recording = _read_joints(table, header, bodies, options)
+    else:
+        table.refuse_repeats(bodies, TELL_APART)
+        recording = _read_frames(table.take(rows), header, options)
+    labels = _labels(table, header)
+    recording = recording._replace(labels=None if labels is None else labels[rows])
+    if ids is not None:
+        recording = recording._replace(frames=frames[rows], ids=ids[rows])
+    return recording, clock
+
+
+def _read_frames(table: Table, header: Header, options: Options) -> Recording:
     """Return a frame for each row: of joints where the names say so, else of features."""
     coordinates, bare = header.coordinates, header.joints == ("",)
     if coordinates is not None:
@@ -101,13 +112,13 @@ def _wide(table: Table, header: Header, options: Options) -> Recording:
         # A bare x, y, z is a position only if z stays positive, as a depth or a height does.
         signed = bare and scores is None and (points[points.any(axis=-1), 2:] <= 0).any()
         points = points if header.sensor or signed else mark_lost(points, scores, options)
-        if table.facts:
+        if table.markers:
             markers = tuple(table.names[column][:-2] for column in coordinates[:, 0])
-            return in_layout(by_subject(Recording(points, names=markers, **table.facts)), options)
-        order, names, layout = arrange(header.joints, points.shape[2], options.skeleton)
-        if layout or scores is not None or not (bare or _measured(table, header.spare)):
+            return in_layout(by_subject(Recording(points, names=markers)), options)
+        order, names, layout, whole = arrange(header.joints, points.shape[2], options.skeleton)
+        if whole or scores is not None or not (bare or _measured(table, header.spare)):
             return Recording(points.take(order, axis=1), skeleton=layout, names=names)
-    elif table.facts:
+    elif table.markers:
         raise ValueError("its header does not give each marker's axes. Export it again.")
     elif header.absent and (header.confidence is not None or len(header.joints) > 4):
         raise ValueError(
@@ -120,26 +131,27 @@ def _wide(table: Table, header: Header, options: Options) -> Recording:
     if coordinates is not None:
         places = np.searchsorted(columns, np.sort(coordinates) if bare else coordinates)
         data[:, places], columns[places] = points, coordinates
-    features = tuple(table.names[column].casefold() for column in columns)
+    features = tuple([table.names[column].casefold() for column in columns.tolist()])
     if options.skeleton is None and all(features):
         return Recording(data, names=features)
     return Recording(shape_frames(data, options))
 
 
-def _long(table: Table, header: Header, joint: int, bodies: Array, options: Options) -> Recording:
+def _read_joints(table: Table, header: Header, bodies: Array, options: Options) -> Recording:
     """Return a frame for each body, from rows that each hold one joint of one."""
-    cells = table.labels(joint).tolist()
+    assert header.joint is not None and header.coordinates is not None
+    cells = table.labels(header.joint).tolist()
     labels: dict[str, int] = {}
     codes = {cell: labels.setdefault(cell.casefold(), len(labels)) for cell in dict.fromkeys(cells)}
     joints = np.fromiter(map(codes.__getitem__, cells), np.intp, len(cells))
-    table.refuse_repeats(bodies * len(labels) + joints, f"joint of a frame. {_TELL_APART}")
+    table.refuse_repeats(bodies * len(labels) + joints, f"joint of a {TELL_APART}")
     values, given = table.values(header.coordinates)[:, 0], _scores(table, header)
     shape = (int(bodies.max()) + 1, len(labels))
     check_memory(32.0 * shape[0] * shape[1], "Its frames", "Check which column names the joint.")
     points, scores = np.full((*shape, values.shape[1]), np.nan), np.zeros(shape)
     points[bodies, joints], scores[bodies, joints] = values, 1 if given is None else given[:, 0]
     labels.pop("", None)  # the rows of frames in which nobody was found
-    stem = "" if joint in table.text else f"{plain_name(table.names[joint])}_"
+    stem = "" if header.joint in table.text else f"{plain_name(table.names[header.joint])}_"
     named = list(labels.values())
     points = mark_lost(points[:, named], None if given is None else scores[:, named], options)
     return in_layout(Recording(points, names=tuple(stem + label for label in labels)), options)
@@ -163,30 +175,14 @@ def _scores(table: Table, header: Header) -> Array | None:
     return scores
 
 
-def _measured(table: Table, columns: list[int]) -> list[int]:
+def _labels(table: Table, header: Header) -> Array | None:
+    """Return each row's action. A column of words says more than one of numbers."""
+    if not header.labels:
+        return None
+    return table.labels(min(header.labels, key=lambda column: column not in table.text))
+
+
+def _measured(table: Table, columns: Sequence[int]) -> list[int]:
     """Leave out columns of words. Misspelt numbers stay, so that they are reported."""
     text = table.text
     return [c for c in columns if c not in text or any(re.match(r"\W*\d", x) for x in text[c])]
-
-
-def _name_counter(table: Table) -> Table:
-    """In a table without a header, name a first column that counts, and refuse other clocks."""
-    values = table.numbers[~np.isnan(table.numbers).all(axis=1)]
-    if len(steps := values[1:] - values[:-1]) < 2:
-        return table
-    rising = np.asarray((steps >= 0).all(axis=0)) & (values[-1] > values[0])
-    counts = bool((steps[:, 0] == 1).all() and values[0, 0] % 1 == 0)
-    if rising.all() and not (counts and len(rising) > 1 and (steps[:, 1:] != 1).all()):
-        return table
-    for column in [0, 1, len(rising) - 1][int(counts) : len(rising)]:
-        # A person who walks has many rising columns, of fractions and with uneven steps.
-        even = steps[:, column].max() < 1.1 * steps[:, column].min()
-        whole = len(steps) > 3 and not (values[:, column] % 1).any()
-        if rising[column] and (even or whole or (len(steps) > 7 and rising.sum() < 3)):
-            raise ValueError(
-                f"it has no header, and column {column} rises as a clock does "
-                f"({', '.join(f'{value:.12g}' for value in values[:3, column])}, ...). Add a "
-                f"header, or pass columns={{{column}: 'time'}} or {{{column}: 'frame'}}; "
-                "columns={} takes every column as a feature."
-            )
-    return table.rename({0: "frame"}) if counts else table

@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from skaction.io._columns import CONFIDENCE, find_roles, read_header, without_un
 from skaction.io._people import choose
 from skaction.io._recording import Options, read_text
 from skaction.io._table import Table
-from skaction.io._table_frames import read_clock, table_recording
+from skaction.io._table_clock import row_frames
+from skaction.io._table_frames import table_recording
 
 _BOX = "(b?box_?|bb_?)?"
 _ROLES = {
@@ -64,12 +65,14 @@ def read_tracks(table: Table, source: str, settings: Settings) -> tuple[list[Tra
         raise ValueError("it has no rows.")
     mot = not any(table.names) or "bb_left" in map(without_unit, table.names)
     table = table if any(table.names) else _name_mot(table, source, settings)
-    header, roles = read_header(table.names, bool(table.facts)), find_roles(table.names, _ROLES)
-    if "frame" not in header.roles and "time" not in header.roles:
+    header, roles = read_header(table.names, table.markers), find_roles(table.names, _ROLES)
+    if header.frame is None and not header.clocks:
         raise ValueError("it has no frame or time column. Name one with columns=.")
     placed = roles.keys() & {"x", "cx", "left"}
     numbered = len(header.joints) > 2 and placed == {"left"}  # x1, y1, x2, y2, x3, ... is no box
-    if header.joints and (not placed or numbered or "joint" in header.roles):
+    if header.joints and (
+        not placed or numbered or (header.joint is not None and not header.vague_ids)
+    ):
         found = choose(table_recording(table, settings.options), None)[None]
         if found.data.ndim != 3 or found.names is None:
             raise ValueError("its columns are not all joints. Leave the others out with columns=.")
@@ -79,7 +82,7 @@ def read_tracks(table: Table, source: str, settings: Settings) -> tuple[list[Tra
             kind = "joint" if found.skeleton else _kind(label)
             tracks.append(Track(name, label, kind, frames, position))
     else:
-        frames = _frames(*read_clock(table, header.roles), settings.fps) - mot
+        frames = row_frames(table, header, settings.fps) - mot
         tracks = _object_tracks(table, roles, frames, settings)
     return tracks, min([0] * mot + [int(track.frames.min()) for track in tracks])
 
@@ -153,7 +156,7 @@ def _object_tracks(
 def _boxes(table: Table, roles: dict[str, int], anchor: str | None) -> tuple[Array, Array | None]:
     """Return each row's centre, and the sides of its box if it has one."""
 
-    def get(*names: str) -> Any:
+    def get(*names: str) -> Array | None:
         present = [roles[name] for name in names if name in roles]
         return table.values(present) if set(names[:2]) <= roles.keys() else None
 
@@ -165,7 +168,9 @@ def _boxes(table: Table, roles: dict[str, int], anchor: str | None) -> tuple[Arr
         if size is not None and point.shape[1] == 2 and anchor is None:
             raise ValueError("x, y may be a corner or a centre. Pass anchor='corner' or 'center'.")
         corner, centre = (point, None) if size is not None and anchor == "corner" else (None, point)
-    centre = corner + size[:, : corner.shape[1]] / 2 if centre is None else centre
+    if centre is None:
+        assert corner is not None and size is not None
+        centre = corner + size[:, : corner.shape[1]] / 2
     if size is None or size.shape != centre.shape:
         return centre, None
     hidden = (size <= 0).all(axis=1) & (centre <= 0).all(axis=1)  # 0, 0, 0, 0 or all -1

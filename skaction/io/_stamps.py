@@ -1,0 +1,78 @@
+"""From the stamps that a logger wrote to the times at which its samples were taken.
+
+Nothing here reorders or drops a sample.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from skaction._core import Array
+from skaction.io._clock import LONG_STEP, median, usual_step
+
+#: In seconds: samples of one burst are stamped closer together than the first, and all of them
+#: within the second. A fast sensor with many pauses runs for longer between two of them.
+_STEP_IN_BURST, _LONGEST_BURST = 0.008, 0.25
+#: A link that stalls has caught up after so many bursts. Time that is still missing then is lost.
+_CATCH_UP = 8
+#: The seconds to which clocks are commonly rounded. Windows ticks 64 times a second.
+_RESOLUTIONS = (0.001, 0.01, 1 / 64, 0.1)
+
+
+def mend_slips(stamps: Array) -> Array:
+    """Move single stamps that are out of line between their neighbours. Falls that last remain."""
+    falls = np.flatnonzero(stamps[1:] < stamps[:-1])
+    before, after = stamps.take(falls - 1, mode="clip"), stamps.take(falls + 2, mode="clip")
+    slipped = after > before
+    falls, before, after = falls[slipped], before[slipped], after[slipped]
+    mended = stamps.copy()
+    mended[falls] = stamps[falls + 1].clip(before, after)
+    mended[falls + 1] = stamps[falls].clip(before, after)
+    return mended
+
+
+def run_on(stamps: Array) -> Array:
+    """Let a clock that restarts, wraps or passes midnight go on by its usual step."""
+    steps = np.diff(stamps)
+    if not (steps < 0).any():
+        return stamps
+    step = median(steps[steps > 0]) if (steps > 0).any() else 0.0
+    return stamps + np.r_[0, np.where(steps < 0, step - steps, 0).cumsum()]
+
+
+def even_out(seconds: Array) -> Array:
+    """Space out times that are repeated, come in bursts, or are rounded to about their step.
+
+    The times may not fall, and the last is after the first. Others come back as they are.
+    """
+    steps = np.diff(seconds)
+    close = steps <= min(0.3 * usual_step(seconds), _STEP_IN_BURST)
+    n_bursts = len(steps) - int(close.sum())
+    bursts = (
+        close.mean() >= 0.25 and n_bursts > 2 and steps[close].sum() < _LONGEST_BURST * n_bursts
+    )
+    if bursts or not steps.all():
+        return _space_bursts(seconds, np.flatnonzero(~close))
+    # 75 Hz in hundredths of a second rises by 1, 1, 2. Lost frames would not keep to a line.
+    step, line = median(steps), np.linspace(seconds[0], seconds[-1], len(seconds))
+    n_long = (steps > LONG_STEP * step).sum()
+    rounded = np.isclose(step, _RESOLUTIONS, rtol=0.05).any() and n_long >= max(len(steps) / 20, 4)
+    return line if rounded and np.ptp(seconds - line) < 1.2 * step else seconds
+
+
+def _space_bursts(seconds: Array, ends: Array) -> Array:
+    """Give samples one period, except where bursts are missing. ``ends`` are bursts' last rows."""
+    last_rows = np.r_[ends, len(seconds) - 1]
+    sizes = np.diff(last_rows, prepend=-1)
+    sizes[-1] = sizes[-2:].max()  # the recording may stop within a burst
+    sizes, waits = sizes[1:], np.diff(seconds[last_rows])
+
+    few = np.ones(4 if len(waits) > 12 else 1)
+    rough = median(np.convolve(waits, few, "valid") / np.convolve(sizes, few, "valid"))
+    lateness = np.r_[0, (waits - sizes * rough).cumsum()]
+    lasting = sliding_window_view(np.pad(lateness[1:], (0, _CATCH_UP - 1), "edge"), _CATCH_UP)
+    lost = lasting.min(axis=1) - lateness[:-1] > median(waits) / 2
+
+    period = rough if lost.all() else waits[~lost].sum() / sizes[~lost].sum()
+    steps = np.full(len(seconds) - 1, period)
+    steps[ends[lost]] += np.maximum(waits - sizes * period, 0)[lost]
+    return seconds[0] + np.r_[0, steps.cumsum()]

@@ -132,6 +132,12 @@ def test_movenets_joints_keep_cocos_bones_and_midpoints():
     assert set(part.bones) < set(coco.bones)
 
 
+def test_left_out_trunk_becomes_the_midpoints_of_hips_and_shoulders():
+    part = Skeleton.named("kinect_v1").subset(["head", *LIMBS.split()])
+    assert part.virtual["hip_center"] == ("left_hip", "right_hip")
+    assert {("hip_center", "shoulder_center"), ("shoulder_center", "head")} < set(part.bones)
+
+
 def test_two_limbs_without_a_trunk_hang_from_their_midpoint():
     hands = Skeleton.named("mediapipe_hands")
     part = Skeleton.named("mediapipe_holistic").subset(hands.joints)

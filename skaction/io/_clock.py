@@ -122,8 +122,8 @@ def estimate_rate(seconds: Array) -> float | None:
     (steps := seconds[1:] - seconds[:-1]).sort()
     middle, short = steps.item((len(steps) - 1) // 2), steps.item(len(steps) // 50)
     # The mean of the usual steps: one of them alone is only as fine as the clock. Jitter reaches
-    # as far above the middle as below it.
-    usual = steps[: steps.searchsorted(max(LONG_STEP * middle, 2 * middle - short))]
+    # about as far above the middle as below it.
+    usual = steps[: steps.searchsorted(max(LONG_STEP * middle, middle + 1.3 * (middle - short)))]
     return tidy_rate(len(usual) / float(usual.sum()), seconds.item(-1) - seconds.item(0))
 
 

@@ -105,7 +105,7 @@ def _keep_one_kind(content: _Entry) -> tuple[list[str], Array]:
             values = [v for item in annotations(kind["keypoints"]) if len(v := _keypoints(item))]
             return float(np.ma.masked_equal(values, 0).std(axis=0).mean()) if values else -1
 
-        kinds.sort(key=movement, reverse=True)
+        kinds = [max(kinds, key=movement)]
         content["annotations"] = annotations(kinds[0]["keypoints"])
     return kinds[0]["keypoints"], np.subtract(kinds[0].get("skeleton") or [], 1)
 

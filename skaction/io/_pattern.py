@@ -14,6 +14,8 @@ from skaction.io._joints import LAST_NUMBER
 _PART = re.compile(r"(\{[^{}]*\}|\*\*/|\*|\?)")
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*", "?": "[^/]"}
 _KINDS = {"": "[^/]+", "d": "[0-9]+", "w": r"[^\W_]+"}
+#: What stands between a take's name and a frame's number.
+_FRAME_WORD = re.compile(r"[\W_]*(frame[\W_]*)?$", re.IGNORECASE)
 _SYSTEM = {"__macosx", "thumbs.db", "desktop.ini"}
 
 
@@ -103,7 +105,7 @@ def join_takes(matches: list[Match]) -> list[Match]:
     for match in matches:
         folder, name = os.path.split(match.path)
         numbered = LAST_NUMBER.fullmatch(name) if name.lower().endswith(".npy") else None
-        stem = os.path.join(folder, numbered[1]).rstrip("/\\_-. ") if numbered else match.path
+        stem = _FRAME_WORD.sub("", os.path.join(folder, numbered[1])) if numbered else match.path
         takes[stem, match.fields.get("label"), match.fields.get("subject")].append(match)
     joined = []
     for (stem, *_), files in takes.items():

@@ -46,17 +46,23 @@ def even_out(seconds: Array) -> Array:
     """
     steps = np.diff(seconds)
     close = steps <= min(0.3 * usual_step(seconds), _STEP_IN_BURST)
-    n_bursts = len(steps) - int(close.sum())
-    bursts = (
-        close.mean() >= 0.25 and n_bursts > 2 and steps[close].sum() < _LONGEST_BURST * n_bursts
-    )
-    if bursts or not steps.all():
+    if not steps.all() or _are_bursts(steps[close], steps[~close]):
         return _space_bursts(seconds, np.flatnonzero(~close))
     # 75 Hz in hundredths of a second rises by 1, 1, 2. Lost frames would not keep to a line.
-    step, line = median(steps), np.linspace(seconds[0], seconds[-1], len(seconds))
-    n_long = (steps > LONG_STEP * step).sum()
-    rounded = np.isclose(step, _RESOLUTIONS, rtol=0.05).any() and n_long >= max(len(steps) / 20, 4)
-    return line if rounded and np.ptp(seconds - line) < 1.2 * step else seconds
+    step, rows = median(steps), np.arange(len(seconds))
+    often_long = (steps > LONG_STEP * step).sum() >= max(len(steps) / 20, 4)
+    if often_long and np.isclose(step, _RESOLUTIONS, rtol=0.05).any():
+        line = seconds[0] + rows * np.polyfit(rows, seconds - seconds[0], 1)[0]
+        if np.ptp(seconds - line) < 1.2 * step:
+            return line
+    return seconds
+
+
+def _are_bursts(short: Array, long: Array) -> bool:
+    """Tell whether many short steps stand clearly apart from the long ones, in brief runs."""
+    if len(long) < 3 or 3 * len(short) < len(long):
+        return False
+    return median(long) > 3 * median(short) and short.sum() < _LONGEST_BURST * len(long)
 
 
 def _space_bursts(seconds: Array, ends: Array) -> Array:
@@ -70,7 +76,8 @@ def _space_bursts(seconds: Array, ends: Array) -> Array:
     rough = median(np.convolve(waits, few, "valid") / np.convolve(sizes, few, "valid"))
     lateness = np.r_[0, (waits - sizes * rough).cumsum()]
     lasting = sliding_window_view(np.pad(lateness[1:], (0, _CATCH_UP - 1), "edge"), _CATCH_UP)
-    lost = lasting.min(axis=1) - lateness[:-1] > median(waits) / 2
+    before = np.maximum(lateness[:-1], np.r_[0, lateness[:-2]])  # one stamp may have been early
+    lost = lasting.min(axis=1) - before > median(waits) / 2
 
     period = rough if lost.all() else waits[~lost].sum() / sizes[~lost].sum()
     steps = np.full(len(seconds) - 1, period)

@@ -118,6 +118,68 @@ def test_export_with_a_broken_header_is_not_read_as_features(write):
         read_recording(write(text, "a.trc"))
 
 
+def test_table_shorter_than_its_header_states_is_refused(write):
+    trc = (FILES / "walk.trc").read_text().replace("50\t2\t2", "50\t300\t2")
+    motive = (FILES / "motive.csv").read_text().replace(",Len", ",Total Exported Frames,300,Len")
+    for text in (trc, motive):
+        with pytest.raises(ValueError, match=r"it has 2 frames, but its .*Frames is 300"):
+            read_recording(write(text))
+
+
+@pytest.mark.parametrize(
+    ("notes", "stamps", "fps"),
+    [
+        ("DeviceTag:,1\nOutputRate:,60Hz\n\n", (2**32 + 16667 * np.arange(-9, 31)) % 2**32, 60),
+        ("// Firmware Version: 1.8.2\n", 5000 + 100 * np.arange(40), 100),
+        ("// Start Time: Unknown\n// Update Rate: 75.0Hz\n", [""] * 40, 75),
+    ],
+)
+def test_xsens_gives_its_rate_and_only_its_measurements(write, notes, stamps, fps):
+    rows = "".join(f"{(i - 5) % 2**16},{t},{i},0.2,9.8,0\n" for i, t in enumerate(stamps))
+    header = "PacketCounter,SampleTimeFine,Acc_X,Acc_Y,Acc_Z,Status\n"
+    clip = read_recording(write(notes + header + rows))
+    assert (clip.data.tolist(), clip.fps) == ([[[i, 0.2, 9.8]] for i in range(40)], fps)
+
+
+@pytest.mark.parametrize(
+    ("header", "stamp"),
+    [
+        ("Timestamp,{}\n", lambda i: f"2/14/2020 09:00:0{i // 30}.{i % 30 * 100 // 3:03},"),
+        ("Timestamp,{}\n", lambda i: "2/14/2020 9:00,"),
+        ("{}\n", lambda i: ""),
+        ("", lambda i: ""),
+    ],
+)
+def test_actigraph_gives_its_rate_with_or_without_dates(write, header, stamp):
+    notes = "---- Data File Created By ActiGraph GT3X+ date format M/d/yyyy at 30 Hz ----\n"
+    notes += "Start Time 09:00:00\nEpoch Period (hh:mm:ss) 00:00:00\n--------\n"
+    header = header.format("Accelerometer X,Accelerometer Y,Accelerometer Z")
+    clip = read_recording(
+        write(notes + header + "".join(f"{stamp(i)}{i},0,1\n" for i in range(60)))
+    )
+    assert (clip.data.tolist(), clip.fps) == ([[[i, 0, 1]] for i in range(60)], 30)
+
+
+def test_named_source_decides_whatever_the_suffix_and_is_checked(write):
+    path = write((FILES / "vicon_nexus.csv").read_text(), "trial.dat")
+    assert_array_equal(read_recording(path, "vicon").data, VICON)
+    assert_array_equal(load_folder(path.parent, "*.dat", source="vicon").data[0], VICON)
+    for source, message in [(None, "source="), ("trc", "header that trc"), ("Vicon", "Choose")]:
+        with pytest.raises(ValueError, match=message):
+            read_recording(path, source=source)
+
+
+def test_deeplabcuts_hdf5_is_refused_for_its_csv(write):
+    with pytest.raises(ValueError, match=r"pickles.*CSV export"):
+        read_recording(write("\x89HDF df_with_missing", "a.h5", "latin-1"))
+
+
+def test_error_of_programming_is_not_blamed_on_the_file(monkeypatch):
+    monkeypatch.setattr("skaction.io._table_frames.mark_lost", lambda: None)
+    with pytest.raises(TypeError, match="positional arguments"):
+        read_recording(FILES / "motive.csv")
+
+
 def test_individuals_of_deeplabcut_are_people():
     path = FILES / "deeplabcut_two.csv"
     assert read_recording(path, person="b").data.tolist() == [[[30, 40]], [[31, 40]]]
@@ -156,8 +218,8 @@ def test_keypoints_in_memory_need_no_score_either():
     assert from_keypoints([[1, 2, NAN]]).tolist() == [[1, 2]]
 
 
-def c3d(labels, first=1, rate=100.0, analog=(0, 1, 100.0), extra=(), pad=True):
-    """Three frames, in which marker j is at (10 (j + 1) + t, 5, 7)."""
+def c3d(labels, first=1, rate=100.0, analog=(0, 1, 100.0), extra=(), pad=True, n_frames=3):
+    """Frames in which marker j is at (10 (j + 1) + t, 5, 7)."""
     n_channels, per_frame, analog_rate = analog
 
     def record(name, group, body):
@@ -169,20 +231,25 @@ def c3d(labels, first=1, rate=100.0, analog=(0, 1, 100.0), extra=(), pad=True):
             width = max(map(len, value))
             text = "".join(item.ljust(width) for item in value).encode()
             return record(name, group, struct.pack("<bBBB", -1, 2, width, len(value)) + text)
-        form, size = ("<bBf", 4) if isinstance(value, float) else ("<bBh", 2)
+        if isinstance(value, tuple):
+            return record(name, group, struct.pack("<bBBHH", 2, 1, 2, *value))
+        form, size = ("<bBf", 4) if isinstance(value, float) else ("<bBH", 2)
         return record(name, group, struct.pack(form, size, 0, value))
 
-    point = {"USED": len(labels), "SCALE": -1.0, "RATE": rate, "DATA_START": 4, "FRAMES": 3}
-    listed = [(1, *item) for item in (point | {"LABELS": labels, "UNITS": ["mm"]}).items()]
-    listed += [(2, "USED", n_channels), (2, "RATE", analog_rate), *extra]
-    groups = [record(name, -i, b"") for i, name in enumerate(["POINT", "ANALOG", "PROCESSING"], 1)]
+    last = min(first + n_frames - 1, 65535)
+    point = {"USED": len(labels), "SCALE": -1.0, "RATE": rate, "DATA_START": 4}
+    point |= {"FRAMES": min(n_frames, 65535), "LABELS": labels, "UNITS": ["mm"]}
+    point |= {name: value for group, name, value in extra if group == 1}
+    listed = [(1, *item) for item in point.items()]
+    listed += [(2, "USED", n_channels), (2, "RATE", analog_rate), *(e for e in extra if e[0] > 1)]
+    names = ["POINT", "ANALOG", "PROCESSING", "TRIAL"]
+    groups = [record(name, -i, b"") for i, name in enumerate(names, 1)]
     block = b"".join([bytes([1, 80, 2, 84]), *groups, *(parameter(*item) for item in listed)])
-    counts = len(labels), n_channels * per_frame, first, first + 2
+    counts = len(labels), n_channels * per_frame, first, last
     head = struct.pack("<BBHHHHHfHHf", 2, 80, *counts, 0, -1.0, 4, per_frame, rate)
-    frames = np.zeros((3, 4 * len(labels) + n_channels * per_frame), "<f4")
-    frames[:, : 4 * len(labels)] = [
-        [v for j in range(len(labels)) for v in (10 * (j + 1) + t, 5, 7, 0)] for t in range(3)
-    ]
+    frames = np.zeros((n_frames, 4 * len(labels) + n_channels * per_frame), "<f4")
+    frames[:, : 4 * len(labels)] = [v for j in range(len(labels)) for v in (10 * (j + 1), 5, 7, 0)]
+    frames[:, : 4 * len(labels) : 4] += np.arange(n_frames)[:, None]
     padding = bytes(-frames.nbytes % 512 * pad)
     return head.ljust(512, b"\0") + block.ljust(1024, b"\0") + frames.tobytes() + padding
 
@@ -195,6 +262,7 @@ EMG = [(2, "LABELS", ["EMG"]), (2, "GEN_SCALE", 1.0), (2, "SCALE", 1.0), (2, "OF
     [
         {"first": 0},
         {"first": 0, "pad": False},
+        {"extra": [(1, "FRAMES", 3.0)]},
         {"extra": [(3, "Bodymass", 70.0), (3, "BodyMass", 70.0)]},
         {"rate": 59.94, "analog": (1, 18, 1078.92), "extra": EMG},
     ],
@@ -203,6 +271,23 @@ def test_c3d_reads_with_the_quirks_of_vicon(tmp_path, quirk):
     (tmp_path / "a.c3d").write_bytes(c3d(["HIP", "KNEE"], **quirk))
     clip = read_recording(tmp_path / "a.c3d")
     assert (clip.data.tolist(), clip.fps) == (MARKERS, quirk.get("rate", 100))
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        [(4, "ACTUAL_START_FIELD", (1, 0)), (4, "ACTUAL_END_FIELD", (65601 - 65536, 1))],
+        [(1, "LONG_FRAMES", 65601.0)],
+        [(1, "FRAMES", 65601.0)],
+    ],
+)
+def test_long_c3d_has_the_length_that_its_parameters_state(tmp_path, stated):
+    whole = c3d(["HIP"], extra=stated, n_frames=65601)
+    (tmp_path / "a.c3d").write_bytes(whole)
+    assert_array_equal(read_recording(tmp_path / "a.c3d").data[:, 0, 0], 10 + np.arange(65601))
+    (tmp_path / "a.c3d").write_bytes(whole[:-512])
+    with pytest.raises(ValueError, match=r"of 65601\. It may be cut short"):
+        read_recording(tmp_path / "a.c3d")
 
 
 def test_c3d_of_angles_holds_no_markers(tmp_path):

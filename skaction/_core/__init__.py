@@ -27,6 +27,7 @@ from skaction._core._protocols import Assessment, Assessor, Forecast, ObjectPred
 from skaction._core._saved import Saved, State, own_arrays, public
 from skaction._core._segment import Segment, check_segments, check_spans, matched_f1
 from skaction._core._simd import (
+    Floats,
     add_distance_term,
     aligned_empty,
     aligned_full,
@@ -34,7 +35,6 @@ from skaction._core._simd import (
     by_precision,
     ceil,
     decay,
-    distance_dtype,
     filled,
     fma,
     lane,

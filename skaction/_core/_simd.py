@@ -10,39 +10,56 @@ Arrays must be C-contiguous, and indices are neither wrapped nor checked. In ari
 number stands for a vector filled with it.
 """
 
+import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import ArrayLike, DTypeLike
 
 from skaction._core._jit import inline
+from skaction._core._typing import Array
 
 _VECTOR_BYTES = 64
 _MANTISSA_BITS = {32: 23, 64: 52}
 #: :func:`linear_exp2` takes exponents above ``-EXP2_RANGE``.
 EXP2_RANGE = 62
 _INTEGER_BITS = 6
+#: An intrinsic's signature and what emits its code, or None for arguments that it does not take.
+_Typed: TypeAlias = tuple[Signature, Callable[..., ir.Value]] | None
 
 
-def lanes(dtype: Any) -> int:
+class Floats(Protocol):
+    """A vector, as a kernel's source sees it."""
+
+    def __add__(self, other: "Floats | float") -> "Floats": ...
+    def __sub__(self, other: "Floats | float") -> "Floats": ...
+    def __mul__(self, other: "Floats | float") -> "Floats": ...
+    def __truediv__(self, other: "Floats | float") -> "Floats": ...
+    def __rsub__(self, other: float) -> "Floats": ...
+
+
+def lanes(dtype: DTypeLike) -> int:
     """Return the length of a full vector: 8 for float64, 16 for float32."""
     return _VECTOR_BYTES // np.dtype(dtype).itemsize
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: Any) -> Any:
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Return an array that starts on a cache line, so that no vector straddles two."""
-    size, itemsize = int(np.prod(shape)), np.dtype(dtype).itemsize
+    size, itemsize = math.prod(shape), np.dtype(dtype).itemsize
     buffer = np.empty(size + lanes(dtype), dtype=dtype)
     start = -buffer.ctypes.data % _VECTOR_BYTES // itemsize
     return buffer[start : start + size].reshape(shape)
 
 
-def aligned_full(shape: tuple[int, ...], value: Any, dtype: Any) -> Any:
+def aligned_full(shape: tuple[int, ...], value: ArrayLike, dtype: DTypeLike) -> Array:
     """Return :func:`aligned_empty`, filled with a value."""
     array = aligned_empty(shape, dtype)
     array[...] = value
@@ -52,25 +69,27 @@ def aligned_full(shape: tuple[int, ...], value: Any, dtype: Any) -> Any:
 class Vector(types.Type):
     """numba's type of ``width`` floats, or of int32 that each hold a pair of int16."""
 
-    def __init__(self, dtype: Any, width: int) -> None:
+    def __init__(self, dtype: types.Number, width: int) -> None:
         self.dtype, self.width = dtype, width
         super().__init__(f"Vector({dtype}, {width})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
+    def __init__(self, manager: object, vector: Vector) -> None:
         super().__init__(manager, vector, _llvm_type(vector))
 
 
-def _llvm_type(vector: Vector) -> Any:
+def _llvm_type(vector: Vector) -> ir.VectorType:
     if vector.dtype == types.int32:
         return ir.VectorType(ir.IntType(32), vector.width)
     element = ir.DoubleType() if vector.dtype.bitwidth == 64 else ir.FloatType()
     return ir.VectorType(element, vector.width)
 
 
-def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+def _broadcast(
+    context: BaseContext, builder: ir.IRBuilder, value: ir.Value, kind: types.Type, vector: Vector
+) -> ir.Value:
     if isinstance(kind, Vector):
         return value
     blank = ir.Constant(_llvm_type(vector), None)
@@ -80,12 +99,14 @@ def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: Vector
     return builder.shuffle_vector(first, blank, zeros)
 
 
-def _result(*kinds: Any) -> Vector | None:
+def _result(*kinds: types.Type) -> Vector | None:
     vectors = {kind for kind in kinds if not isinstance(kind, types.Number)}
     return vectors.pop() if len(vectors) == 1 and isinstance(next(iter(vectors)), Vector) else None
 
 
-def _lanewise(name: Any, arity: int, emit: Callable[..., Any]) -> Any:
+def _lanewise(
+    name: Callable[..., object], arity: int, emit: Callable[..., ir.Value]
+) -> Callable[..., Any]:
     """Make ``name`` callable in kernels on vectors and numbers, as ``emit(builder, *vectors)``."""
     typers = {
         1: lambda a: _result(a),
@@ -95,7 +116,12 @@ def _lanewise(name: Any, arity: int, emit: Callable[..., Any]) -> Any:
     }
     type_callable(name)(lambda context: typers[arity])
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         vector = signature.return_type
         pairs = zip(values, signature.args)
         return emit(builder, *(_broadcast(context, builder, *pair, vector) for pair in pairs))
@@ -108,7 +134,7 @@ def _lanewise(name: Any, arity: int, emit: Callable[..., Any]) -> Any:
     return name
 
 
-def _operation(emit: Callable[..., Any]) -> Any:
+def _operation(emit: Callable[..., ir.Value]) -> Callable[..., Any]:
     """Turn a function that emits LLVM instructions into an operation for kernels."""
     return _lanewise(emit, emit.__code__.co_argcount - 1, emit)
 
@@ -119,11 +145,11 @@ _lanewise(operator.mul, 2, ir.IRBuilder.fmul)
 _lanewise(operator.truediv, 2, ir.IRBuilder.fdiv)
 
 
-def _bitwidth(value: Any) -> int:
+def _bitwidth(value: ir.Value) -> int:
     return 64 if isinstance(value.type.element, ir.DoubleType) else 32
 
 
-def _call(builder: Any, name: str, *values: Any) -> Any:
+def _call(builder: ir.IRBuilder, name: str, *values: ir.Value) -> ir.Value:
     kind = values[0].type
     function = cgutils.get_or_insert_function(
         builder.module,
@@ -133,53 +159,55 @@ def _call(builder: Any, name: str, *values: Any) -> Any:
     return builder.call(function, values)
 
 
-def _constant(kind: Any, value: float) -> Any:
+def _constant(kind: ir.VectorType, value: float) -> ir.Value:
     return ir.Constant(kind, [ir.Constant(kind.element, value)] * kind.count)
 
 
 @_operation
-def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+def fma(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:
     """``a * b + c``, in one instruction where there is one."""
     return _call(builder, "fmuladd", a, b, c)
 
 
 @_operation
-def sqrt(builder: Any, a: Any) -> Any:
+def sqrt(builder: ir.IRBuilder, a: ir.Value) -> ir.Value:
     """The square root."""
     return _call(builder, "sqrt", a)
 
 
 @_operation
-def rint(builder: Any, a: Any) -> Any:
+def rint(builder: ir.IRBuilder, a: ir.Value) -> ir.Value:
     """The nearest integer."""
     return _call(builder, "rint", a)
 
 
 @_operation
-def ceil(builder: Any, a: Any) -> Any:
+def ceil(builder: ir.IRBuilder, a: ir.Value) -> ir.Value:
     """The least integer not below ``a``."""
     return _call(builder, "ceil", a)
 
 
 @_operation
-def minimum(builder: Any, a: Any, b: Any) -> Any:
+def minimum(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     """The lesser of the two; ``b`` where either is NaN."""
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
 @_operation
-def maximum(builder: Any, a: Any, b: Any) -> Any:
+def maximum(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     """The greater of the two; ``b`` where either is NaN."""
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
 @_operation
-def where_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+def where_less(
+    builder: ir.IRBuilder, a: ir.Value, b: ir.Value, then: ir.Value, otherwise: ir.Value
+) -> ir.Value:
     """``then`` where ``a < b``, else ``otherwise``, as also where either is NaN."""
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
-def _fixed_point(value: Any) -> tuple[Any, int, int]:
+def _fixed_point(value: ir.Value) -> tuple[ir.Value, int, int]:
     """Describe how a float in [64, 128) holds a fixed-point number in its mantissa.
 
     Returns the integer vector type, the bits of 64.0, and the offset that turns those six integer
@@ -193,7 +221,7 @@ def _fixed_point(value: Any) -> tuple[Any, int, int]:
 
 
 @_operation
-def linear_exp2(builder: Any, x: Any) -> Any:
+def linear_exp2(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
     """2^floor(x) · (1 + x − floor(x)) for x < 2: a float's bits are this function of them.
 
     It rounds x to 46 fraction bits (17 in float32). NaN and anything below ``-EXP2_RANGE`` count
@@ -209,7 +237,7 @@ def linear_exp2(builder: Any, x: Any) -> Any:
 
 
 @_operation
-def linear_log2(builder: Any, x: Any) -> Any:
+def linear_log2(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
     """The inverse of :func:`linear_exp2`, for x from 2^-32 to 2^31."""
     integers, base, offset = _fixed_point(x)
     offset += (EXP2_RANGE - 32) << _MANTISSA_BITS[_bitwidth(x)]
@@ -221,7 +249,7 @@ def linear_log2(builder: Any, x: Any) -> Any:
 
 
 @_operation
-def add_distance_term(builder: Any, total: Any, a: Any, b: Any) -> Any:
+def add_distance_term(builder: ir.IRBuilder, total: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
     """``total + (a - b)²`` for floats; for pairs of int16, ``total`` plus their dot product."""
     if not isinstance(total.type.element, ir.IntType):
         difference = builder.fsub(a, b)
@@ -240,11 +268,16 @@ def add_distance_term(builder: Any, total: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def as_distance(typing_context: Any, total: Any) -> Any:
+def as_distance(typing_context: object, total: Vector) -> _Typed:
     """Return a sum of :func:`add_distance_term` as floats; for integers, a negative sum is inf."""
     result = Vector(types.float32, total.width) if total.dtype == types.int32 else total
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         if result == total:
             return values[0]
         floats = builder.sitofp(values[0], _llvm_type(result))
@@ -254,55 +287,65 @@ def as_distance(typing_context: Any, total: Any) -> Any:
     return result(total), lower
 
 
-@intrinsic
-def distance_dtype(typing_context: Any, array: Any) -> Any:
-    """Return the dtype that :func:`as_distance` gives for an array's vectors."""
-    dtype = types.DType(types.float32 if array.dtype == types.int32 else array.dtype)
-    return dtype(array), lambda context, *_: context.get_dummy_value()
-
-
 @_operation
-def by_precision(builder: Any, single: Any, double: Any) -> Any:
+def by_precision(builder: ir.IRBuilder, single: ir.Value, double: ir.Value) -> ir.Value:
     """The first value in float32 kernels and the second in float64 ones; the other is dropped."""
     return double if _bitwidth(double) == 64 else single
 
 
 @_operation
-def filled(builder: Any, like: Any, value: Any) -> Any:
+def filled(builder: ir.IRBuilder, like: ir.Value, value: ir.Value) -> ir.Value:
     """A vector of ``like``'s type with ``value`` in each lane."""
     return value
 
 
-def _indexed(array: Any, index: Any) -> Vector | None:
+def _indexed(array: types.Array, index: types.Type) -> Vector | None:
     spare = array.ndim - (len(index) if isinstance(index, types.BaseTuple) else 1)
     if array.layout != "C" or spare not in (0, 1):
         return None
     return Vector(array.dtype, _VECTOR_BYTES * 8 // array.dtype.bitwidth if spare else 1)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, vector: Vector) -> Any:
+def _data_and_shape(
+    context: BaseContext, builder: ir.IRBuilder, kind: types.Type, array: ir.Value
+) -> tuple[ir.Value, ir.Value]:
+    model = context.data_model_manager[kind]
+    return model.get(builder, array, "data"), model.get(builder, array, "shape")
+
+
+def _address(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    signature: Signature,
+    values: ir.Value,
+    vector: Vector,
+) -> ir.Value:
     array_type, index_type = signature.args[:2]
-    array = context.make_array(array_type)(context, builder, values[0])
+    data, shape = _data_and_shape(context, builder, array_type, values[0])
     if isinstance(index_type, types.BaseTuple):
         indices = zip(cgutils.unpack_tuple(builder, values[1]), index_type)
     else:
         indices = zip([values[1]], [index_type])
-    offset = context.get_constant(types.intp, 0)
-    for size, (index, kind) in zip(cgutils.unpack_tuple(builder, array.shape), indices):
-        index = context.cast(builder, index, kind, types.intp)
-        offset = builder.add(builder.mul(offset, size), index)
-    element = builder.gep(array.data, [builder.mul(offset, offset.type(vector.width))])
+    offset, *inner = (context.cast(builder, index, kind, types.intp) for index, kind in indices)
+    for axis, index in enumerate(inner, start=1):
+        offset = builder.add(builder.mul(offset, builder.extract_value(shape, axis)), index)
+    element = builder.gep(data, [builder.mul(offset, offset.type(vector.width))])
     return builder.bitcast(element, _llvm_type(vector).as_pointer())
 
 
 @intrinsic
-def load(typing_context: Any, array: Any, index: Any) -> Any:
+def load(typing_context: object, array: types.Array, index: types.Type) -> _Typed:
     """Return ``array[index]`` as a vector."""
     vector = _indexed(array, index)
     if vector is None:
         return None
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         address = _address(context, builder, signature, values, vector)
         return builder.load(address, align=vector.dtype.bitwidth // 8)
 
@@ -310,13 +353,20 @@ def load(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def store(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
+def store(
+    typing_context: object, array: types.Array, index: types.Type, value: types.Type
+) -> _Typed:
     """Set ``array[index]`` to a vector, or fill it with a number."""
     vector = _indexed(array, index)
     if vector is None or _result(vector, value) is None:
         return None
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         address = _address(context, builder, signature, values, vector)
         stored = _broadcast(context, builder, values[2], value, vector)
         builder.store(stored, address, align=vector.dtype.bitwidth // 8)
@@ -325,25 +375,37 @@ def store(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def lane(typing_context: Any, vector: Any, index: Any) -> Any:
+def lane(typing_context: object, vector: Vector, index: types.Type) -> _Typed:
     """Return one lane of a vector as a number."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         return builder.extract_element(*values)
 
     return vector.dtype(vector, index), lower
 
 
 @intrinsic
-def load_run(typing_context: Any, table: Any, row: Any, start: Any) -> Any:
+def load_run(
+    typing_context: object, table: types.Array, row: types.Type, start: types.Type
+) -> _Typed:
     """Return ``table[row, start : start + 16]`` of a C-contiguous float32 table, unchecked."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array = context.make_array(table)(context, builder, values[0])
-        width = builder.extract_value(array.shape, 1)
+    def lower(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
+        data, shape = _data_and_shape(context, builder, table, values[0])
+        width = builder.extract_value(shape, 1)
         offset = builder.add(builder.mul(values[1], width), values[2])
         pointer = context.get_value_type(signature.return_type).as_pointer()
-        return builder.load(builder.bitcast(builder.gep(array.data, [offset]), pointer), align=4)
+        return builder.load(builder.bitcast(builder.gep(data, [offset]), pointer), align=4)
 
     if table.layout != "C" or table.dtype != types.float32:
         return None
@@ -351,10 +413,15 @@ def load_run(typing_context: Any, table: Any, row: Any, start: Any) -> Any:
 
 
 @intrinsic
-def lanes_less(typing_context: Any, a: Any, b: Any) -> Any:
+def lanes_less(typing_context: object, a: Vector, b: Vector) -> _Typed:
     """Return an integer whose bit i tells whether ``a < b`` in lane i."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         bits = builder.bitcast(builder.fcmp_ordered("<", *values), ir.IntType(a.width))
         return builder.zext(bits, ir.IntType(64))
 
@@ -362,10 +429,15 @@ def lanes_less(typing_context: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def lane_sum(typing_context: Any, vector: Any) -> Any:
+def lane_sum(typing_context: object, vector: Vector) -> _Typed:
     """Return the sum of the lanes, added in halves."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         value = values[0]
         while (half := value.type.count // 2) > 0:
             kind = ir.VectorType(ir.IntType(32), half)
@@ -380,7 +452,7 @@ def lane_sum(typing_context: Any, vector: Any) -> Any:
 
 
 @inline
-def decay(distance: Any) -> Any:
+def decay(distance: Floats) -> Floats:
     """Return exp(-distance) in each lane, to within 2e-7."""
     exponent = maximum(distance * -1.4426950408889634, -60.0)
     whole = rint(exponent)

@@ -6,12 +6,22 @@ among its predecessors by their weights. The shares sum to 1, so nothing can ove
 mass stays in a narrow corridor, and only that is visited.
 """
 
-from typing import Any
-
 import numpy as np
 
-from skaction._core import Array, filled, fma, inline, kernel, lane, lanes, linear_exp2, load, store
-from skaction._engine._distances import ROWS, Fusion, distances, frame_costs, new_workspace
+from skaction._core import (
+    Array,
+    Floats,
+    filled,
+    fma,
+    inline,
+    kernel,
+    lane,
+    lanes,
+    linear_exp2,
+    load,
+    store,
+)
+from skaction._engine._distances import ROWS, Fusion, distances, frame_costs
 from skaction._engine._recurrence import (
     ASYMMETRIC,
     OTAM,
@@ -24,7 +34,7 @@ from skaction._engine._recurrence import (
     raw_cost,
     window,
 )
-from skaction._engine._table import backtrack, first_column, pack_single, state_at
+from skaction._engine._table import backtrack, first_column, new_workspace, pack_single, state_at
 
 LANES = lanes(np.float64)
 #: By the result's bytes a number: a mass that cannot show in it. Both are well above the least
@@ -50,7 +60,7 @@ def fill_tables(
     """
     n, m = queries.shape[1], references.shape[1]
     packs = [pack_single(references[p, : lengths[p, 1]]) for p in range(len(lengths))]
-    work = new_workspace(packs[0], (m + LANES - 1) // LANES, fusion)
+    work = new_workspace((m + LANES - 1) // LANES, fusion)
     own = work[0].reshape(ROWS, -1)
     costs = np.full((ROWS, m, *table.shape[2:]), np.inf)
     by_lane = costs.reshape(ROWS, m, -1)
@@ -65,7 +75,8 @@ def fill_tables(
             right = window(rule, bottom - 1, lengths[p, 1])[1]
             if top < bottom:
                 blocks = left // LANES, (right + LANES - 1) // LANES
-                frame_costs(queries[p], (top, bottom), packs[p], blocks, fusion, work)
+                rows = top, bottom
+                frame_costs(queries[p], rows, packs[p], blocks, fusion.root, fusion.channels, work)
                 for r in range(bottom - top):
                     for j in range(np.uintp(left), np.uintp(right)):
                         by_lane[r, j, p] = own[r, j]
@@ -78,7 +89,7 @@ def fill_tables(
 
 
 @inline
-def _weight(state: float, least: float, one_lane: Any) -> float:
+def _weight(state: float, least: float, one_lane: Floats) -> float:
     """Return a state's weight, on a scale where that of the least state is from 1 to 2."""
     return lane(linear_exp2(filled(one_lane, np.ceil(least) - state)), 0)
 
@@ -94,13 +105,19 @@ def finish(
     if rule.moves == OTAM:
         last = table[:n, end]
         total = above = filled(load(ending, 0), np.inf)
-        least = last.min()
+        least = np.inf
+        for i in range(n):
+            least = min(least, last[i])
         for i in range(n):
             total = leave(total, above, filled(total, last[i]), rule.rate)
             above = filled(total, last[i])
             # A path leaves by a straight or a diagonal step; the last row has no diagonal one.
             ending[i] = _weight(last[i], least, total) * (2 if i < n - 1 else 1)
-        ending /= ending.sum()
+        whole = 0.0
+        for i in range(n):
+            whole += ending[i]
+        for i in range(n):
+            ending[i] /= whole
         state = lane(total, 0)
     else:
         ending[n - 1] = 1.0
@@ -211,7 +228,9 @@ def _in_blocks(frames: Array) -> Array:
 
 
 @inline
-def _attract(total: Any, frame: Any, y: Array, dy: Array, j: int, b: int, weight: float) -> Any:
+def _attract(
+    total: Floats, frame: Floats, y: Array, dy: Array, j: int, b: int, weight: float
+) -> Floats:
     difference = frame - load(y, (j, b))
     store(dy, (j, b), fma(difference, -weight, load(dy, (j, b))))
     return fma(difference, weight, total)

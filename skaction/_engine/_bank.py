@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from skaction._core import Array, check_memory, count_threads, run_tasks, stop_flag
 from skaction._engine._frame_cost import FrameCost
@@ -63,7 +64,7 @@ class Bank:
         frame_cost: FrameCost | None = None,
         fragment: int = 0,
         *,
-        dtype: Any = np.float64,
+        dtype: DTypeLike = np.float64,
     ) -> None:
         self.dtype = dtype
         self.recordings, self.rule, self.fragment = recordings, rule, fragment
@@ -115,7 +116,7 @@ class Bank:
         """
         results = self._new_results(cuts, spans)
         batch, which = Queries(frames, offsets, cuts), np.arange(len(self.packs.members))
-        self._sweep(batch, self.packs, which, NO_PRUNING, results, stop)
+        self._sweep(batch, self.packs, which, None, results, stop)
         return results
 
     def reduce(
@@ -268,7 +269,7 @@ class Bank:
         batch: Queries,
         packs: Packs,
         which: Array,
-        pruning: Pruning,
+        pruning: Pruning | None,
         results: Results,
         stop: Array,
     ) -> None:

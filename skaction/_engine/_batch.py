@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ _WIDE_FEATURES = 1024
 _THREAD_WORK = 1e7
 
 
-def soft_rule(metric: Any, gamma: Any, steps: Any, band: Any) -> Rule:
+def soft_rule(metric: str, gamma: float, steps: str | None, band: int | None) -> Rule:
     """Check the options of a metric that must have a gradient."""
     if not get_metric(metric).soft:
         soft = ", ".join(repr(name) for name, each in METRICS.items() if each.soft)
@@ -121,7 +120,7 @@ def batch_gradients(
     return costs, results
 
 
-def load_cuda_gradients() -> Callable[..., Any]:
+def load_cuda_gradients() -> Callable[..., tuple]:
     """Return the GPU's twin of :func:`batch_gradients`, which needs PyTorch and Triton."""
     from skaction._engine._cuda import cuda_gradients
 

@@ -6,20 +6,20 @@ of squared differences, tiled as a matrix product is. That costs little more tha
 The same tiles multiply the integer pairs of :mod:`skaction._engine._quantise`.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
+from numba import config
 
 from skaction._core import (
     Array,
+    Floats,
     add_distance_term,
     as_distance,
     bare,
-    distance_dtype,
     filled,
     inline,
-    kernel,
     lane,
     load,
     sqrt,
@@ -29,24 +29,38 @@ from skaction._core import (
 
 #: Query frames whose costs are computed together, while a block is in the cache.
 ROWS = 8
+_FEATURES = (
+    get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+)
 #: With AVX-512 a vector is one register, and it takes eight sums to keep the processor busy.
-_DEPTH = 2 if get_host_cpu_features().get("avx512f") else 1
+_DEPTH = 2 if "+avx512f" in _FEATURES else 1
+#: The planes of a workspace: the costs and, for channels, three of partial results.
+ONE_PLANE, CHANNEL_PLANES = 1, 4
+
+
+class Channels(NamedTuple):
+    """Groups of columns that each give a cost, and how those costs are joined."""
+
+    #: A row a channel: its first column, its end, and the end of the class columns that follow.
+    bounds: Array
+    weights: Array
+    class_penalty: float
 
 
 class Fusion(NamedTuple):
     """How the columns of two frames give one cost, as the kernels see it."""
 
-    #: A row a channel: its first column, its end, and the end of the class columns that follow.
-    #: Without rows, the frame is one channel.
-    bounds: Array
-    weights: Array
-    class_penalty: float
+    #: Whether a cost is the distance, and not its square.
     root: bool
+    #: None where the frame is one channel. The code for channels is then not even compiled.
+    channels: Channels | None = None
+    n_planes: int = ONE_PLANE
 
 
 @inline
-def _square_sum(total: Any, frames: Array, i: int, pack: Array, block: int, k: int) -> Any:
-    return add_distance_term(total, load(pack, (block, k)), lane(load(frames, (i, k)), 0))
+def _finish(total: Floats, root: bool) -> Floats:
+    distance = as_distance(total)
+    return sqrt(distance) if root else distance
 
 
 @inline
@@ -69,21 +83,26 @@ def _tile(
     t, u, v, w = min(p + 1, last), min(q + 1, last), min(r + 1, last), min(s + 1, last)
     a = b = c = d = e = f = g = h = filled(load(pack, (p, 0)), 0.0)
     for k in range(columns[0], columns[1]):
-        a, b = _square_sum(a, frames, i, pack, p, k), _square_sum(b, frames, j, pack, q, k)
-        c, d = _square_sum(c, frames, m, pack, r, k), _square_sum(d, frames, n, pack, s, k)
+        x0, x1 = lane(load(frames, (i, k)), 0), lane(load(frames, (j, k)), 0)
+        x2, x3 = lane(load(frames, (m, k)), 0), lane(load(frames, (n, k)), 0)
+        a = add_distance_term(a, load(pack, (p, k)), x0)
+        b = add_distance_term(b, load(pack, (q, k)), x1)
+        c = add_distance_term(c, load(pack, (r, k)), x2)
+        d = add_distance_term(d, load(pack, (s, k)), x3)
         if _DEPTH == 2:
-            e, f = _square_sum(e, frames, i, pack, t, k), _square_sum(f, frames, j, pack, u, k)
-            g, h = _square_sum(g, frames, m, pack, v, k), _square_sum(h, frames, n, pack, w, k)
-    _finish((a, b, c, d), rows, blocks, root, out, first_row)
+            e = add_distance_term(e, load(pack, (t, k)), x0)
+            f = add_distance_term(f, load(pack, (u, k)), x1)
+            g = add_distance_term(g, load(pack, (v, k)), x2)
+            h = add_distance_term(h, load(pack, (w, k)), x3)
+    store(out, (i - first_row, p), _finish(a, root))
+    store(out, (j - first_row, q), _finish(b, root))
+    store(out, (m - first_row, r), _finish(c, root))
+    store(out, (n - first_row, s), _finish(d, root))
     if _DEPTH == 2:
-        _finish((e, f, g, h), rows, (t, u, v, w), root, out, first_row)
-
-
-@inline
-def _finish(sums: Any, rows: Any, blocks: Any, root: bool, out: Array, first_row: int) -> None:
-    for k in range(4):
-        distance = as_distance(sums[k])
-        store(out, (rows[k] - first_row, blocks[k]), sqrt(distance) if root else distance)
+        store(out, (i - first_row, t), _finish(e, root))
+        store(out, (j - first_row, u), _finish(f, root))
+        store(out, (m - first_row, v), _finish(g, root))
+        store(out, (n - first_row, w), _finish(h, root))
 
 
 @bare
@@ -112,48 +131,42 @@ def distances(
             _tile(frames, (i, i, i, i), pack, four, columns, root, out, first, last)
 
 
-@kernel
-def new_workspace(pack: Array, n_blocks: int, fusion: Fusion) -> Array:
-    """Return the workspace that :func:`frame_costs` needs, aligned to cache lines."""
-    width = pack.shape[2]
-    n_planes = 4 if len(fusion.weights) else 1
-    size = n_planes * ROWS * n_blocks * width
-    buffer = np.empty(size + width, distance_dtype(pack))
-    skip = (-np.int64(buffer.ctypes.data) // pack.itemsize) % width
-    return buffer[skip : skip + size].reshape(n_planes, ROWS, n_blocks, width)
-
-
 @bare
 def frame_costs(
     frames: Array,
     rows: tuple[int, int],
     pack: Array,
     blocks: tuple[int, int],
-    fusion: Fusion,
+    root: bool,
+    channels: Channels | None,
     work: Array,
 ) -> None:
-    """Set ``work[0, i - rows[0], block]`` to the frame costs of up to ``ROWS`` query frames."""
+    """Set ``work[0, i - rows[0], block]`` to the frame costs of some query frames.
+
+    ``work`` is (n_planes, n_rows, n_blocks, lanes), as a :class:`Fusion` asks.
+    """
     costs = work[0]
-    if not len(fusion.weights):
-        distances(frames, rows, pack, blocks, (np.intp(0), pack.shape[1]), fusion.root, costs)
+    if channels is None:
+        distances(frames, rows, pack, blocks, (np.intp(0), pack.shape[1]), root, costs)
         return
+    bounds, weights, class_penalty = channels
     present, channel, classes = work[1], work[2], work[3]
     total_weight = 0.0
-    for index in range(len(fusion.weights)):
-        weight = fusion.weights[index]
+    for index in range(len(weights)):
+        weight = weights[index]
         total_weight += weight
-        start, stop = fusion.bounds[index, 0], fusion.bounds[index, 1]
-        distances(frames, rows, pack, blocks, (start, stop), fusion.root, channel)
-        distances(frames, rows, pack, blocks, (stop, fusion.bounds[index, 2]), fusion.root, classes)
+        start, stop = bounds[index, 0], bounds[index, 1]
+        distances(frames, rows, pack, blocks, (start, stop), root, channel)
+        distances(frames, rows, pack, blocks, (stop, bounds[index, 2]), root, classes)
         for r in range(rows[1] - rows[0]):
             for b in range(blocks[0], blocks[1]):
                 own = load(channel, (r, b)) * weight
-                own = where_less(0.0, load(classes, (r, b)), own * fusion.class_penalty, own)
+                own = where_less(0.0, load(classes, (r, b)), own * class_penalty, own)
                 # An absent channel is NaN, which no comparison holds for.
                 total, seen = where_less(-1.0, own, own, 0.0), where_less(-1.0, own, weight, 0.0)
                 if index > 0:
                     total, seen = total + load(costs, (r, b)), seen + load(present, (r, b))
-                if index == len(fusion.weights) - 1:
+                if index == len(weights) - 1:
                     total = where_less(0.0, seen, total * (total_weight / seen), np.inf)
                 store(costs, (r, b), total)
                 store(present, (r, b), seen)

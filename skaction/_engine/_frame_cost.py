@@ -1,18 +1,18 @@
 """The options that define the cost between two frames."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from skaction._core import AllowNan, Array, check_choice, check_number
-from skaction._engine._distances import Fusion
+from skaction._engine._distances import CHANNEL_PLANES, Channels, Fusion
 
+#: The columns of one channel.
+Columns: TypeAlias = Sequence[int] | slice | Array
 FRAME_COSTS = ("euclidean", "sqeuclidean", "cosine")
 FRAME_OPTIONS = ("frame_cost", "channels", "channel_weights", "class_columns", "class_penalty")
-_ONE_CHANNEL = {
-    root: Fusion(np.empty((0, 3), np.intp), np.empty(0), 1.0, root) for root in (False, True)
-}
+_ONE_CHANNEL = {root: Fusion(root) for root in (False, True)}
 
 
 class FrameCost:
@@ -21,7 +21,7 @@ class FrameCost:
     def __init__(
         self,
         frame_cost: str = "euclidean",
-        channels: Sequence[Any] | None = None,
+        channels: Sequence[Columns] | None = None,
         channel_weights: Sequence[float] | None = None,
         class_columns: Sequence[int] | None = None,
         class_penalty: float = 2.0,
@@ -55,7 +55,8 @@ class FrameCost:
             bounds.append((start, stop, stop + len(codes)))
             start = stop + len(codes)
         penalty = check_number(class_penalty, "class_penalty", low=1)
-        self.fusion = Fusion(np.array(bounds, np.intp), weights, penalty, self.fusion.root)
+        layout = Channels(np.array(bounds, np.intp), weights, penalty)
+        self.fusion = Fusion(self.fusion.root, layout, CHANNEL_PLANES)
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "FrameCost":

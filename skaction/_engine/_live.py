@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skaction._core import Array, aligned_full, check_memory, kernel, lane
+from skaction._core import Array, aligned_empty, aligned_full, bare, check_memory, lane
 from skaction._engine._bank import Bank
 from skaction._engine._distances import ROWS, distances
 from skaction._engine._packs import Packs, pack
@@ -53,6 +53,7 @@ class LiveQueries:
         blocks = bank.packs.blocks
         shape = (0, len(blocks) + PAD * len(bank.pack_groups), blocks.shape[2])
         self._rows = np.empty(shape, blocks.dtype)
+        self._work_shape = ROWS, int(bank.lengths.max()) + PAD, blocks.shape[2]
 
     def choose(self, sources: Array, groups: Array) -> None:
         """Keep the queries numbered in ``sources``. At each -1, add one that was zeros so far."""
@@ -81,7 +82,9 @@ class LiveQueries:
         ``starts[r]``. ``partner`` gives each recording's query, or -1.
         """
         places, rule = self.bank.places, self.bank.rule
-        return _shared_ends(self._rows, places, rule, self.n_frames, partner, sets, starts)
+        ends, best = np.zeros(starts[-1]), np.zeros(len(sets) - 1, np.intp)
+        _shared_ends(self._rows, places, rule, self.n_frames, partner, sets, starts, ends, best)
+        return ends, best
 
     def save(self) -> dict:
         """Return the state, in a form that does not depend on the packs."""
@@ -104,50 +107,65 @@ class LiveQueries:
         for top in range(0, frames.shape[1], size):
             some = frames[:, top : top + size].astype(self._rows.dtype, order="C")
             meets = bank.pack_groups[:, None] == self.groups[queries]
-            _advance(
-                bank.packs, bank.rule, some, queries, meets, done + top, self._rows, self.costs
+            job, work = (
+                (some, queries, meets, done + top),
+                aligned_empty(self._work_shape, some.dtype),
             )
+            _advance(bank.packs[:4], bank.rule, *job, work, self._rows, self.costs)
 
 
-@kernel
+@bare
 def _advance(
-    packs: Packs,
+    packs: tuple[Array, Array, Array, Array],
     rule: Rule,
     frames: Array,
     queries: Array,
     meets: Array,
     done: int,
+    work: Array,
     rows: Array,
     costs: Array,
 ) -> None:
-    work = np.empty((ROWS, packs.lengths.max(), rows.shape[2]), rows.dtype)
+    """Move the rows of ``queries`` on by ``frames``, in each pack that ``meets`` marks for them."""
+    all_blocks, starts, members, lengths = packs
     n, columns = done + frames.shape[1], (np.intp(0), frames.shape[2])
-    for p, k in zip(*np.nonzero(meets)):
-        start, stop = packs.starts[p], packs.starts[p + 1]
-        blocks, m = packs.blocks[start:stop], stop - start
-        row = rows[queries[k], start + PAD * p : stop + PAD * (p + 1)]
-        if done == 0:
-            begin(row, np.empty_like(row), m, rule)  # no origins are kept
-        for top in range(done, n, ROWS):
-            bottom = min(top + ROWS, n)
-            reach = (np.intp(0), window(rule, bottom - 1, m)[1])
-            distances(frames[k], (top - done, bottom - done), blocks, reach, columns, True, work)
-            for i in range(top, bottom):
-                left, right = window(rule, i, m)
-                advance(row, row, work, i - top, left, right, i == 0, rule, False)
-        column = least_in_row(row, 0, window(rule, n - 1, m)[1])[1]
-        for each, length in enumerate(packs.lengths[p]):
-            if length:
-                span = int(lane(column, each)) + 1 if rule.open_end else length
-                total = raw_cost(np.float64(row[PAD + span - 1, each]), rule.rate)
-                costs[packs.members[p, each], queries[k]] = total / divisor(rule, n, span)
+    for p in range(len(meets)):
+        blocks, m = all_blocks[starts[p] :], lengths[p, 0]
+        for k in range(len(queries)):
+            if not meets[p, k]:
+                continue
+            row = rows[queries[k], starts[p] + PAD * p :]
+            if done == 0:
+                begin(row, work[0], m, rule)  # no origins are kept
+            for top in range(done, n, ROWS):
+                bottom = min(top + ROWS, n)
+                some, reach = (top - done, bottom - done), window(rule, bottom - 1, m)[1]
+                reached = np.intp(0), reach
+                distances(frames[k], some, blocks, reached, columns, np.bool_(True), work)
+                for i in range(top, bottom):
+                    left, right = window(rule, i, m)
+                    advance(row, row, work, i - top, left, right, i == 0, rule, np.bool_(False))
+            column = least_in_row(row, np.intp(0), window(rule, n - 1, m)[1])[1]
+            for each in range(lengths.shape[1]):
+                length = lengths[p, each]
+                if length:
+                    span = int(lane(column, each)) + 1 if rule.open_end else length
+                    total = raw_cost(np.float64(row[PAD + span - 1, each]), rule.rate)
+                    costs[members[p, each], queries[k]] = total / divisor(rule, n, span)
 
 
-@kernel
+@bare
 def _shared_ends(
-    rows: Array, places: Array, rule: Rule, n: int, partner: Array, sets: Array, starts: Array
-) -> tuple[Array, Array]:
-    ends, best = np.zeros(starts[-1]), np.zeros(len(sets) - 1, np.intp)
+    rows: Array,
+    places: Array,
+    rule: Rule,
+    n: int,
+    partner: Array,
+    sets: Array,
+    starts: Array,
+    ends: Array,
+    best: Array,
+) -> None:
     for r in range(len(best)):
         own, n_pairs = ends[starts[r] : starts[r + 1]], 0
         for member in range(sets[r], sets[r + 1]):
@@ -155,7 +173,8 @@ def _shared_ends(
                 row, n_pairs = rows[partner[member], places[member, 0] :], n_pairs + 1
                 for j in range(len(own)):
                     own[j] += raw_cost(np.float64(row[j, places[member, 1]]), rule.rate)
+        least = np.inf
         for j in range(len(own)):
             own[j] /= divisor(rule, n, j + 1) * max(n_pairs, 1)
-        best[r] = own.argmin()
-    return ends, best
+            if own[j] < least:
+                least, best[r] = own[j], j

@@ -1,7 +1,7 @@
 """The metrics by name, and the check of their options."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skaction._core import check_choice, check_number
 from skaction._engine._recurrence import (
@@ -45,12 +45,12 @@ METRICS = {
 }
 
 
-def get_metric(metric: Any) -> Metric:
+def get_metric(metric: str) -> Metric:
     """Look a metric up by name."""
     return METRICS[check_choice(metric, "metric", METRICS)]
 
 
-def make_rule(metric: Any, gamma: Any, steps: Any = None, band: Any = None) -> Rule:
+def make_rule(metric: str, gamma: float, steps: str | None = None, band: int | None = None) -> Rule:
     """Check the options of a metric, and return them as the kernels take them."""
     definition = get_metric(metric)
     gamma = check_number(gamma, "gamma", low=0)
@@ -78,7 +78,7 @@ def make_rule(metric: Any, gamma: Any, steps: Any = None, band: Any = None) -> R
     )
 
 
-def fragment_length(metric: str, min_length: Any) -> int:
+def fragment_length(metric: str, min_length: int | None) -> int:
     """Return 0 unless the metric is segmental; then ``min_length``, or -1 for its default."""
     if metric == "segmental_dtw":
         return (

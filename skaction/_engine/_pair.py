@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from skaction._core import Array, check_memory, run_tasks, stop_flag
 from skaction._engine._backward import NEGLIGIBLE, fill_tables, finish, pull, spread
 from skaction._engine._bank import is_long
 from skaction._engine._batch import chain_cosine, table_shape
-from skaction._engine._distances import Fusion
+from skaction._engine._distances import Channels, Fusion
 from skaction._engine._frame_cost import FrameCost
 from skaction._engine._recurrence import Rule, divisor
 from skaction._engine._segmental import best_fragment
@@ -51,9 +50,9 @@ def pair_gradients(
     """Return the cost, and its gradient by the two ``sides`` that were prepared as x and y."""
     value, over, cells, masses = pair_masses(x, y, rule, cost.fusion)
     results = [np.zeros(frames.shape) for frames in sides]
-    if cost.channels:
-        columns: list[Any] = [values for values, _ in cost.groups]
-        parts = _split(x, y, cells, masses / over, cost.fusion)
+    if cost.fusion.channels:
+        columns: list[list[int] | slice] = [values for values, _ in cost.groups]
+        parts = _split(x, y, cells, masses / over, cost.fusion.channels)
     else:
         columns, parts = [slice(None)], [(x, y, cells, masses / over)]
     for own, part in zip(columns, parts):
@@ -84,15 +83,15 @@ def pair_masses(x: Array, y: Array, rule: Rule, fusion: Fusion) -> tuple[float, 
 
 
 def _split(
-    x: Array, y: Array, cells: Array, masses: Array, fusion: Fusion
+    x: Array, y: Array, cells: Array, masses: Array, channels: Channels
 ) -> list[tuple[Array, Array, Array, Array]]:
     """Return each channel's frames, the cells that it is present in, and its part of their mass."""
-    i, j = cells.T
-    present = ~np.isnan(x[:, fusion.bounds[:, 0]])[i] & ~np.isnan(y[:, fusion.bounds[:, 0]])[j]
-    masses = masses * fusion.weights.sum() / (present @ fusion.weights)
+    (i, j), (bounds, weights, class_penalty) = cells.T, channels
+    present = ~np.isnan(x[:, bounds[:, 0]])[i] & ~np.isnan(y[:, bounds[:, 0]])[j]
+    masses = masses * weights.sum() / (present @ weights)
     parts = []
-    for (start, stop, end), weight, seen in zip(fusion.bounds, fusion.weights, present.T):
+    for (start, stop, end), weight, seen in zip(bounds, weights, present.T):
         differ = (x[i, stop:end] != y[j, stop:end]).any(axis=1)
-        own = masses * weight * np.where(differ, fusion.class_penalty, 1.0)
+        own = masses * weight * np.where(differ, class_penalty, 1.0)
         parts.append((x[:, start:stop].copy(), y[:, start:stop].copy(), cells[seen], own[seen]))
     return parts

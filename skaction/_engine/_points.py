@@ -1,10 +1,12 @@
-"""Distances from rows to a fixed set of points, with the same bits in any batch."""
+"""Distances between every row and every point, with the same bits in any batch."""
 
 import numpy as np
 
-from skaction._core import Array
-from skaction._engine._distances import distances
+from skaction._core import Array, aligned_empty
+from skaction._engine._distances import Fusion, distances, frame_costs
 from skaction._engine._packs import pack
+
+_MATRIX_ROWS = 64
 
 
 class Points:
@@ -19,3 +21,16 @@ class Points:
         out = np.empty((len(rows), n_blocks, lanes), np.float32)
         distances(rows, (0, len(rows)), self._blocks, (0, n_blocks), (0, width), not squared, out)
         return out.reshape(len(rows), -1)[:, : self._count]
+
+
+def cost_matrix(query: Array, reference: Array, fusion: Fusion) -> Array:
+    """Return the frame costs of a prepared pair."""
+    blocks = pack([reference], wide=False).blocks
+    work = aligned_empty((fusion.n_planes, _MATRIX_ROWS, len(blocks), blocks.shape[2]), np.float64)
+    by_frame = work[0].reshape(_MATRIX_ROWS, -1)
+    costs = np.empty((len(query), len(reference)))
+    for top in range(0, len(query), _MATRIX_ROWS):
+        rows = top, min(top + _MATRIX_ROWS, len(query))
+        frame_costs(query, rows, blocks, (0, len(blocks)), fusion.root, fusion.channels, work)
+        costs[slice(*rows)] = by_frame[: rows[1] - top, : len(reference)]
+    return costs

@@ -14,12 +14,13 @@ Every function runs on one recording or on a pack of them, as ``_simd`` describe
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from skaction._core import (
     Array,
+    Floats,
     bare,
     by_precision,
     ceil,
@@ -67,15 +68,18 @@ _EXP2_SINGLE, _EXP2_DOUBLE = _exp2_coefficients(3), _exp2_coefficients(9)
 
 
 @inline
-def _exp2(f: Any, coefficients: tuple[float, ...]) -> Any:
-    q = filled(f, coefficients[0])
-    for coefficient in coefficients[1:]:
-        q = fma(q, f, coefficient)
-    return fma(q, f, 1.0)
+def _exp2(f: Floats) -> Floats:
+    """Return 2^f for f from -1/2 to 1/2, by a polynomial that suits the precision."""
+    single, double = filled(f, _EXP2_SINGLE[0]), filled(f, _EXP2_DOUBLE[0])
+    for coefficient in _EXP2_SINGLE[1:]:
+        single = fma(single, f, coefficient)
+    for coefficient in _EXP2_DOUBLE[1:]:
+        double = fma(double, f, coefficient)
+    return fma(by_precision(single, double), f, 1.0)
 
 
 @inline
-def cell(cost: Any, diagonal: Any, up: Any, third: Any, rate: float) -> Any:
+def cell(cost: Floats, diagonal: Floats, up: Floats, third: Floats, rate: float) -> Floats:
     """Return the state of a cell from its frame cost and its predecessors' states."""
     least = minimum(minimum(diagonal, up), third)
     if rate == 0:
@@ -89,7 +93,7 @@ def cell(cost: Any, diagonal: Any, up: Any, third: Any, rate: float) -> Any:
     halvings = cost * rate  # exp(-D / gamma) = 2^-halvings
     whole = rint(halvings)
     fraction = maximum(whole - halvings, -0.5)  # not NaN where the cost is inf
-    factor = by_precision(_exp2(fraction, _EXP2_SINGLE), _exp2(fraction, _EXP2_DOUBLE))
+    factor = _exp2(fraction)
     return (shift + whole) - linear_log2(total * factor)
 
 
@@ -172,7 +176,7 @@ def advance(
 
 
 @inline
-def least_in_row(row: Array, start: int, stop: int) -> tuple[Any, Any]:
+def least_in_row(row: Array, start: int, stop: int) -> tuple[Floats, Floats]:
     """Return the least state among columns ``start:stop``, and the earliest column that has it."""
     least = filled(load(row, 0), np.inf)
     column = filled(least, 0.0)
@@ -184,6 +188,6 @@ def least_in_row(row: Array, start: int, stop: int) -> tuple[Any, Any]:
 
 
 @inline
-def leave(total: Any, last_above: Any, last: Any, rate: float) -> Any:
+def leave(total: Floats, last_above: Floats, last: Floats, rate: float) -> Floats:
     """Return the next state of OTAM's closing zero column, given those of the column before it."""
     return cell(filled(total, 0.0), last_above, total, last, rate)

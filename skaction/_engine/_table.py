@@ -7,7 +7,7 @@ Under a band, a table keeps only the columns that the band can reach: row i star
 import numpy as np
 
 from skaction._core import Array, filled, inline, kernel, lane, lanes, load
-from skaction._engine._distances import ROWS, Fusion, frame_costs, new_workspace
+from skaction._engine._distances import ROWS, Fusion, frame_costs
 from skaction._engine._packs import fill_single
 from skaction._engine._recurrence import (
     ASYMMETRIC,
@@ -34,6 +34,15 @@ def pack_single(reference: Array) -> Array:
     return pack
 
 
+@kernel
+def new_workspace(n_blocks: int, fusion: Fusion) -> Array:
+    """Return the float64 workspace that :func:`frame_costs` needs, aligned to cache lines."""
+    size = fusion.n_planes * ROWS * n_blocks * _LANES
+    buffer = np.empty(size + _LANES)
+    skip = (-np.int64(buffer.ctypes.data) // buffer.itemsize) % _LANES
+    return buffer[skip : skip + size].reshape(fusion.n_planes, ROWS, n_blocks, _LANES)
+
+
 @inline
 def first_column(table: Array, i: int, m: int, rule: Rule) -> int:
     """Return the reference frame at which row i of the table starts."""
@@ -58,7 +67,7 @@ def fill_table(
     n = len(query)
     pack, shift = pack[shift // _LANES :], shift % _LANES
     table = np.empty((n, min(m, 2 * rule.band + 1)))
-    work = new_workspace(pack, (shift + m + _LANES - 1) // _LANES, fusion)
+    work = new_workspace((shift + m + _LANES - 1) // _LANES, fusion)
     flat = work[0].reshape(-1)[shift:]
     row, origins = np.empty(PAD + m), np.empty(PAD + m)
     begin(row, origins, m, rule)
@@ -72,7 +81,7 @@ def fill_table(
             (shift + window(rule, top, m)[0]) // _LANES,
             (shift + window(rule, bottom - 1, m)[1] + _LANES - 1) // _LANES,
         )
-        frame_costs(query, (top, bottom), pack, blocks, fusion, work)
+        frame_costs(query, (top, bottom), pack, blocks, fusion.root, fusion.channels, work)
         for i in range(top, bottom):
             left, right = window(rule, i, m)
             costs = flat[(i - top) * work.shape[2] * _LANES :].reshape(1, -1)
@@ -86,7 +95,7 @@ def fill_table(
                 if row[PAD + m - 1] < least_last:
                     end_row, least_last = i, row[PAD + m - 1]
     if rule.open_end:
-        least, column = least_in_row(row, 0, m)
+        least, column = least_in_row(row, np.intp(0), m)
         return table, raw_cost(lane(least, 0), rule.rate), end_row, int(lane(column, 0))
     state = lane(total, 0) if rule.moves == OTAM else row[PAD + m - 1]
     return table, raw_cost(state, rule.rate), end_row, m - 1
@@ -125,18 +134,3 @@ def align_pair(
     m = len(reference)
     table, raw, i, j = fill_table(query, pack_single(reference), np.intp(0), m, rule, fusion, stop)
     return raw, backtrack(table, i, j, m, rule) if raw < np.inf else np.empty((0, 2), np.intp)
-
-
-@kernel
-def cost_matrix(query: Array, reference: Array, fusion: Fusion) -> Array:
-    """Return the frame costs of a pair."""
-    pack = pack_single(reference)
-    work = new_workspace(pack, len(pack), fusion)
-    costs = np.empty((len(query), len(reference)))
-    for top in range(0, len(query), ROWS):
-        bottom = min(top + ROWS, len(query))
-        frame_costs(query, (top, bottom), pack, (np.intp(0), len(pack)), fusion, work)
-        for i in range(top, bottom):
-            for j in range(len(reference)):
-                costs[i, j] = work[0, i - top, j // _LANES, j % _LANES]
-    return costs

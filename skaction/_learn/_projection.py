@@ -4,12 +4,11 @@ A BLAS product rounds differently as the number of rows changes, so an answer wo
 else was asked at the same time.
 """
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils.extmath import randomized_svd
 
-from skaction._core import Array, aligned_full, filled, fma, kernel, lanes, load, store
+from skaction._core import Array, aligned_full, bare, filled, fma, lanes, load, store
 
 # Above this many columns, a full decomposition takes longer than it is worth.
 _EXACT_WIDTH = 256
@@ -38,7 +37,11 @@ class Linear:
     """The map ``(rows[:, columns] - centre) @ matrix``, where an empty matrix is the identity."""
 
     def __init__(
-        self, matrix: Array, centre: Any = 0.0, columns: Any = None, dtype: Any = np.float32
+        self,
+        matrix: Array,
+        centre: Array | float = 0.0,
+        columns: ArrayLike | None = None,
+        dtype: DTypeLike = np.float32,
     ) -> None:
         self._columns = np.array(np.arange(len(matrix)) if columns is None else columns, np.intp)
         self._centre, size = np.zeros(len(self._columns)) + centre, lanes(dtype)
@@ -50,18 +53,31 @@ class Linear:
     def __call__(self, rows: Array, picks: Array | None = None) -> Array:
         """Map C-contiguous rows, or those at ``picks``."""
         picks = np.arange(len(rows)) if picks is None else picks
-        return _multiply(rows, picks, self._columns, self._centre, self._blocks, self.width)
+        (n_blocks, _, size), dtype = self._blocks.shape, self._blocks.dtype
+        out = np.empty((len(picks), self.width), dtype)
+        four = np.zeros((4, len(self._columns)), dtype)
+        sums = np.empty((4, n_blocks, size), dtype)
+        flat = sums.reshape(4, -1) if n_blocks else four
+        _multiply(rows, picks, self._columns, self._centre, self._blocks, four, sums, flat, out)
+        return out
 
 
-@kernel
+@bare
 def _multiply(
-    rows: Array, picks: Array, columns: Array, centre: Array, blocks: Array, width: int
-) -> Array:
-    """Take four rows at a time, which hides the latency of their sums."""
-    out = np.empty((len(picks), width), blocks.dtype)
-    four = np.zeros((4, len(columns)), blocks.dtype)
-    sums = np.empty((4, len(blocks), blocks.shape[2]), blocks.dtype)
-    flat = sums.reshape(4, len(blocks) * blocks.shape[2]) if len(blocks) else four
+    rows: Array,
+    picks: Array,
+    columns: Array,
+    centre: Array,
+    blocks: Array,
+    four: Array,
+    sums: Array,
+    flat: Array,
+    out: Array,
+) -> None:
+    """Take four rows at a time, which hides the latency of their sums.
+
+    They pass through ``four`` and then ``sums``, and ``flat`` is a view of their results.
+    """
     for top in range(0, len(picks), 4):
         count = min(4, len(picks) - top)
         for i in range(count):
@@ -73,9 +89,10 @@ def _multiply(
                 weights = load(blocks, (block, k))
                 a, b = fma(weights, four[0, k], a), fma(weights, four[1, k], b)
                 c, d = fma(weights, four[2, k], c), fma(weights, four[3, k], d)
-            for i, total in enumerate((a, b, c, d)):
-                store(sums, (i, block), total)
+            store(sums, (0, block), a)
+            store(sums, (1, block), b)
+            store(sums, (2, block), c)
+            store(sums, (3, block), d)
         for i in range(count):
-            for k in range(width):
+            for k in range(out.shape[1]):
                 out[top + i, k] = flat[i, k]
-    return out

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from skaction._core import Array, kernel
+from skaction._core import Array, bare
 
 _TASK_STEPS = 50_000_000
 _MAX_TASK_ROWS = 128
@@ -46,7 +46,7 @@ def _indices(matrix: csr_array) -> tuple[Array, Array]:
     return matrix.indptr.astype(np.uintp), matrix.indices.astype(np.uint32)
 
 
-@kernel
+@bare
 def _distances(
     queries: tuple[Array, Array, Array],
     by_bin: tuple[Array, Array, Array],
@@ -57,7 +57,8 @@ def _distances(
     bin_bounds, references, reciprocals = by_bin
     for query in range(len(out)):
         shared, total = out[query], 0.0
-        shared[:] = 0
+        for reference in range(len(totals)):
+            shared[reference] = 0.0
         for at in range(bounds[query], bounds[query + 1]):
             total += values[at]
             reciprocal = 1 / values[at]

@@ -1,16 +1,17 @@
 """Votes of frames for patterns, and their histograms."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from skaction._core import Array, Segment, check_memory, kernel, run_tasks, stretch
+from skaction._core import Array, Segment, bare, check_memory, run_tasks, stretch
 from skaction.patterns._scan import TASK_STEPS, find_matches, pack_patterns, vote, window_limits
 from skaction.patterns._sketch import LANES, fit_space
 
 _MAX_TASK_FRAMES = 1024
 _BATCH_FRAMES = 2**16
+_Result = TypeVar("_Result")
 
 
 def join_recordings(recordings: Sequence[Array]) -> tuple[Array, Array]:
@@ -45,17 +46,17 @@ class Encoder:
 
     def _scan(
         self,
-        scan: Callable[..., Any],
+        scan: Callable[..., _Result],
         recordings: Sequence[Array],
-        setting: Any,
+        setting: float,
         n_jobs: int | None,
-    ) -> dict[int, Any]:
-        """Return what a kernel of ``_scan`` gives for each run of frames, by its first frame."""
+    ) -> dict[int, _Result]:
+        """Return what a function of ``_scan`` gives for each run of frames, by its first frame."""
         frames, lengths = join_recordings(recordings)
         limits, longest = window_limits(lengths), self._packed.lengths[-1]
         size = min(_MAX_TASK_FRAMES, (TASK_STEPS // self._packed.frames.size // LANES + 1) * LANES)
 
-        def work(at: int) -> Any:
+        def work(at: int) -> _Result:
             part = frames[at : at + size + longest], limits[at : at + size]
             return scan(*part, self._packed, self._space, setting)
 
@@ -100,16 +101,18 @@ class Encoder:
         return counts.reshape(len(counts), -1)
 
 
-@kernel
+@bare
 def _tally(votes: Array, lengths: Array, counts: Array) -> None:
     """Count each vote in one cell of each level: the cell that holds the middle of its frame."""
     first = 0
-    for recording, length in enumerate(lengths):
+    for recording in range(len(lengths)):
+        length = lengths[recording]
         for t in range(length):
             n_cells = 1
             while n_cells <= counts.shape[1]:
                 cell = n_cells - 1 + (2 * t + 1) * n_cells // (2 * length)
-                for pattern in votes[first + t]:
+                for rank in range(votes.shape[1]):
+                    pattern = votes[first + t, rank]
                     if pattern >= 0:
                         counts[recording, cell, pattern] += 1
                 n_cells *= 2

@@ -101,7 +101,9 @@ class Miner:
         def follow(some: Array, places: int, first: int) -> int:
             windows = rows, starts[some], summaries[some], length
             known = leaders[:places], packs, first, n_leaders
-            groups[some], count = follow_leaders(*windows, self.epsilon, margin, *known)
+            own = np.empty(len(some), dtype=np.intp)
+            count = follow_leaders(*windows, self.epsilon, margin, *known, own)
+            groups[some] = own
             return count
 
         def place(batch: list[Array]) -> None:
@@ -138,9 +140,11 @@ class Miner:
         shape = windows.shape[0], length, self.frames.shape[1]
         check_memory(8 * np.prod(shape, dtype=float), "Mining", "Lower max_candidates.")
         sums = np.zeros(shape)
-        self._for_lists(
-            lambda lists, *listed: sum_windows(self.frames, *listed, sums[lists]), windows, length
-        )
+
+        def work(lists: slice, bounds: Array, members: Array) -> None:
+            sum_windows(self.frames, bounds, members, np.empty(shape[2]), sums[lists])
+
+        self._for_lists(work, windows, length)
         return sums
 
     def _embed(self, patterns: Array) -> tuple[Array, Array]:
@@ -152,7 +156,8 @@ class Miner:
 
         def work(lists: slice, bounds: Array, members: Array) -> None:
             rows = self._embed(patterns[lists])[0]
-            keep_matches(self.rows, rows, bounds, members, self.epsilon, kept)
+            squares = np.zeros((patterns.shape[1], LANES), dtype=np.float32)
+            keep_matches(self.rows, rows, bounds, members, self.epsilon, squares, kept)
 
         self._for_lists(work, windows, patterns.shape[1])
         return _select(windows, kept)

@@ -11,21 +11,23 @@ distances of each side's sketches from their mean. That costs less than one fram
 spares work: no result depends on the components.
 """
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from skaction._core import (
     Array,
+    Floats,
+    bare,
     fma,
     inline,
-    kernel,
+    lane,
     lane_sum,
     lanes,
     lanes_less,
     load,
     maximum,
-    store,
 )
 from skaction._learn import wild_limit
 
@@ -67,52 +69,56 @@ def fit_space(frames: Array, lam: float) -> Space:
     return Space(lam, centre, components)
 
 
-@kernel
 def embed(frames: Array, space: Space) -> tuple[Array, Array]:
     """Return scaled rows, shaped (n_frames, n_vectors, LANES) with zero padding, and sketches."""
     n_frames, width = frames.shape
-    lam, centre, components = space
-    rows = np.zeros((n_frames, (width + LANES - 1) // LANES, LANES), dtype=np.float32)
-    flat = rows.reshape(n_frames, -1)
+    rows = np.zeros((n_frames, -(-width // LANES) * LANES), dtype=np.float32)
     sketches = np.empty((n_frames, LANES), dtype=np.float32)
-    sketch = np.empty((2, LANES // 2))
-    halves = components.reshape(width, 2, LANES // 2)
-    for t in range(n_frames):
+    _embed(frames, space.lam, space.centre, space.components.reshape(width, 2, -1), rows, sketches)
+    return rows.reshape(n_frames, rows.shape[1] // LANES, LANES), sketches
+
+
+@bare
+def _embed(
+    frames: Array, lam: float, centre: Array, halves: Array, rows: Array, sketches: Array
+) -> None:
+    """The components come in ``halves``, since a vector holds half as many float64."""
+    for t in range(len(frames)):
         low = high = load(halves, (0, 0)) * 0.0
         left_out = 0.0
-        for feature in range(width):
+        for feature in range(len(centre)):
             value = min(max(lam * (frames[t, feature] - centre[feature]), -_LARGEST), _LARGEST)
-            flat[t, feature] = value
+            rows[t, feature] = value
             left_out += value * value
             low = fma(load(halves, (feature, 0)), value, low)
             high = fma(load(halves, (feature, 1)), value, high)
-        store(sketch, 0, low)
-        store(sketch, 1, high)
-        for axis in range(LANES):
-            sketches[t, axis] = sketch.flat[axis]
+        for axis in range(LANES // 2):
+            sketches[t, axis], sketches[t, LANES // 2 + axis] = lane(low, axis), lane(high, axis)
         left_out -= lane_sum(low * low + high * high)
-        sketches[t, LANES - 1] = np.sqrt(max(left_out, 0.0))
-    return rows, sketches
+        sketches[t, LANES - 1] = math.sqrt(max(left_out, 0.0))
 
 
-@kernel
 def summarise(sketches: Array, starts: Array, lengths: Array) -> Array:
     """Return for each window its mean sketch, followed by its spread about that mean."""
     summaries = np.empty((len(starts), LANES + 1), dtype=np.float32)
-    mean = np.empty((1, LANES), dtype=np.float32)
+    _summarise(sketches, starts, lengths, summaries)
+    return summaries
+
+
+@bare
+def _summarise(sketches: Array, starts: Array, lengths: Array, summaries: Array) -> None:
     for i in range(len(starts)):
-        first = load(sketches, starts[i])
+        start, length = starts[i], lengths[i]
+        first = load(sketches, start)
         shift = squares = first * 0.0
-        for t in range(starts[i] + 1, starts[i] + lengths[i]):
+        for t in range(start + 1, start + length):
             step = load(sketches, t) - first
             shift = shift + step
             squares = fma(step, step, squares)
-        shift = shift / lengths[i]
-        store(mean, 0, first + shift)
+        shift = shift / length
         for axis in range(LANES):
-            summaries[i, axis] = mean[0, axis]
-        summaries[i, LANES] = np.sqrt(max(lane_sum(squares / lengths[i] - shift * shift), 0.0))
-    return summaries
+            summaries[i, axis] = lane(first + shift, axis)
+        summaries[i, LANES] = math.sqrt(max(lane_sum(squares / length - shift * shift), 0.0))
 
 
 def rounding_margin(sketches: Array, width: int, length: int) -> float:
@@ -127,7 +133,7 @@ def rounding_margin(sketches: Array, width: int, length: int) -> float:
 
 
 @inline
-def may_exceed(pack: Array, at: int, summaries: Array, index: int, floor: Any) -> int:
+def may_exceed(pack: Array, at: int, summaries: Array, index: int, floor: Floats) -> int:
     """Return the lanes of ``pack[at]`` whose similarity to ``summaries[index]`` may pass ``floor``.
 
     ``pack[at]`` is a summary in each lane. The result has a bit for each.

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from itertools import combinations
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, issparse
+from numpy.typing import ArrayLike
+from scipy.sparse import coo_array, csr_array, issparse, sparray
 from scipy.special import logsumexp, softmax
 from sklearn import config_context
 from sklearn.base import ClassifierMixin
@@ -61,12 +62,18 @@ class Chi2SVC(ClassifierMixin, Estimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
     gamma_ : float
         The value used.
     support_ : ndarray of shape (n_support_vectors,)
         The rows of the training data that the model keeps.
     intercept_ : ndarray of shape (n_classes * (n_classes - 1) / 2,)
         For the pairs of classes (0, 1), (0, 2), ..., (1, 2), ...; positive favours the second.
+
+    See Also
+    --------
+    HoPTransformer : Turn recordings into histograms.
+    sklearn.svm.SVC : The machine that is fitted for each pair of classes.
 
     References
     ----------
@@ -95,7 +102,7 @@ class Chi2SVC(ClassifierMixin, Estimator):
         C: float = 10.0,
         kernel: str = "exponential",
         gamma: float | str = "scale",
-        class_weight: Any = None,
+        class_weight: dict | str | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -107,19 +114,24 @@ class Chi2SVC(ClassifierMixin, Estimator):
         self.verbose = verbose
 
     @atomic_fit
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: ArrayLike | sparray, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Fit a machine for each pair of classes.
 
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_bins)
+            The histograms, without negative values.
         y : array-like of shape (n_samples,)
+            Their labels.
         sample_weight : array-like of shape (n_samples,), optional
             Multiplies ``C`` for each histogram. One that weighs 0 is left out.
 
         Returns
         -------
         self
+            The fitted classifier.
         """
         check_number(self.C, "C", low=0, above=True)
         self._kernel = check_choice(self.kernel, "kernel", ("exponential", "additive"))
@@ -166,12 +178,13 @@ class Chi2SVC(ClassifierMixin, Estimator):
         self._derive()
         return self
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: ArrayLike | sparray) -> Array:
         """Score each class, as scikit-learn's ``SVC`` does.
 
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_bins)
+            The histograms, without negative values.
 
         Returns
         -------
@@ -181,21 +194,23 @@ class Chi2SVC(ClassifierMixin, Estimator):
         """
         return self._from_margins(X, lambda m: m[:, 1, 0] if m.shape[1] == 2 else _count_wins(m))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ArrayLike | sparray) -> Array:
         """Return the class that wins most pairs; margins break a tie.
 
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_bins)
+            The histograms, without negative values.
 
         Returns
         -------
         ndarray of shape (n_samples,)
+            A label for each histogram.
         """
         scores = self.decision_function(X)
         return self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) * 1]
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: ArrayLike | sparray) -> Array:
         """Return probabilities, the highest of which is that of ``predict``'s class.
 
         They come from the pairs' margins on a fixed scale, and are not calibrated on your data.
@@ -203,10 +218,12 @@ class Chi2SVC(ClassifierMixin, Estimator):
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_bins)
+            The histograms, without negative values.
 
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
+            In the order of ``classes_``.
         """
 
         def couple(margins: Array) -> Array:
@@ -219,7 +236,7 @@ class Chi2SVC(ClassifierMixin, Estimator):
 
         return self._from_margins(X, couple)
 
-    def _from_margins(self, X: Any, summarise: Callable[[Array], Array]) -> Array:
+    def _from_margins(self, X: ArrayLike | sparray, summarise: Callable[[Array], Array]) -> Array:
         """Summarise tables that hold, at [sample, i, j], the margin of class i over class j."""
         check_is_fitted(self)
         histograms = self._check_histograms(X, reset=False)
@@ -256,7 +273,7 @@ class Chi2SVC(ClassifierMixin, Estimator):
         tasks = [slice(at, at + size) for at in range(0, histograms.shape[0], size)]
         return run_tasks(work, tasks, n_jobs=self.n_jobs, verbose=self.verbose, description="χ²")
 
-    def _check_histograms(self, X: Any, *, reset: bool) -> csr_array:
+    def _check_histograms(self, X: ArrayLike | sparray, *, reset: bool) -> csr_array:
         table = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
         if issparse(table):
             histograms = csr_array(table, copy=True)

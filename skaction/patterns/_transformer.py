@@ -1,11 +1,12 @@
 """The histogram of patterns, as a transformer."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import compress
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -93,6 +94,12 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
     lam_, min_support_, n_votes_ : number
         The values used.
 
+    See Also
+    --------
+    Chi2SVC : The classifier that suits these histograms.
+    skaction.preprocessing.RemoveMeanPose : The paper's step before mining.
+    skaction.plotting.PatternDisplay : Draw a pattern.
+
     References
     ----------
     "HoP: Histogram of Patterns for Human Action Representation", Lecture Notes in Computer Science
@@ -131,9 +138,9 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         normalize: bool = True,
         n_votes: int | str = "auto",
         n_levels: int = 2,
-        speeds: Any = (1.0,),
+        speeds: Sequence[float] = (1.0,),
         max_candidates: int = 20_000,
-        random_state: Any = 0,
+        random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -153,17 +160,20 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         self.verbose = verbose
 
     @atomic_fit
-    def fit(self, X: RecordingsLike, y: Any = None) -> Self:
+    def fit(self, X: RecordingsLike, y: object = None) -> Self:
         """Mine the codebook.
 
         Parameters
         ----------
         X : recordings
+            The recordings, of any lengths.
         y : ignored
+            Not used. It is there so that pipelines can pass it.
 
         Returns
         -------
         self
+            The fitted transformer.
         """
         self._check_parameters()
         frames, lengths = join_recordings(self._check_fit_input(X))
@@ -209,6 +219,7 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         Returns
         -------
         HoPTransformer
+            A copy that keeps only those patterns.
         """
         check_is_fitted(self)
         kept = self.support_ > check_number(keep_support, "keep_support", low=0)
@@ -227,6 +238,7 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         Parameters
         ----------
         X : recordings
+            The recordings, of any lengths.
 
         Returns
         -------
@@ -255,6 +267,7 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         Parameters
         ----------
         X : recordings
+            The recordings, of any lengths.
 
         Returns
         -------
@@ -271,6 +284,7 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         Parameters
         ----------
         X : recordings
+            The recordings, of any lengths.
 
         Returns
         -------
@@ -281,7 +295,7 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         ends = np.cumsum([len(frames) for frames in recordings])
         return np.split(self._encoder.votes(recordings, 1, self.n_jobs)[:, 0], ends[:-1])
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Name the columns, such as ``pattern7`` and ``pattern7_part1of2``.
 
         Parameters
@@ -292,6 +306,7 @@ class HoPTransformer(TransformerMixin, RecordingEstimator):
         Returns
         -------
         ndarray of str
+            A name for each column of ``transform``'s result.
         """
         frame_feature_names(self, input_features)
         cells = [""] + [

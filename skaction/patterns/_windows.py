@@ -4,9 +4,11 @@ Frames are the float32 rows of :func:`skaction.patterns._sketch.embed`. Lists of
 rows: ``members[bounds[i] : bounds[i + 1]]`` are the first frames of list i.
 """
 
+import math
+
 import numpy as np
 
-from skaction._core import Array, decay, filled, fma, inline, kernel, lane_sum, load, sqrt, store
+from skaction._core import Array, bare, decay, filled, fma, inline, lane_sum, load, sqrt, store
 from skaction.patterns._sketch import LANES, may_exceed
 
 
@@ -26,14 +28,15 @@ def _similar(left: Array, i: int, right: Array, j: int, length: int, epsilon: fl
     for exact in (False, True):  # most pairs already fail on a lower bound of 1 - exp(-d)
         allowance = (1 - epsilon) * length
         for offset in range(length):
-            d = np.sqrt(np.float64(_square_distance(left, i + offset, right, j + offset)))
-            allowance -= 1 - np.exp(-d) if exact else min(d, 1.0) - min(d, 1.0) ** 2 / 2
+            d = math.sqrt(np.float64(_square_distance(left, i + offset, right, j + offset)))
+            near = min(d, 1.0)
+            allowance -= 1 - math.exp(-d) if exact else near - near * near / 2
             if allowance <= 0:
                 return False
     return True
 
 
-@kernel
+@bare
 def follow_leaders(
     rows: Array,
     starts: Array,
@@ -45,14 +48,14 @@ def follow_leaders(
     packs: Array,
     first_leader: int,
     n_leaders: int,
-) -> tuple[Array, int]:
+    groups: Array,
+) -> int:
     """Give each window to the first leader that it is similar to, or make it a leader.
 
     ``leaders`` and ``packs`` hold the leaders' first frames and summaries, and grow. Those before
-    ``first_leader`` are known not to match. Returns each window's leader, or -1 where there is
-    none and no place for one, and the new count of leaders.
+    ``first_leader`` are known not to match. ``groups`` gets each window's leader, or -1 where
+    there is none and no place for one. Returns the new count of leaders.
     """
-    groups = np.full(len(starts), -1, dtype=np.intp)
     floor = filled(load(packs, (0, 0)), epsilon - margin)
     for i in range(len(starts)):
         group = -1
@@ -73,19 +76,24 @@ def follow_leaders(
                 packs[group // LANES, axis, group % LANES] = summaries[i, axis]
             n_leaders += 1
         groups[i] = group
-    return groups, n_leaders
+    return n_leaders
 
 
-@kernel
+@bare
 def keep_matches(
-    rows: Array, patterns: Array, bounds: Array, members: Array, epsilon: float, kept: Array
+    rows: Array,
+    patterns: Array,
+    bounds: Array,
+    members: Array,
+    epsilon: float,
+    squares: Array,
+    kept: Array,
 ) -> None:
     """Set ``kept`` to whether each listed window is similar to its list's pattern.
 
-    ``patterns`` holds their frames end to end.
+    ``patterns`` holds their frames end to end. ``squares`` is (length, LANES), for working in.
     """
-    length = len(patterns) // (len(bounds) - 1)
-    squares = np.zeros((length, LANES), dtype=np.float32)
+    length = len(squares)
     for pattern in range(len(bounds) - 1):
         for first in range(bounds[pattern], bounds[pattern + 1], LANES):
             n_lanes = min(LANES, bounds[pattern + 1] - first)
@@ -102,14 +110,14 @@ def keep_matches(
                 kept[first + lane] = squares[0, lane] > epsilon * length
 
 
-@kernel
-def sum_windows(frames: Array, bounds: Array, members: Array, sums: Array) -> None:
+@bare
+def sum_windows(frames: Array, bounds: Array, members: Array, running: Array, sums: Array) -> None:
     """Add each list's windows of float64 ``frames`` to ``sums``, shaped (n_lists, length, width).
 
-    Neighbouring windows share all frames but one, so each run of them is added as a running sum.
+    Neighbouring windows share all frames but one, so each run of them is added as a ``running``
+    sum, of one frame's shape.
     """
-    length, width = sums.shape[1:]
-    running = np.empty(width)
+    length, width = sums.shape[1], sums.shape[2]
     for i in range(len(bounds) - 1):
         at = bounds[i]
         while at < bounds[i + 1]:
@@ -117,7 +125,8 @@ def sum_windows(frames: Array, bounds: Array, members: Array, sums: Array) -> No
             while at + n < bounds[i + 1] and members[at + n] == start + n:
                 n += 1
             at += n
-            running[:] = 0
+            for feature in range(width):
+                running[feature] = 0.0
             for t in range(start, start + n - 1):
                 for feature in range(width):
                     running[feature] += frames[np.uintp(t), feature]
@@ -129,7 +138,6 @@ def sum_windows(frames: Array, bounds: Array, members: Array, sums: Array) -> No
                     running[feature] = whole - frames[leaves, feature]
 
 
-@kernel
 def find_overlaps(
     patterns: Array, length: int, heads: Array, tails: Array, spans: Array, limit: float
 ) -> Array:
@@ -137,16 +145,31 @@ def find_overlaps(
 
     ``heads[i]`` is tried with ``tails[spans[i, 0] : spans[i, 1]]``.
     """
-    pairs = []
-    for i, head in enumerate(heads):
-        for tail in tails[spans[i, 0] : spans[i, 1]]:
-            j = 1
-            while j < length and (
-                _square_distance(patterns, head * length + j, patterns, tail * length + j - 1)
-                <= limit**2
-            ):
-                j += 1
-            if j == length:
-                pairs.append(head)
-                pairs.append(tail)
-    return np.array(pairs).reshape(-1, 2)
+    pairs = np.empty((np.diff(spans).sum(), 2), dtype=np.intp)
+    return pairs[: _list_overlaps(patterns, length, heads, tails, spans, limit**2, pairs)].copy()
+
+
+@bare
+def _list_overlaps(
+    patterns: Array,
+    length: int,
+    heads: Array,
+    tails: Array,
+    spans: Array,
+    most: float,
+    pairs: Array,
+) -> int:
+    count = 0
+    for i in range(len(heads)):
+        for at in range(spans[i, 0], spans[i, 1]):
+            head, tail = heads[i], tails[at]
+            for j in range(1, length):
+                square = _square_distance(
+                    patterns, head * length + j, patterns, tail * length + j - 1
+                )
+                if square > most:
+                    break
+            else:
+                pairs[count, 0], pairs[count, 1] = head, tail
+                count += 1
+    return count

@@ -346,7 +346,7 @@ def test_wild_values_ruin_neither_training_nor_a_query(gestures, first, values):
     model.fit(X[:32], y[:32])
     assert model[1].lam_ == pytest.approx(clean[1].lam_, rel=0.01)
     assert model.score(X[32:], y[32:]) == 1
-    assert model[1]._encoder._bank.margin < 1e-3  # or the bound would rule nothing out
+    assert model[1]._encoder._packed.margin < 1e-3  # or the bound would rule nothing out
 
 
 def test_lam_of_rare_movements_among_stillness_follows_the_units():

@@ -39,6 +39,7 @@ class SoftDTWLoss(torch.nn.Module):
     Parameters
     ----------
     metric : {"soft_dtw", "oe_soft_dtw", "obe_soft_dtw", "otam"}, default="oe_soft_dtw"
+        One of the soft metrics.
     gamma : float, default=1.0
         Smoothing, in the units of the frame cost. It must be above 0.
     reduction : {"mean", "sum", "none"}, default="mean"
@@ -48,6 +49,10 @@ class SoftDTWLoss(torch.nn.Module):
     divergence : bool, default=False
         For ``"soft_dtw"``, take from the raw cost half that of each recording against itself,
         before it is divided by the lengths. Equal recordings then cost 0.
+
+    See Also
+    --------
+    skaction.alignment.cost_gradient : The same for one pair of arrays.
 
     Examples
     --------
@@ -104,7 +109,11 @@ class SoftDTWLoss(torch.nn.Module):
         return loss(queries, references, query_lengths, reference_lengths)
 
     def _loss(
-        self, queries: Any, references: Any, query_lengths: _Lengths, reference_lengths: _Lengths
+        self,
+        queries: torch.Tensor,
+        references: torch.Tensor,
+        query_lengths: _Lengths,
+        reference_lengths: _Lengths,
     ) -> torch.Tensor:
         rule, cost = self._check_options()  # again, since a schedule may have changed gamma
         x, y = _check_pairs(queries, references)
@@ -193,7 +202,9 @@ def _has_kernels(device: torch.device) -> bool:
     return torch.__version__ >= "2.10" and torch.cuda.get_device_capability(device) >= (8, 0)
 
 
-def _check_pairs(queries: Any, references: Any) -> tuple[torch.Tensor, torch.Tensor]:
+def _check_pairs(
+    queries: torch.Tensor, references: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
     """Return both sides as (n_pairs, n_frames, n_features), of one dtype."""
     for name, side in ("queries", queries), ("references", references):
         if not isinstance(side, torch.Tensor):

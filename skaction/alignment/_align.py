@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from numpy.typing import ArrayLike
+
 from skaction._core import (
     Array,
     RecordingsLike,
@@ -15,6 +17,7 @@ from skaction._core import (
 )
 from skaction._engine import (
     Bank,
+    Columns,
     FrameCost,
     cost_matrix,
     fragment_length,
@@ -35,6 +38,17 @@ class Alignment(NamedTuple):
         The matched span of the reference, half-open.
     path : ndarray of shape (k, 2)
         Pairs of a query frame and a reference frame, in order; empty where no path exists.
+
+    See Also
+    --------
+    align : Align a query with a reference.
+
+    Examples
+    --------
+    >>> from skaction.alignment import align
+    >>> found = align([1, 2], [0, 1, 2, 3], metric="obe_dtw")
+    >>> found.start, found.end
+    (1, 3)
     """
 
     cost: float
@@ -45,8 +59,8 @@ class Alignment(NamedTuple):
 
 
 def align(
-    query: Any,
-    reference: Any,
+    query: ArrayLike,
+    reference: ArrayLike,
     *,
     metric: str = "oe_soft_dtw",
     gamma: float = 1.0,
@@ -54,7 +68,7 @@ def align(
     steps: str | None = None,
     band: int | None = None,
     min_length: int | None = None,
-    channels: Sequence[Any] | None = None,
+    channels: Sequence[Columns] | None = None,
     channel_weights: Sequence[float] | None = None,
     class_columns: Sequence[int] | None = None,
     class_penalty: float = 2.0,
@@ -71,6 +85,7 @@ def align(
     gamma : float, default=1.0
         Smoothing of the soft metrics, in the units of the frame cost. 0 is the hard minimum.
     frame_cost : {"euclidean", "sqeuclidean", "cosine"}, default="euclidean"
+        The cost between two frames.
     steps : {"symmetric", "asymmetric"}, optional
         Replaces a DTW metric's own step pattern.
     band : int, optional
@@ -92,6 +107,13 @@ def align(
     Returns
     -------
     Alignment
+        The cost, the matched span of the reference, and the path.
+
+    See Also
+    --------
+    pairwise_costs : The costs of many pairs, without their paths.
+    cost_gradient : The gradient of a soft cost.
+    skaction.plotting.AlignmentDisplay : Draw the path.
 
     Examples
     --------
@@ -117,7 +139,7 @@ def pairwise_costs(
     steps: str | None = None,
     band: int | None = None,
     min_length: int | None = None,
-    channels: Sequence[Any] | None = None,
+    channels: Sequence[Columns] | None = None,
     channel_weights: Sequence[float] | None = None,
     class_columns: Sequence[int] | None = None,
     class_penalty: float = 2.0,
@@ -144,6 +166,12 @@ def pairwise_costs(
     Returns
     -------
     ndarray of shape (len(X), len(Y))
+        The cost of each pair; inf where no path exists.
+
+    See Also
+    --------
+    align : One pair, with its path.
+    skaction.NearestPrototypeClassifier : Classify by the least cost.
 
     Examples
     --------
@@ -163,7 +191,7 @@ def pairwise_costs(
     return packed.costs(queries, n_jobs=n_jobs, verbose=verbose)[0]
 
 
-def frame_cost_matrix(query: Any, reference: Any, **options: Any) -> Array:
+def frame_cost_matrix(query: ArrayLike, reference: ArrayLike, **options: Any) -> Array:
     """Return the cost between each frame of a query and each frame of a reference.
 
     Parameters
@@ -176,6 +204,11 @@ def frame_cost_matrix(query: Any, reference: Any, **options: Any) -> Array:
     Returns
     -------
     ndarray of shape (len(query), len(reference))
+        The cost of each pair of frames.
+
+    See Also
+    --------
+    align : The best path through this matrix.
 
     Examples
     --------
@@ -193,7 +226,7 @@ def frame_cost_matrix(query: Any, reference: Any, **options: Any) -> Array:
     return cost_matrix(query, reference, cost.fusion)
 
 
-def check_pair(query: Any, reference: Any, cost: FrameCost) -> tuple[Array, Array]:
+def check_pair(query: ArrayLike, reference: ArrayLike, cost: FrameCost) -> tuple[Array, Array]:
     """Check two recordings, and return their frames as the kernels take them."""
     if hasattr(query, "columns"):
         frame_columns([query, reference], name="(query, reference)")

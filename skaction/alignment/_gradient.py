@@ -1,12 +1,13 @@
 """The public derivatives of one pair's soft cost: by its frames, and by its frame costs."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skaction._core import Array, check_memory, check_recording
 from skaction._engine import (
+    Columns,
     FrameCost,
     pair_gradients,
     pair_masses,
@@ -16,15 +17,15 @@ from skaction.alignment._align import check_pair
 
 
 def cost_gradient(
-    query: Any,
-    reference: Any,
+    query: ArrayLike,
+    reference: ArrayLike,
     *,
     metric: str = "oe_soft_dtw",
     gamma: float = 1.0,
     frame_cost: str = "euclidean",
     steps: str | None = None,
     band: int | None = None,
-    channels: Sequence[Any] | None = None,
+    channels: Sequence[Columns] | None = None,
     channel_weights: Sequence[float] | None = None,
     class_columns: Sequence[int] | None = None,
     class_penalty: float = 2.0,
@@ -37,7 +38,9 @@ def cost_gradient(
     Parameters
     ----------
     query, reference : array-like of shape (n_frames, n_features) or (n_frames, n_joints, n_dims)
+        The two recordings, as in :func:`align`.
     metric : {"soft_dtw", "oe_soft_dtw", "obe_soft_dtw", "otam"}, default="oe_soft_dtw"
+        One of the soft metrics.
     gamma : float, default=1.0
         Smoothing, in the units of the frame cost. It must be above 0.
     frame_cost, steps, band, channels, channel_weights, class_columns, class_penalty
@@ -49,6 +52,11 @@ def cost_gradient(
         It is inf where no path exists, and the gradients are then 0.
     d_query, d_reference : ndarray
         Shaped as ``query`` and ``reference``.
+
+    See Also
+    --------
+    expected_alignment : The derivative by the frame costs.
+    skaction.torch.SoftDTWLoss : The same for batches of tensors.
 
     Examples
     --------
@@ -66,15 +74,15 @@ def cost_gradient(
 
 
 def expected_alignment(
-    query: Any,
-    reference: Any,
+    query: ArrayLike,
+    reference: ArrayLike,
     *,
     metric: str = "oe_soft_dtw",
     gamma: float = 1.0,
     frame_cost: str = "euclidean",
     steps: str | None = None,
     band: int | None = None,
-    channels: Sequence[Any] | None = None,
+    channels: Sequence[Columns] | None = None,
     channel_weights: Sequence[float] | None = None,
     class_columns: Sequence[int] | None = None,
     class_penalty: float = 2.0,
@@ -96,6 +104,11 @@ def expected_alignment(
     -------
     ndarray of shape (len(query), len(reference))
         All 0 where no path exists.
+
+    See Also
+    --------
+    align : The single best path.
+    cost_gradient : The derivative by the frames.
 
     Examples
     --------

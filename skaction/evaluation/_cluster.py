@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from joblib import parallel_config
 from joblib.parallel import get_active_backend
@@ -11,9 +11,14 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from skaction._core import progress
 
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+_Answer = TypeVar("_Answer")
+
 
 @contextmanager
-def use_dask(client: Any, *data: Any) -> Iterator[None]:
+def use_dask(client: "Client", *data: object) -> Iterator[None]:
     """Run searches and cross-validation on a Dask cluster, so that they survive a lost worker.
 
     This selects joblib's Dask backend. Left to itself, that backend puts arguments on a worker and
@@ -22,6 +27,7 @@ def use_dask(client: Any, *data: Any) -> Iterator[None]:
     Parameters
     ----------
     client : distributed.Client
+        The client of the cluster.
     *data
         The very objects, such as ``X``, that ``fit`` will be given. Each is sent once. joblib
         would send a list, or an array of up to 125 recordings, with every task.
@@ -29,10 +35,17 @@ def use_dask(client: Any, *data: Any) -> Iterator[None]:
     Returns
     -------
     context manager
+        Inside it, work with ``n_jobs`` goes to the cluster.
+
+    See Also
+    --------
+    observation_curve : Cross-validation that can run on the cluster.
 
     Examples
     --------
-    >>> with use_dask(client, X):  # doctest: +SKIP
+    >>> from distributed import Client  # doctest: +SKIP
+    >>> from skaction.evaluation import use_dask
+    >>> with use_dask(Client("tcp://scheduler:8786"), X):  # doctest: +SKIP
     ...     search.fit(X, y, groups=subjects)
     """
     if not hasattr(client, "scatter"):
@@ -45,13 +58,13 @@ def use_dask(client: Any, *data: Any) -> Iterator[None]:
 
 
 def map_shared(
-    work: Callable[..., Any],
-    shared: tuple[Any, ...],
-    tasks: Sequence[tuple[Any, ...]],
+    work: Callable[..., _Answer],
+    shared: tuple[object, ...],
+    tasks: Sequence[tuple[object, ...]],
     n_jobs: int | None,
     verbose: int,
     description: str,
-) -> list[Any]:
+) -> list[_Answer]:
     """Return ``work(*task, *shared)`` for each task, in order, on joblib's current backend."""
     backend, _ = get_active_backend()
     on_dask = hasattr(getattr(backend, "client", None), "scatter")
@@ -63,7 +76,9 @@ def map_shared(
     return list(progress(answers, verbose, description, len(tasks)))
 
 
-def _call(work: Callable[..., Any], task: tuple[Any, ...], shared: Any, on_dask: bool) -> Any:
+def _call(
+    work: Callable[..., _Answer], task: tuple[object, ...], shared: Any, on_dask: bool
+) -> _Answer:
     if not on_dask:
         return work(*task, *shared)
     if hasattr(shared, "result"):  # with one thread in the cluster, joblib runs the tasks here
@@ -73,7 +88,7 @@ def _call(work: Callable[..., Any], task: tuple[Any, ...], shared: Any, on_dask:
         return work(*task, *shared)
 
 
-def _keep(client: Any, data: Any) -> Any:
+def _keep(client: "Client", data: object) -> "Future":
     """Return a future of ``data`` that, unlike scattered data, the scheduler can make again."""
     import cloudpickle
     import dask
@@ -88,16 +103,16 @@ def _keep(client: Any, data: Any) -> Any:
 class _KeepingClient:
     """A Dask client on which joblib's calls of ``scatter`` go to :func:`_keep`."""
 
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: "Client") -> None:
         self._client = client
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._client, name)
 
-    def scatter(self, data: Any, *, asynchronous: bool = False, **_: Any) -> Any:
+    def scatter(self, data: Any, *, asynchronous: bool = False, **_: object) -> object:
         """Keep a list of objects now, or one argument of a task from within the event loop."""
 
-        async def later() -> Any:
+        async def later() -> "Future":
             return _keep(self._client, data)
 
         return later() if asynchronous else [_keep(self._client, each) for each in data]

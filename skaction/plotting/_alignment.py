@@ -1,15 +1,27 @@
 """An alignment on its cost matrix."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from skaction._core import Array, FittedModel, public
 from skaction._engine import FRAME_OPTIONS
 from skaction.alignment import Alignment, align, expected_alignment, frame_cost_matrix
-from skaction.plotting._canvas import RED, Display, literal, name_of, require_matplotlib
+from skaction.plotting._canvas import (
+    RED,
+    Display,
+    DisplayLabels,
+    literal,
+    name_of,
+    require_matplotlib,
+)
 from skaction.prototypes import NearestPrototypeClassifier
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
 
 
 @public("skaction.plotting")
@@ -21,17 +33,27 @@ class AlignmentDisplay(Display):
     Parameters
     ----------
     cost_matrix : array-like of shape (len(query), len(reference))
+        The frame costs, as :func:`~skaction.alignment.frame_cost_matrix` gives them.
     alignment : Alignment
+        What :func:`~skaction.alignment.align` returned.
     expected : array-like shaped as ``cost_matrix``, optional
         A soft metric's probability of each cell, drawn as a cloud around the path.
     reference_name : str, default="Reference"
+        The title of the reference's axis.
 
     Attributes
     ----------
     ax_, figure_ : matplotlib Axes and Figure
+        What was drawn on.
     image_ : AxesImage
+        The frame costs.
     line_ : Line2D
         The path.
+
+    See Also
+    --------
+    skaction.alignment.align : Compute the path.
+    ExplanationDisplay : Which joints and frames speak for an answer.
 
     Examples
     --------
@@ -44,7 +66,7 @@ class AlignmentDisplay(Display):
     def __init__(
         self,
         *,
-        cost_matrix: Any,
+        cost_matrix: ArrayLike,
         alignment: Alignment,
         expected: Array | None = None,
         reference_name: str = "Reference",
@@ -57,12 +79,12 @@ class AlignmentDisplay(Display):
     @classmethod
     def from_recordings(
         cls,
-        query: Any,
-        reference: Any,
+        query: ArrayLike,
+        reference: ArrayLike,
         *,
         expected: bool = False,
         reference_name: str = "Reference",
-        ax: Any = None,
+        ax: "Axes | None" = None,
         **options: Any,
     ) -> Self:
         """Align two recordings.
@@ -70,16 +92,20 @@ class AlignmentDisplay(Display):
         Parameters
         ----------
         query, reference : array-like
+            The two recordings.
         expected : bool, default=False
             Also draw :func:`~skaction.alignment.expected_alignment`. It needs a soft metric.
         reference_name : str, default="Reference"
+            The title of the reference's axis.
         ax : matplotlib Axes, optional
+            The axes to draw on. By default, those of a new figure.
         **options
             Those of :func:`~skaction.alignment.align`.
 
         Returns
         -------
         AlignmentDisplay
+            The display, which has been drawn.
         """
         require_matplotlib()
         options = {key: value for key, value in options.items() if value is not None}
@@ -95,27 +121,32 @@ class AlignmentDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        recording: Any,
+        estimator: BaseEstimator,
+        recording: ArrayLike,
         *,
         expected: bool = False,
-        display_labels: Sequence[Any] | Mapping[Any, Any] | None = None,
-        ax: Any = None,
+        display_labels: DisplayLabels | None = None,
+        ax: "Axes | None" = None,
     ) -> Self:
         """Align a whole or partial recording with its nearest prototype, as the model does.
 
         Parameters
         ----------
         estimator : fitted NearestPrototypeClassifier, or a pipeline or search that ends in one
+            The model whose features and options are used.
         recording : array-like
+            The query.
         expected : bool, default=False
+            As in :meth:`from_recordings`.
         display_labels : sequence or dict, optional
             The classes' names, looked up by label, such as a loader's ``target_names``.
         ax : matplotlib Axes, optional
+            The axes to draw on. By default, those of a new figure.
 
         Returns
         -------
         AlignmentDisplay
+            The display, which has been drawn.
         """
         view = FittedModel(estimator)
         model = view.final
@@ -140,18 +171,24 @@ class AlignmentDisplay(Display):
             **model.options_,
         )
 
-    def plot(self, ax: Any = None, *, cmap: Any = "Blues_r", colorbar: bool = True) -> Self:
+    def plot(
+        self, ax: "Axes | None" = None, *, cmap: "str | Colormap" = "Blues_r", colorbar: bool = True
+    ) -> Self:
         """Draw the matrix, with the query's frames going up.
 
         Parameters
         ----------
         ax : matplotlib Axes, optional
+            The axes to draw on. By default, those of a new figure.
         cmap : str or Colormap, default="Blues_r"
+            The colours of the frame costs.
         colorbar : bool, default=True
+            Whether to draw their scale.
 
         Returns
         -------
         self
+            This display.
         """
         costs, (cost, _, start, end, path) = np.asarray(self.cost_matrix), self.alignment
         n, m = costs.shape

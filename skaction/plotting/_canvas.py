@@ -3,11 +3,19 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skaction._core import Array
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+
+#: The classes' names, looked up by label.
+DisplayLabels: TypeAlias = Sequence[object] | Mapping[Any, object]
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 BLUE, ORANGE, RED, GREY = "#0072B2", "#E69F00", "#D55E00", "#707070"
@@ -31,7 +39,7 @@ def require_matplotlib() -> None:
 class Display:
     """Base of the displays. After ``plot``, ``ax_`` and ``figure_`` hold what was drawn on."""
 
-    def _use(self, ax: Any, width: float, height: float) -> Any:
+    def _use(self, ax: "Axes | None", width: float, height: float) -> "Axes":
         """Return ``ax``, or without one the axes of a new figure of this size in inches."""
         require_matplotlib()
         if ax is None:
@@ -42,7 +50,7 @@ class Display:
         return ax
 
 
-def add_legend(ax: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
+def add_legend(ax: "Axes", handles: Sequence["Artist"], names: Sequence[str]) -> None:
     """List the names as typed below the axes, where they cover no data at any size."""
     from matplotlib import rcParams
     from matplotlib.transforms import offset_copy
@@ -58,7 +66,7 @@ def add_legend(ax: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
         text.set(text=name, **literal(name))
     drop = 4.6 * em
     legend.set_bbox_to_anchor((1, 0), offset_copy(ax.transAxes, figure, y=-drop))
-    if figure.get_layout_engine() is None and ax.get_subplotspec():  # nothing else makes room
+    if figure.get_layout_engine() is None and ax.get_subplotspec():  # nothing else makes space
         cell = ax.get_subplotspec().get_position(ax.figure)
         needed = drop * figure.dpi + legend.get_window_extent().height
         lift = np.clip(needed / ax.figure.bbox.height - 0.1, 0, cell.height / 2)
@@ -66,7 +74,7 @@ def add_legend(ax: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
         ax.set_in_layout(True)
 
 
-def spaced(weights: Array, gap: float, places: Any = None) -> Array:
+def spaced(weights: Array, gap: float, places: ArrayLike | None = None) -> Array:
     """Return indices from the heaviest down, without those nearer than ``gap`` to a heavier one."""
     places = np.arange(len(weights)) if places is None else np.asarray(places)
     chosen: list[int] = []
@@ -76,7 +84,7 @@ def spaced(weights: Array, gap: float, places: Any = None) -> Array:
     return np.array(chosen, dtype=np.intp)
 
 
-def literal(*texts: Any) -> dict[str, Any]:
+def literal(*texts: object) -> dict[str, Any]:
     """Return the text properties under which users' words appear as typed.
 
     They turn off mathtext and TeX, and add installed fonts for letters that the current ones lack.
@@ -110,7 +118,7 @@ def _letters(path: str) -> frozenset[int]:
     return frozenset(() if font.family_name.startswith("Last Resort") else font.get_charmap())
 
 
-def name_of(label: Any, display_labels: Sequence[Any] | Mapping[Any, Any] | None) -> str:
+def name_of(label: object, display_labels: DisplayLabels | None) -> str:
     """Return the words for a class: itself, or what ``display_labels`` holds at it."""
     if display_labels is None:
         return str(label)

@@ -1,15 +1,20 @@
 """Accuracy by observation ratio."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score
 
-from skaction._core import TENTHS, check_choice, check_ratios, public
+from skaction._core import TENTHS, RecordingsLike, check_choice, check_ratios, public
 from skaction.evaluation import observation_curve
 from skaction.plotting._canvas import MARKERS, Display, add_legend, literal, require_matplotlib
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 #: The curves that are drawn, and whether users named them. Each on an axes gets its own marks.
 _CURVES: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()
@@ -23,18 +28,26 @@ class ObservationCurveDisplay(Display):
     Parameters
     ----------
     ratios : sequence of float
+        The shares of each recording that were observed.
     scores : array-like of shape (n_ratios, n_splits) or (n_ratios,)
         As :func:`~skaction.evaluation.observation_curve` returns them.
     name : str, optional
         The curve's entry in the legend.
     score_name : str, default="Accuracy"
+        The title of the vertical axis.
 
     Attributes
     ----------
     ax_, figure_ : matplotlib Axes and Figure
+        What was drawn on.
     line_ : Line2D
         The mean over splits.
     band_ : PolyCollection or None
+        The spread, if it is drawn.
+
+    See Also
+    --------
+    skaction.evaluation.observation_curve : Compute the scores.
 
     Examples
     --------
@@ -48,7 +61,7 @@ class ObservationCurveDisplay(Display):
         self,
         *,
         ratios: Sequence[float],
-        scores: Any,
+        scores: ArrayLike,
         name: str | None = None,
         score_name: str = "Accuracy",
     ) -> None:
@@ -60,14 +73,14 @@ class ObservationCurveDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Any,
-        y: Any,
+        estimator: BaseEstimator,
+        X: RecordingsLike,
+        y: ArrayLike,
         *,
         ratios: Sequence[float] = TENTHS,
         score_func: Callable[..., float] | None = None,
         name: str | None = None,
-        ax: Any = None,
+        ax: "Axes | None" = None,
         **options: Any,
     ) -> Self:
         """Cross-validate a classifier, which need not be fitted, and draw the spread over splits.
@@ -77,13 +90,16 @@ class ObservationCurveDisplay(Display):
         estimator, X, y, ratios, score_func
             As in :func:`~skaction.evaluation.observation_curve`.
         name : str, optional
+            The curve's entry in the legend.
         ax : matplotlib Axes, optional
+            The axes to draw on. By default, those of a new figure.
         **options
             Its other options: ``groups``, ``cv``, ``params``, ``n_jobs`` and ``verbose``.
 
         Returns
         -------
         ObservationCurveDisplay
+            The display, which has been drawn.
         """
         require_matplotlib()
         scores = observation_curve(estimator, X, y, ratios=ratios, score_func=score_func, **options)
@@ -92,33 +108,38 @@ class ObservationCurveDisplay(Display):
     @classmethod
     def from_predictions(
         cls,
-        y_true: Any,
-        y_pred: Any,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
         *,
-        groups: Any = None,
+        groups: ArrayLike | None = None,
         ratios: Sequence[float] = TENTHS,
         score_func: Callable[..., float] | None = None,
         name: str | None = None,
-        ax: Any = None,
+        ax: "Axes | None" = None,
     ) -> Self:
         """Score labels that were predicted at each ratio.
 
         Parameters
         ----------
         y_true : array-like of shape (n_recordings,)
+            The true labels.
         y_pred : array-like of shape (n_ratios, n_recordings)
             As ``cross_val_predict_early`` and ``predict_early`` return them.
         groups : array-like of shape (n_recordings,), optional
             The subjects. Each is then scored alone, and the spread is over them.
         ratios : sequence of float, default=tenths
+            The shares of each recording that were observed.
         score_func : callable, optional
             A measure ``f(y_true, y_pred)``; accuracy by default.
         name : str, optional
+            The curve's entry in the legend.
         ax : matplotlib Axes, optional
+            The axes to draw on. By default, those of a new figure.
 
         Returns
         -------
         ObservationCurveDisplay
+            The display, which has been drawn.
         """
         y_true, y_pred = np.ravel(y_true), np.asarray(y_pred)
         groups = np.zeros(len(y_true)) if groups is None else np.ravel(groups)
@@ -136,12 +157,15 @@ class ObservationCurveDisplay(Display):
         scores = np.array([[score(y_true[own], row[own]) for own in members] for row in y_pred])
         return cls(ratios=ratios, scores=scores, name=name, score_name=_named(score_func)).plot(ax)
 
-    def plot(self, ax: Any = None, *, spread: str | None = "std", **line_options: Any) -> Self:
+    def plot(
+        self, ax: "Axes | None" = None, *, spread: str | None = "std", **line_options: Any
+    ) -> Self:
         """Draw the curve. Several can share one ``ax``, each with its own marker and dashes.
 
         Parameters
         ----------
         ax : matplotlib Axes, optional
+            The axes to draw on. By default, those of a new figure.
         spread : {"std", "range", None}, default="std"
             The band: one standard deviation about the mean, but no further than the splits' scores
             reach; all of their range; or none.
@@ -151,6 +175,7 @@ class ObservationCurveDisplay(Display):
         Returns
         -------
         self
+            This display.
         """
         check_choice(spread, "spread", ("std", "range", None))
         ratios, scores = check_ratios(self.ratios), np.asarray(self.scores, dtype=float)

@@ -1,12 +1,15 @@
 """The joints and moments behind an answer."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
+from skaction._body import Skeleton
 from skaction._core import (
     Array,
+    RecordingsLike,
     as_floats,
     check_number,
     check_recording,
@@ -14,9 +17,12 @@ from skaction._core import (
     public,
     split_recordings,
 )
-from skaction.evaluation import explain
-from skaction.plotting._canvas import GREY, NAVY, Display, literal, name_of, spaced
+from skaction.evaluation import Evidence, explain
+from skaction.plotting._canvas import GREY, NAVY, Display, DisplayLabels, literal, name_of, spaced
 from skaction.plotting._poses import draw_pose, frame_strip, lay_flat
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 #: From against, through nothing, to for. It darkens all the way, so that grey keeps the sign.
 _SCALE = ("#FFFA96", "#B4B4B4", NAVY)
@@ -49,19 +55,33 @@ class ExplanationDisplay(Display):
     ax_, figure_ : matplotlib Axes and Figure
         The axes are the map's.
     top_ax_ : matplotlib Axes
+        The axes of the poses.
     image_ : AxesImage
+        The map of evidence.
     moments_ : ndarray
         The frames that are marked.
+
+    See Also
+    --------
+    skaction.evaluation.explain : Compute the evidence.
+
+    Examples
+    --------
+    >>> from skaction import NearestPrototypeClassifier
+    >>> from skaction.plotting import ExplanationDisplay
+    >>> model = NearestPrototypeClassifier().fit([[0, 0, 1], [0, 0, -1]], ["up", "down"])
+    >>> print(ExplanationDisplay.from_estimator(model, [0, 0, 0.9]).evidence.label)
+    up
     """
 
     def __init__(
         self,
         *,
-        evidence: Any,
-        recording: Any,
-        X_train: Any = None,
+        evidence: Evidence,
+        recording: ArrayLike,
+        X_train: RecordingsLike | None = None,
         up: str | None = None,
-        display_labels: Sequence[Any] | Mapping[Any, Any] | None = None,
+        display_labels: DisplayLabels | None = None,
     ) -> None:
         self.evidence = evidence
         self.recording = recording
@@ -71,7 +91,13 @@ class ExplanationDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, recording: Any, *, against: Any = None, ax: Any = None, **options: Any
+        cls,
+        estimator: BaseEstimator,
+        recording: ArrayLike,
+        *,
+        against: object = None,
+        ax: "Axes | None" = None,
+        **options: Any,
     ) -> Self:
         """Explain a recording, and draw that.
 
@@ -82,17 +108,19 @@ class ExplanationDisplay(Display):
         recording, **options
             As in the constructor.
         ax : matplotlib Axes, optional
+            The axes to draw on. By default, those of a new figure.
 
         Returns
         -------
         ExplanationDisplay
+            The display, which has been drawn.
         """
         (evidence,) = explain(estimator, [recording], against=against)
         return cls.from_evidence(evidence, recording, ax=ax, **options)
 
     @classmethod
     def from_evidence(
-        cls, evidence: Any, recording: Any, *, ax: Any = None, **options: Any
+        cls, evidence: Evidence, recording: ArrayLike, *, ax: "Axes | None" = None, **options: Any
     ) -> Self:
         """Draw an explanation that is already made.
 
@@ -101,14 +129,16 @@ class ExplanationDisplay(Display):
         evidence, recording, **options
             As in the constructor.
         ax : matplotlib Axes, optional
+            The axes to draw on. By default, those of a new figure.
 
         Returns
         -------
         ExplanationDisplay
+            The display, which has been drawn.
         """
         return cls(evidence=evidence, recording=recording, **options).plot(ax)
 
-    def plot(self, ax: Any = None, *, n_moments: int = 3, azimuth: float = 20) -> Self:
+    def plot(self, ax: "Axes | None" = None, *, n_moments: int = 3, azimuth: float = 20) -> Self:
         """Draw the poses and the map.
 
         Parameters
@@ -116,12 +146,14 @@ class ExplanationDisplay(Display):
         ax : matplotlib Axes, optional
             A subplot, which gives its upper part to the poses.
         n_moments : int, default=3
+            How many poses to draw.
         azimuth : float, default=20
             Degrees by which 3-D poses are turned about the vertical.
 
         Returns
         -------
         self
+            This display.
         """
         check_number(n_moments, "n_moments", low=1, integer=True)
         why, skeleton = self.evidence, self.evidence.skeleton
@@ -213,7 +245,7 @@ class ExplanationDisplay(Display):
         ax.tick_params(length=0)
 
 
-def _stand_together(shown: list[Array], skeleton: Any) -> Array:
+def _stand_together(shown: list[Array], skeleton: Skeleton) -> Array:
     """Join poses and their matches, which are moved to the same place if both are seen."""
     skeleton.count_dims(shown[0], "The recording")
     own, matched = (each.reshape(len(each), len(skeleton.joints), -1) for each in shown)

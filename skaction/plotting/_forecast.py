@@ -1,15 +1,27 @@
 """A recording, with the forecast as it changes."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from skaction._body import Skeleton
-from skaction._core import FittedModel, Forecast, check_number, check_recording, cut, public
-from skaction.plotting._canvas import BLUE, Display, literal, name_of, require_matplotlib
+from skaction._core import Array, FittedModel, Forecast, check_number, check_recording, cut, public
+from skaction.plotting._canvas import (
+    BLUE,
+    Display,
+    DisplayLabels,
+    literal,
+    name_of,
+    require_matplotlib,
+)
 from skaction.plotting._poses import draw_pose, frame_strip, lay_flat
+
+if TYPE_CHECKING:
+    from matplotlib.animation import FuncAnimation
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
 
 #: A GIF times its pictures in hundredths of a second, and viewers slow down what is faster.
 _MOST_PICTURES, _MOST_A_SECOND = 150, 35
@@ -22,6 +34,7 @@ class ForecastDisplay(Display):
     Parameters
     ----------
     recording : array-like
+        The whole recording.
     lengths : array-like of shape (n_pictures,)
         The frames seen at each picture, evenly spaced.
     forecast : Forecast
@@ -29,26 +42,40 @@ class ForecastDisplay(Display):
     skeleton : Skeleton or str, optional
         Without one, the features are drawn over time.
     fps : float, default=30
+        Its frames a second.
     up, display_labels
         As in :class:`ExplanationDisplay`.
 
     Attributes
     ----------
     ax_, figure_ : matplotlib Axes and Figure
+        What was drawn on.
     texts_ : list of Text
         The label, the confidence and the time left.
+
+    See Also
+    --------
+    skaction.evaluation.forecast : Compute the label, the confidence and the time left.
+
+    Examples
+    --------
+    >>> from skaction import NearestPrototypeClassifier
+    >>> from skaction.plotting import ForecastDisplay
+    >>> model = NearestPrototypeClassifier().fit([[0, 1, 2], [0, -1, -2]], ["up", "down"])
+    >>> ForecastDisplay.from_estimator(model, [0, 1]).texts_[0].get_text()
+    'up'
     """
 
     def __init__(
         self,
         *,
-        recording: Any,
-        lengths: Any,
+        recording: Array,
+        lengths: Array,
         forecast: Forecast,
         skeleton: Skeleton | str | None = None,
         fps: float = 30,
         up: str | None = None,
-        display_labels: Sequence[Any] | Mapping[Any, Any] | None = None,
+        display_labels: DisplayLabels | None = None,
     ) -> None:
         self.recording = recording
         self.lengths = lengths
@@ -60,20 +87,29 @@ class ForecastDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, recording: Any, *, fps: float = 30, ax: Any = None, **options: Any
+        cls,
+        estimator: BaseEstimator,
+        recording: Array,
+        *,
+        fps: float = 30,
+        ax: "Axes | None" = None,
+        **options: Any,
     ) -> Self:
         """Forecast on up to 150 of a recording's prefixes, and draw the last.
 
         Parameters
         ----------
         estimator : fitted model that :func:`~skaction.evaluation.forecast` takes
+            The model that forecasts.
         recording, fps, **options
             As in the constructor. ``skeleton`` is by default the model's own.
         ax : matplotlib Axes, optional
+            The axes to draw on. By default, those of a new figure.
 
         Returns
         -------
         ForecastDisplay
+            The display, which has been drawn.
         """
         require_matplotlib()
         view, n = FittedModel(estimator), len(recording)
@@ -87,12 +123,13 @@ class ForecastDisplay(Display):
             ax
         )
 
-    def plot(self, ax: Any = None, *, picture: int = -1, azimuth: float = 20) -> Self:
+    def plot(self, ax: "Axes | None" = None, *, picture: int = -1, azimuth: float = 20) -> Self:
         """Draw one picture.
 
         Parameters
         ----------
         ax : matplotlib Axes, optional
+            The axes to draw on. By default, those of a new figure.
         picture : int, default=-1
             An index into ``lengths``.
         azimuth : float, default=20
@@ -101,6 +138,7 @@ class ForecastDisplay(Display):
         Returns
         -------
         self
+            This display.
         """
         frames = check_recording(self.recording, name="The recording", allow_nan=True, flat=False)
         self._names = [name_of(label, self.display_labels) for label in self.forecast.label]
@@ -122,16 +160,17 @@ class ForecastDisplay(Display):
         self.texts_[0].set(size="x-large" if max(map(len, self._names)) < 14 else "small")
         ax.barh((0.46, 0.2), 0.45, 0.06, 0.53, color="#DDDDDD")
         self._bars = ax.barh((0.46, 0.2), 0, 0.06, 0.53, color=BLUE)
-        self._drawn: list[Any] = []
+        self._drawn: list[Artist] = []
         self._show(picture)
         return self
 
-    def animate(self) -> Any:
+    def animate(self) -> "FuncAnimation":
         """Return the animation, which plays in real time on what ``plot`` drew.
 
         Returns
         -------
         matplotlib.animation.FuncAnimation
+            It can be saved in other formats, or shown in a notebook.
         """
         from matplotlib.animation import FuncAnimation
 
@@ -145,16 +184,19 @@ class ForecastDisplay(Display):
         Parameters
         ----------
         path : path
+            The file to write.
         dpi : float, default=100
+            Pixels an inch.
 
         Returns
         -------
         self
+            This display.
         """
         self.animate().save(path, writer="pillow", dpi=dpi)
         return self
 
-    def _show(self, picture: int) -> Any:
+    def _show(self, picture: int) -> list["Artist"]:
         _, confidence, progress, remaining = (column[picture] for column in self.forecast)
         left = f"{remaining / self.fps:.1f} s left"
         for text, words in zip(self.texts_, (self._names[picture], f"{confidence:.0%} sure", left)):
@@ -170,3 +212,4 @@ class ForecastDisplay(Display):
         else:
             skeleton = Skeleton.named(self.skeleton)
             self._drawn = list(draw_pose(self._stage, self._poses[now], skeleton, width=2.6))
+        return self._drawn

@@ -1,13 +1,16 @@
 """A run of frames as a strip of skeletons."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from skaction._body import Skeleton
 from skaction._core import (
     Array,
     FittedModel,
+    RecordingsLike,
     check_number,
     check_recording,
     public,
@@ -18,6 +21,9 @@ from skaction.patterns import HoPTransformer
 from skaction.plotting._canvas import Display, literal
 from skaction.plotting._poses import draw_pose, frame_strip, lay_flat
 from skaction.preprocessing import FillGaps
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @public("skaction.plotting")
@@ -31,18 +37,25 @@ class PatternDisplay(Display):
     frames : array-like of shape (n_frames, n_joints, n_dims), or with flat frames
         Joint positions. Lost joints are left out.
     skeleton : Skeleton or str
+        The layout of the joints.
     up : {"+x", "-x", "+y", "-y", "+z", "-z"}, optional
         The direction against gravity. By default, the way from the root to the head along y, or
         in 3-D along y or z; for a layout with no head, that of :class:`~skaction.Scene`.
     title : str, optional
+        Text above the strip.
 
     Attributes
     ----------
     ax_, figure_ : matplotlib Axes and Figure
+        What was drawn on.
     shown_ : ndarray
         The indices of the frames that are drawn.
     bones_ : list of LineCollection
         One for each of them.
+
+    See Also
+    --------
+    skaction.HoPTransformer : Mine the patterns.
 
     Examples
     --------
@@ -56,7 +69,7 @@ class PatternDisplay(Display):
     def __init__(
         self,
         *,
-        frames: Any,
+        frames: ArrayLike,
         skeleton: Skeleton | str,
         up: str | None = None,
         title: str | None = None,
@@ -69,7 +82,7 @@ class PatternDisplay(Display):
     @classmethod
     def from_recording(
         cls,
-        recording: Any,
+        recording: ArrayLike,
         *,
         skeleton: Skeleton | str,
         up: str | None = None,
@@ -88,14 +101,15 @@ class PatternDisplay(Display):
         Returns
         -------
         PatternDisplay
+            The display, which has been drawn.
         """
         return cls(frames=recording, skeleton=skeleton, up=up, title=title).plot(**options)
 
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Any = None,
+        estimator: BaseEstimator,
+        X: RecordingsLike | None = None,
         *,
         pattern: int,
         skeleton: Skeleton | str,
@@ -107,6 +121,7 @@ class PatternDisplay(Display):
         Parameters
         ----------
         estimator : fitted HoPTransformer, or a pipeline or search that holds one
+            The model whose codebook is shown.
         X : recordings, optional
             Draw the window of these raw recordings that is most similar to the pattern. It is
             needed where a step such as ``RemoveMeanPose`` makes patterns other than positions.
@@ -120,6 +135,7 @@ class PatternDisplay(Display):
         Returns
         -------
         PatternDisplay
+            The display, which has been drawn.
         """
         view = FittedModel(estimator, until=HoPTransformer)
         steps, hop = view.transformers, view.final
@@ -140,12 +156,13 @@ class PatternDisplay(Display):
             )
         return cls.from_recording(frames, skeleton=skeleton, up=up, title=title, **options)
 
-    def plot(self, ax: Any = None, *, n_poses: int = 8, azimuth: float = 20) -> Self:
+    def plot(self, ax: "Axes | None" = None, *, n_poses: int = 8, azimuth: float = 20) -> Self:
         """Draw the strip.
 
         Parameters
         ----------
         ax : matplotlib Axes, optional
+            The axes to draw on. By default, those of a new figure.
         n_poses : int, default=8
             The most frames to draw. They are evenly spaced, from the first to the last.
         azimuth : float, default=20
@@ -154,6 +171,7 @@ class PatternDisplay(Display):
         Returns
         -------
         self
+            This display.
         """
         check_number(n_poses, "n_poses", low=1, integer=True)
         skeleton = Skeleton.named(self.skeleton)
@@ -175,7 +193,7 @@ class PatternDisplay(Display):
         return self
 
 
-def _closest_window(pattern: Array, recordings: Any, lam: float) -> tuple[int, int]:
+def _closest_window(pattern: Array, recordings: RecordingsLike, lam: float) -> tuple[int, int]:
     """Return the recording and the start of the window that is most similar to a pattern."""
     best = []
     for i, recording in enumerate(split_recordings(recordings)):

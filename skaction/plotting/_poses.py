@@ -1,6 +1,6 @@
 """Skeletons on the page."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -8,6 +8,9 @@ from skaction._body import Skeleton, split_side
 from skaction._core import Array, check_number
 from skaction._scenes import check_up
 from skaction.plotting._canvas import NAVY, ORANGE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _SIDE_COLOURS = {"left": ORANGE, "right": NAVY, "": "#666666"}  # light, dark and between
 
@@ -34,7 +37,7 @@ def lay_flat(
     return points - np.nanmin(points, axis=(0, 1))
 
 
-def frame_strip(ax: Any, poses: Array, count: int) -> Array:
+def frame_strip(ax: "Axes", poses: Array, count: int) -> Array:
     """Make room for so many poses side by side, and return the shift of each."""
     width, height = np.nanmax(poses, axis=(0, 1))
     pitch = max(1.2 * width, 0.4 * height) or 1.0
@@ -50,14 +53,14 @@ def frame_strip(ax: Any, poses: Array, count: int) -> Array:
     return np.outer(np.arange(count), [pitch, 0])
 
 
-def _reset_limits(ax: Any, renderer: Any) -> Any:
+def _reset_limits(ax: "Axes", renderer: object) -> Any:
     """Start each pass of a layout from the data's limits, which would otherwise only widen."""
     ax.autoscale_view()
     return ax.get_position(original=True)
 
 
 def draw_pose(
-    ax: Any,
+    ax: "Axes",
     pose: Array,
     skeleton: Skeleton,
     colours: Any = None,

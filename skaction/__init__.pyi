@@ -2,6 +2,7 @@ from ._core import Segment as Segment
 from ._scenes import Detection as Detection
 from ._scenes import Entity as Entity
 from ._scenes import Scene as Scene
+from ._warm_up import warm_up as warm_up
 from .detection import ActionDetector as ActionDetector
 from .detection import NextStep as NextStep
 from .detection import RoutineForecaster as RoutineForecaster

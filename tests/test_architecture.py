@@ -9,6 +9,7 @@ ROOT = Path(__file__).parents[1]
 #: A module imports only from its own package and from the lines below it.
 LAYERS = [
     ["cli"],
+    ["_warm_up"],
     ["plotting"],
     ["evaluation"],
     ["streaming", "datasets"],

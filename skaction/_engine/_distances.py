@@ -56,6 +56,16 @@ class Fusion(NamedTuple):
     channels: Channels | None = None
     n_planes: int = ONE_PLANE
 
+    @property
+    def bounds(self) -> Array:
+        """The channels' bounds; no rows where there are no channels."""
+        return self.channels.bounds if self.channels else np.empty((0, 3), np.intp)
+
+    @property
+    def weights(self) -> Array:
+        """The channels' weights."""
+        return self.channels.weights if self.channels else np.empty(0)
+
 
 @inline
 def _finish(total: Floats, root: bool) -> Floats:

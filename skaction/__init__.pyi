@@ -7,6 +7,7 @@ from .detection import ActionDetector as ActionDetector
 from .detection import NextStep as NextStep
 from .detection import RoutineForecaster as RoutineForecaster
 from .graphs import GTFClassifier as GTFClassifier
+from .movement import MovementComparator as MovementComparator
 from .patterns import Chi2SVC as Chi2SVC
 from .patterns import HoPTransformer as HoPTransformer
 from .prototypes import CalibratedEarlyClassifier as CalibratedEarlyClassifier

@@ -1,123 +1,223 @@
-"""A detector's labelled recordings, and the varied ones that it rehearses on."""
+"""The varied copies of the training recordings that a detector learns from."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from skaction._core import Array, Segment, check_labels, check_spans, stretch
-from skaction._learn import quantiles, sample_frames
+from skaction._core import Array, part, stretch
+from skaction._learn import N_FOLDS, Folds, quantiles, sample_frames, summarise_frames
+from skaction.detection._annotations import SPAN
+from skaction.detection._embedding import Embedding
 
+#: The fold of what is never held out, and the source of an example that was joined from clips.
+NO_FOLD = JOINED = -1
 #: Copies are up to this many times as fast or slow.
 _TEMPO = 1.5
-_CLIPS_A_TAKE, _FEW_RECORDINGS = 4, 3
-SPAN = np.dtype([(name, np.intp) for name in ("code", "start", "end", "recording", "number")])
+#: Recordings are cut into pieces of about this many steps, so that each can be varied on its own.
+_PIECE_STEPS = 1000
+_CLIPS_JOINED = 4
 
 
-class Take(NamedTuple):
-    """Frames, and the actions in them as ``SPAN``. All other frames are background."""
+class Piece(NamedTuple):
+    """Frames of one recording, and the actions in them as ``SPAN``."""
 
     frames: Array
     spans: Array
+    #: Whether it is a trimmed clip, and whether its frames outside the spans are background.
+    trimmed: bool
+    has_background: bool
+    #: The fold in which it is held out, and who made it, as far as that is known.
+    fold: int = NO_FOLD
+    person: int = 0
 
 
-def read_truth(y: Any, lengths: Sequence[int]) -> list[list[Segment]]:
-    """Return each recording's spans in order and without overlap; a label is a span over all."""
-    if y is None or isinstance(y, str | dict) or not np.iterable(y):
-        raise ValueError(
-            f"segments is {type(y).__name__}, but it must list, for each recording in order, its "
-            "(label, start, end) spans or a trimmed clip's label."
-        )
-    if len(y := list(y)) != len(lengths):
-        raise ValueError(f"X has {len(lengths)} recordings, but segments describes {len(y)}.")
-    truth = []
-    for index, (own, n) in enumerate(zip(y, lengths)):
-        is_label = isinstance(own, str | bytes) or not np.iterable(own)
-        spans = [Segment(own, 0, n)] if is_label else check_spans(own, f"segments[{index}]")
-        if late := [span[:3] for span in spans if span.end > n]:
-            raise ValueError(
-                f"segments[{index}] holds {late[0]}, but X[{index}] has {n} frames. Count frames "
-                "from 0, at the recording's rate."
-            )
-        ends = [min(a.end, b.start) for a, b in pairwise(spans)] + [s.end for s in spans[-1:]]
-        truth.append([s._replace(end=end) for s, end in zip(spans, ends) if s.start < end])
-    return truth
+@part("TrainingExample")
+class Example(NamedTuple):
+    """A copy of a piece, or some clips joined, in steps."""
+
+    #: (n_images, n_steps, n_directions): as it is, and then as each of its mirror images.
+    points: Array
+    spans: Array
+    #: Which steps are known to be background. Any other step outside the spans teaches nothing.
+    background: Array
+    fold: int
+    person: int
+    #: The number of its piece, or ``JOINED``; and whether it is the first copy, at the real tempo.
+    source: int
+    original: bool
 
 
-def list_spans(truth: Sequence[Sequence[Segment]]) -> tuple[Array, Array]:
-    """Return the classes, and all spans as ``SPAN``."""
-    found = [(index, span) for index, own in enumerate(truth) for span in own]
-    if not found:
-        raise ValueError("segments holds no action. Label at least one span or clip.")
-    # First a label for each recording, so that an error names its recording.
-    check_labels([(own or [found[0][1]])[0].label for own in truth], len(truth))
-    classes, codes = check_labels([span.label for _, span in found], len(found))
-    rows = [(c, s.start, s.end, i, k) for k, (c, (i, s)) in enumerate(zip(codes, found))]
-    return classes, np.array(rows, SPAN)
+def in_fixed_order(
+    recordings: Sequence[Array], spans: Array, *, ignore: bool
+) -> tuple[list[Piece], list[int]]:
+    """Return flat recordings with their spans, sorted by content, and where each one was.
 
-
-def is_scarce(spans: Array) -> bool:
-    """Tell whether the usual class comes from too few recordings to show how performers differ."""
-    return bool(
-        np.median(np.bincount(np.unique(spans[["code", "recording"]])["code"])) <= _FEW_RECORDINGS
-    )
-
-
-def rehearse(
-    takes: Sequence[Take], moving: Array, usual: float, rng: np.random.Generator, tempo: bool
-) -> Iterator[Take]:
-    """Yield every take once, perhaps at another tempo, and with pauses that nobody recorded.
-
-    Trimmed clips are joined in random order. So are some spans of the other takes, which may show
-    no stillness either. Only a ``moving`` class's frames are held: a held pose is no background.
+    What is learnt then depends neither on their order nor on their units.
     """
-    clips, cut_out = [], []
-    for frames, spans in takes:
-        own = [Take(frames[s["start"] : s["end"]], s) for s in spans]
-        if len(own) == 1 and len(own[0].frames) == len(frames):
-            clips += own
-            continue
-        cut_out += [clip for clip in own if moving[clip.spans["code"]]]
-        count, spans = _at_some_tempo(len(frames), rng, tempo), spans.copy()
-        spans["start"] = spans["start"] * count // len(frames)
-        spans["end"] = -(-spans["end"] * count // len(frames))
-        yield Take(stretch(frames, count), spans)
-    clips += [cut_out[i] for i in rng.permutation(len(cut_out))[: 2 + len(cut_out) // 10]]
-    if clips:
-        now, before = (sample_frames([take.frames for take in takes], 256, k) for k in (0, 1))
-        jitter = quantiles(np.abs(now - before).reshape(len(now), -1), 0.5).reshape(now.shape[1:])
-        order = rng.permutation(max(len(clips), _CLIPS_A_TAKE)) % len(clips)
-        for some in np.array_split(order, len(order) // _CLIPS_A_TAKE):
-            yield _join([clips[i] for i in some], moving, usual, jitter, rng, tempo)
+    by_recording = np.split(spans, spans["recording"].searchsorted(range(1, len(recordings))))
+    flat = [frames.reshape(len(frames), -1) for frames in recordings]
+
+    def content(index: int) -> tuple[int, list[tuple[int, ...]], bytes]:
+        rises = np.packbits(flat[index][1:] > flat[index][:-1]).tobytes()
+        return len(flat[index]), by_recording[index][["code", "start", "end"]].tolist(), rises
+
+    order, pieces, count = sorted(range(len(flat)), key=content), [], 0
+    for position, index in enumerate(order):
+        frames, own = flat[index], by_recording[index].copy()
+        own["recording"], own["number"] = position, count + np.arange(len(own))
+        trimmed = (own["end"] - own["start"]).tolist() == [len(frames)]
+        pieces.append(Piece(frames, own, trimmed, has_background=not (ignore and len(own))))
+        count += len(own)
+    return pieces, order
 
 
-def _at_some_tempo(n_frames: int, rng: np.random.Generator, tempo: bool) -> int:
-    return max(round(n_frames * _TEMPO ** (tempo * rng.uniform(-1, 1))), 1)
+def cut_into_pieces(recordings: Sequence[Piece], groups: Array | None, stride: int) -> list[Piece]:
+    """Return pieces of whole recordings, each in the fold of its subject or of its lookalikes.
+
+    Where all of a class lies in one recording, stretches of time stand in for subjects.
+    """
+    spans = np.concatenate([each.spans for each in recordings])
+    owners = np.unique(spans[["code", "recording"]])["code"]
+    alone = np.bincount(owners) == 1
+    folds = _choose_folds(recordings, groups)
+    pieces = []
+    for recording, fold, person in zip(recordings, folds.index.tolist(), folds.people.tolist()):
+        count = -(-len(recording.frames) // (_PIECE_STEPS * stride))
+        if by_time := alone[recording.spans["code"]].any() and not recording.trimmed:
+            count = max(count, min(N_FOLDS, len(recording.spans) // 2))
+        for index, piece in enumerate(_split(recording, count, _PIECE_STEPS * stride)):
+            turn = index * min(N_FOLDS, count) // count if by_time else 0
+            pieces.append(
+                piece._replace(fold=(fold + turn) % N_FOLDS, person=N_FOLDS * person + turn)
+            )
+    return _keep_every_class(pieces)
 
 
-def _join(
-    clips: list[Take], moving: Array, usual: float, jitter: Array, rng: Any, tempo: bool
-) -> Take:
-    parts: list[Array] = []
-    spans = np.array([clip.spans for clip in clips], SPAN)
+def _choose_folds(recordings: Sequence[Piece], groups: Array | None) -> Folds:
+    kinds = [each.spans["code"][0] if each.trimmed else -1 for each in recordings]
+    frames = [each.frames for each in recordings]
+    return Folds.choose(np.array(kinds), groups, lambda: summarise_frames(frames))
 
-    def hold(frame: Array, span: Any, chance: float) -> None:
-        if moving[span["code"]] and rng.random() < chance:
-            noise = rng.normal(size=(1 + int(rng.uniform(0.2, 1.5) * usual), *frame.shape))
-            width = rng.uniform(0.3, 2)  # noise has often been smoothed
-            noise = gaussian_filter1d(noise, width, axis=0) * 2 * width**0.5
-            parts.append(frame + noise * jitter * np.exp(rng.uniform(-2, 1.5)))
 
-    for (frames, _), span in zip(clips, spans):
-        if parts and rng.random() < 0.4:
-            glide = stretch(np.array([parts[-1][-1], frames[0]]), 2 + int(rng.random() * usual))
-            parts.append(glide)
-        hold(frames[0], span, 0.25)
-        span["start"] = sum(map(len, parts))
-        parts.append(stretch(frames, _at_some_tempo(len(frames), rng, tempo)))
-        span["end"] = sum(map(len, parts))
-        hold(frames[-1], span, 0.25)
-    hold(frames[rng.integers(len(frames))], span, 0.5)
-    return Take(np.concatenate(parts), spans)
+def _split(whole: Piece, count: int, reach: int) -> Iterator[Piece]:
+    """Cut about evenly, and between two spans wherever those are within ``reach`` frames."""
+    n_frames, spans = len(whole.frames), whole.spans
+    between = (np.append(0, spans["end"]) + np.append(spans["start"], n_frames)) // 2
+    between[[0, -1]] = 0, n_frames
+    cuts = {0, n_frames}
+    for cut in (np.arange(1, count) * n_frames // count).tolist():
+        nearest = between[np.abs(between - cut).argmin()].item()
+        cuts.add(nearest if abs(nearest - cut) < reach and len(spans) else cut)
+    for start, stop in pairwise(sorted(cuts)):
+        own = spans[(spans["start"] < stop) & (spans["end"] > start)]
+        for bound in ("start", "end"):
+            own[bound] = own[bound].clip(start, stop) - start
+        yield whole._replace(frames=whole.frames[start:stop], spans=own)
+
+
+def _keep_every_class(pieces: list[Piece]) -> list[Piece]:
+    """Never hold out a class's only fold: nothing else could teach it. So too for background."""
+    kinds = [set(piece.spans["code"].tolist()) or {None} for piece in pieces]
+    folds: dict[int | None, set[int]] = {}
+    for piece, own in zip(pieces, kinds):
+        for kind in own:
+            folds.setdefault(kind, set()).add(piece.fold)
+    return [
+        piece._replace(fold=NO_FOLD) if any(len(folds[kind]) == 1 for kind in own) else piece
+        for piece, own in zip(pieces, kinds)
+    ]
+
+
+def embed(piece: Piece, embedding: Embedding, source: int, *, original: bool) -> Example:
+    """Return a piece in steps."""
+    points = embedding.images(piece.frames)
+    n_steps, spans = points.shape[1], piece.spans.copy()
+    spans["start"] = np.minimum(np.rint(spans["start"] / embedding.stride), n_steps - 1)
+    spans["end"] = np.clip(np.rint(spans["end"] / embedding.stride), spans["start"] + 1, n_steps)
+    background = np.full(n_steps, piece.has_background)
+    for start, end in spans[["start", "end"]].tolist():
+        background[start:end] = False
+    if len(spans) and piece.spans["end"][-1] == len(piece.frames):  # rounding leaves no last step
+        spans["end"][-1], background[spans["start"][-1] :] = n_steps, False
+    return Example(points, spans, background, piece.fold, piece.person, source, original)
+
+
+def at_another_tempo(piece: Piece, rng: np.random.Generator) -> Piece:
+    """Return a faster or slower copy."""
+    n_frames, spans = len(piece.frames), piece.spans.copy()
+    count = max(round(n_frames * _TEMPO ** rng.uniform(-1, 1)), 1)
+    spans["start"] = spans["start"] * count // n_frames
+    spans["end"] = np.maximum(spans["end"] * count // n_frames, spans["start"] + 1)
+    return piece._replace(frames=stretch(piece.frames, count), spans=spans)
+
+
+def cut_out(piece: Piece) -> list[Piece]:
+    """Return each of a piece's spans as a trimmed clip."""
+    clips = []
+    for index, (start, end) in enumerate(piece.spans[["start", "end"]].tolist()):
+        span = piece.spans[index : index + 1].copy()
+        span["start"], span["end"] = 0, end - start
+        clips.append(piece._replace(frames=piece.frames[start:end], spans=span, trimmed=True))
+    return clips
+
+
+class Joiner:
+    """Joins trimmed clips in random order, with the glides and stillness that nobody recorded.
+
+    Only the frames of a ``moving`` class are held: a held pose is no background.
+    """
+
+    def __init__(
+        self, pieces: Sequence[Piece], moving: Array, usual: float, rng: np.random.Generator
+    ) -> None:
+        frames = [piece.frames for piece in pieces]
+        now, before = (sample_frames(frames, 256, lag) for lag in (0, 1))
+        self._jitter = quantiles(np.abs(now - before), 0.5)
+        self._moving, self._usual, self._rng = moving, usual, rng
+
+    def __call__(self, clips: Sequence[Piece], *, vary: bool) -> Iterator[Piece]:
+        """Yield recordings that use each clip, and hold one fold's alone."""
+        for fold in sorted({clip.fold for clip in clips}):
+            own = [clip for clip in clips if clip.fold == fold]
+            order = self._rng.permutation(max(len(own), _CLIPS_JOINED * (fold == NO_FOLD))) % len(
+                own
+            )
+            for some in np.array_split(order, max(len(order) // _CLIPS_JOINED, 1)):
+                yield self._join([self._vary(own[i]) if vary else own[i] for i in some])
+
+    def _vary(self, clip: Piece) -> Piece:
+        """Change the tempo, and sometimes pause in mid-action."""
+        clip = at_another_tempo(clip, self._rng)
+        frames, spans = clip.frames, clip.spans
+        at = int(self._rng.uniform(0.25, 0.75) * len(frames))
+        pause = self._hold(frames[at], clip, 0.15)
+        spans["end"] += len(pause)
+        return clip._replace(frames=np.concatenate([frames[:at], pause, frames[at:]]))
+
+    def _hold(self, frame: Array, clip: Piece, chance: float) -> Array:
+        """Return a frame held for a while with some jitter; or by chance, no frames."""
+        rng = self._rng
+        if not self._moving[clip.spans["code"][0]] or rng.random() > chance:
+            return frame[None][:0]
+        noise = rng.normal(size=(1 + int(rng.uniform(0.2, 1.5) * self._usual), len(frame)))
+        width = rng.uniform(0.3, 2)  # noise has often been smoothed
+        noise = gaussian_filter1d(noise, width, axis=0) * 2 * width**0.5
+        return frame + noise * self._jitter * np.exp(rng.uniform(-2, 1.5))
+
+    def _join(self, clips: list[Piece]) -> Piece:
+        rng, spans = self._rng, np.concatenate([clip.spans for clip in clips], dtype=SPAN)
+        any_frame = clips[0].frames[rng.integers(len(clips[0].frames))]
+        parts = [self._hold(any_frame, clips[0], 0.25)]
+        for index, (clip, span) in enumerate(zip(clips, spans)):
+            if index and rng.random() < 0.4:
+                ends = np.array([clips[index - 1].frames[-1], clip.frames[0]])
+                parts.append(stretch(ends, 2 + int(rng.random() * self._usual)))
+            parts.append(self._hold(clip.frames[0], clip, 0.25))
+            span["start"] = sum(map(len, parts))
+            span["end"] = span["start"] + len(clip.frames)
+            parts += [clip.frames, self._hold(clip.frames[-1], clip, 0.25)]
+        parts.append(self._hold(clip.frames[rng.integers(len(clip.frames))], clip, 0.5))
+        return Piece(np.concatenate(parts), spans, False, True, clips[0].fold, clips[0].person)

@@ -1,110 +1,233 @@
-"""All that a detector learns, as plain data."""
+"""Learning a detector's parts, and choosing on held-out examples how they work together."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from skaction._body import Skeleton
-from skaction._core import Array, State, progress
-from skaction._learn import picks_by_class
-from skaction.detection._decoder import BACKGROUND, Chains
-from skaction.detection._examples import Take, is_scarce, rehearse
-from skaction.detection._phases import learn_phases
-from skaction.detection._points import Points, learn_points
-from skaction.detection._trials import Rehearsal, learn_verifiers
-from skaction.detection._verifier import Caution
+from skaction._core import Array, Segment, matched_f1
+from skaction.detection._annotations import recordings_per_class, usual_lengths
+from skaction.detection._commits import learn_commit_curve, list_checks
+from skaction.detection._confidence import Confidence, Trials
+from skaction.detection._decoder import Action, Chains, Trellis, decode, decode_whole, last_actions
+from skaction.detection._embedding import Embedding
+from skaction.detection._examples import Example
+from skaction.detection._model import DetectorModel, Labeller, most_judged
+from skaction.detection._scorer import Context, by_class
+from skaction.detection._scorer_learning import (
+    UNKNOWN,
+    HeldOut,
+    ScorerResult,
+    learn_scorer,
+    true_code,
+)
+from skaction.detection._segmenter import delay_in_steps
+from skaction.detection._training_set import TrainingSet
+from skaction.detection._verifier import HeldOutScores, Verifier
+from skaction.detection._verifier_learning import VerifierLearner, as_query, find_sided
 
-#: The steps in a shortish class's usual span, and the fewest in the shortest class's.
-_STEPS, _LEAST_STEPS = 18, 6
-#: An action has so many phases, and a step's is told from so many steps later.
-_PHASES, _LOOK_AHEAD = 5, 2
-#: An action lasts at least this share of its class's usual span.
-_SHORTEST = 0.5
-#: The default delay, and the absence that an action survives, as a share of the usual action.
-_DELAY = 0.25
-#: Entering a class costs this times the root of its steps. A step of background costs its prior log
-#: odds, within bounds; and more where scarce recordings leave the verifier the better judge.
-_PENALTY, _IDLING, _SCARCE_IDLING = 1.5, (-2.5, 0.3), 2.0
-#: The perceptron's rows in an epoch, for each state and at most, and the steps to draw them from.
-_ROWS_A_STATE, _MOST_ROWS, _MOST_COPIES = 400, 24_000, 12
-_SAMPLE_SPANS = 320
-#: Held-out spans of scarce recordings are the same performer's, and promise too much. Trimmed clips
-#: show nothing of what else people do, so left-out classes stand for it; though less for signals,
-#: in which a stranger looks odder than in a body that has been brought to one build.
-_SCARCE, _UNTRIMMED = Caution((0.3, 0.36), 0.3), Caution((0.3, 0.54), 0.2)
-_TRIMMED_BODIES, _TRIMMED_SIGNALS = Caution((0.3, 0.56), 0.9), Caution((0.3, 0.42), 0.5)
+#: The default delay as a share of the usual action, and in the fewest steps.
+_DELAY, _LEAST_DELAY = 0.25, 3
+#: The decoders that are tried, the most eager first: costs of a step of background, and of entering.
+_IDLINGS, _PENALTIES = (2.0, 1.0, 0.3, -0.4, -1.1, -2.0), (1.5, 0.7)
+#: The default thresholds that are tried.
+_THRESHOLDS = (0.5, 0.4, 0.3, 0.2, 0.1)
+#: An earlier choice wins if its held-out F1 is within this much of the best.
+_TOLERANCE = 0.01
+#: How often an unknown action is expected for each known one. An untrimmed recording's background
+#: shows what else people do, and a trimmed clip does not.
+_UNKNOWN_UNTRIMMED, _UNKNOWN_TRIMMED = 0.1, 0.8
+#: The verifier's score that a plain span may be asked for, from one recording a class and from many.
+#: Held-out spans of few recordings are the same performers', and promise too much.
+_STRICTEST = (0.25, 0.55)
 
 
-def learn_detector(
-    recordings: Sequence[Array],
-    spans: Array,
-    groups: Array | None,
-    skeleton: Skeleton | None,
-    options: dict[str, Any],
+class Learnt(NamedTuple):
+    """A detector's model, and what users can read of its training."""
+
+    model: DetectorModel
+    sided: Array
+    commit_curve: dict[str, Array]
+
+
+class _Proposal(NamedTuple):
+    """A span that a decoder found in a held-out example, with its true class."""
+
+    index: int
+    action: Action
+    code: int
+
+
+def learn_model(
+    training: TrainingSet,
+    embedding: Embedding,
+    rng: np.random.Generator,
+    *,
+    offline: bool,
     verbose: int,
-) -> State:
-    """Learn from recordings and their ``SPAN``."""
-    rng, codes, lengths = np.random.default_rng(0), spans["code"], spans["end"] - spans["start"]
-    usual = np.array([np.median(lengths[codes == code]) for code in range(codes.max() + 1)])
-    stride = max(round(min(np.quantile(usual, 0.25) / _STEPS, usual.min() / _LEAST_STEPS)), 1)
-    by_recording = np.split(spans, spans["recording"].searchsorted(range(1, len(recordings))))
-    takes = list(map(Take, recordings, by_recording))
-    some = spans[picks_by_class(codes, _SAMPLE_SPANS)]
-    clips = [recordings[s["recording"]][s["start"] : s["end"]][: 8 * _STEPS * stride] for s in some]
-    learnt, moving = learn_points(skeleton, clips, some, stride, options)
-    points = Points(learnt)
-    n_images = points.describer.n_images
-    n_states = 1 + _PHASES * len(usual)
-    n_rows = min(_ROWS_A_STATE * (n_states + 8), _MOST_ROWS)
-
-    rehearsals: list[Rehearsal] = []
-    for copy in progress(range(_MOST_COPIES), verbose, "Rehearsing"):
-        for frames, own in rehearse(takes, moving, np.median(usual), rng, tempo=copy > 0):
-            own["start"], own["end"] = own["start"] // stride, -(-own["end"] // stride)
-            images = points.step(None, frames, n_images)[1]
-            rehearsals += [Rehearsal(each, own, image) for image, each in enumerate(images)]
-        if sum(len(each.points) for each in rehearsals) > 3 * n_rows:
-            break
-
-    scarce = is_scarce(spans)
-    caution = _SCARCE if scarce else _UNTRIMMED
-    if not scarce and lengths.sum() == sum(map(len, recordings)):
-        caution = _TRIMMED_SIGNALS if skeleton is None else _TRIMMED_BODIES
-    verifiers = learn_verifiers(rehearsals, spans, groups, usual / stride, caution, rng)
-    labelled = [(each.points, _states(each, verifiers["sided"])) for each in rehearsals]
-    states = np.concatenate([own for _, own in labelled])
-    odds = (1 + np.sum(states == BACKGROUND)) / np.sum(states > BACKGROUND)
-    idling = float(np.clip(-np.log(odds), *_IDLING)) + _SCARCE_IDLING * scarce
-    return {
-        "points": learnt,
-        "phases": learn_phases(labelled, learnt["spreads"], n_states, n_rows, rng),
-        "chains": _chains(usual / stride, idling)._asdict(),
-        "look_ahead": _LOOK_AHEAD,
-        "unnamed_steps": 0,
-        "usual_lengths": usual,
-        "delay": max(round(_DELAY * np.median(usual)), (_LOOK_AHEAD + 1) * stride),
-        "moving": moving,
-        **verifiers,
-    }
+) -> Learnt:
+    """Learn all but the embedding. With ``offline``, a second labeller reads the future too."""
+    stride, spreads, usual = embedding.stride, embedding.spreads, usual_lengths(training.spans)
+    patience = max(round(_DELAY * np.median(usual)), _LEAST_DELAY * stride)
+    sided, counts = find_sided(training.examples, len(usual)), np.bincount(training.spans["code"])
+    plain = Chains.learn(training.spans, stride, _PENALTIES[0], np.inf if training.gapless else 0)
+    context = Context.learn(spreads, two_sided=False)
+    live = learn_scorer(training.examples, context, spreads, sided, plain, rng, verbose)
+    verifiers = VerifierLearner(live.examples, sided, counts, rng)
+    delay = delay_in_steps(patience, stride, live.scorer.look_ahead)
+    tuners = [_Tuner(training, live, stride, delay)]
+    if offline:
+        context = Context.learn(spreads, two_sided=True)
+        both = learn_scorer(live.examples, context, spreads, sided, plain, rng.spawn(1)[0], verbose)
+        tuners.append(_Tuner(training, both, stride, None))
+    verifier, scores = verifiers.learn_whole([query for each in tuners for query in each.queries])
+    parts = zip(*(np.split(each, [len(tuners[0].queries)]) for each in scores))
+    labellers = [tuner.finish(HeldOutScores(*own)) for tuner, own in zip(tuners, parts)]
+    early_verifier, early_confidence, curve = tuners[0].learn_early(verifiers)
+    two_sided = labellers[1] if offline else None
+    model = DetectorModel(
+        embedding,
+        labellers[0],
+        two_sided,
+        verifier,
+        early_verifier,
+        early_confidence,
+        usual,
+        patience,
+    )
+    return Learnt(model, sided, curve)
 
 
-def _phases(code: int, n: int) -> Array:
-    """Return the states of a class, spread evenly over so many steps."""
-    return 1 + _PHASES * code + ((np.arange(n) + 0.5) * _PHASES // n).astype(int)
+class _Tuner:
+    """Chooses a scorer's decoder, and then its confidence and threshold, by its held-out answers."""
+
+    def __init__(
+        self, training: TrainingSet, result: ScorerResult, stride: int, delay: int | None
+    ) -> None:
+        self._training, self._result, self._stride, self._delay = training, result, stride, delay
+        usual = usual_lengths(training.spans)
+        self._n_classes, self._longest = len(usual), most_judged(usual, stride)
+        self._shares = [by_class(probabilities) for _, probabilities in result.held_out]
+        settings = product((np.inf,) if training.gapless else _IDLINGS, _PENALTIES)
+        decoders = [
+            Chains.learn(training.spans, stride, penalty, idling) for idling, penalty in settings
+        ]
+        found = [self._propose(chains) for chains in decoders]
+        chosen = _first_of_the_best([self._f1(self._likely(each)) for each in found])
+        self._chains, self._proposals = decoders[chosen], found[chosen]
+        self.queries = [
+            as_query(
+                result.held_out[index].example,
+                max(start, end - self._longest),
+                end,
+                code,
+                early=False,
+            )
+            for index, (_, start, end), code in self._proposals
+        ]
+        many = 1 - 1 / recordings_per_class(training.spans) ** 0.5
+        self._strictest = _STRICTEST[0] + many * (_STRICTEST[1] - _STRICTEST[0])
+
+    def finish(self, scores: HeldOutScores) -> Labeller:
+        """Return the labeller, from the verifier's held-out scores of the ``queries``."""
+        training, proposals = self._training, self._proposals
+        unknown = np.where(training.trimmed, _UNKNOWN_TRIMMED, _UNKNOWN_UNTRIMMED).mean() * (
+            not training.gapless
+        )
+        shares = self._mean_shares([(index, start, end) for index, (_, start, end), _ in proposals])
+        trials = Trials(shares, scores, np.array([each.code for each in proposals], np.intp))
+        confidence = Confidence.learn(trials, 1.0, unknown, self._strictest)
+        codes, chances = confidence.judge(shares, scores.known)
+        named = [
+            each._replace(action=each.action._replace(code=code))
+            for each, code in zip(proposals, codes.tolist())
+        ]
+        threshold = 0.0
+        if not training.gapless:
+            fooled = confidence(shares[np.arange(len(codes)), codes], scores.unknown.max(axis=1))[
+                codes == trials.codes
+            ]
+            results = [
+                self._f1(
+                    [each for each, chance in zip(named, chances) if chance >= least],
+                    unknown * np.sum(fooled >= least),
+                )
+                for least in _THRESHOLDS
+            ]
+            threshold = _THRESHOLDS[_first_of_the_best(results)]
+        return Labeller(
+            self._result.scorer, self._chains, confidence, threshold, self._result.priors
+        )
+
+    def learn_early(
+        self, verifiers: VerifierLearner
+    ) -> tuple[Verifier, Confidence, dict[str, Array]]:
+        """Learn to judge an action under way, and what committing at each confidence achieves."""
+        held_out, ahead = self._result.held_out, self._result.scorer.look_ahead
+        starts = [self._decode(each, self._chains)[1] for each in held_out]
+        checks = list_checks([each.example for each in held_out], starts, ahead, self._n_classes)
+        spans = [
+            (check.index, max(check.start, check.end - ahead - self._longest), check.end)
+            for check in checks
+        ]
+        queries = [
+            as_query(held_out[i].example, a, b, check.code, early=True)
+            for (i, a, b), check in zip(spans, checks)
+        ]
+        verifier, scores = verifiers.learn_early(queries)
+        shares = self._mean_shares([(index, start, end - ahead) for index, start, end in spans])
+        trials = Trials(shares, scores, np.array([check.code for check in checks], np.intp))
+        # The checks of one action are much alike, so together they count as two trials.
+        weight = min(2 * len(self._proposals) / max(len(checks), 1), 1)
+        unknown = _UNKNOWN_UNTRIMMED * (not self._training.gapless)
+        confidence = Confidence.learn(trials, weight, unknown, self._strictest)
+        codes, chances = confidence.judge(shares, scores.known)
+        return verifier, confidence, learn_commit_curve(checks, codes, chances, self._stride)
+
+    def _decode(self, held_out: HeldOut, chains: Chains) -> tuple[list[Action], Array]:
+        if self._delay is None:
+            return decode_whole(held_out.probabilities, chains), np.empty(0)
+        trellis = Trellis.start(chains, 2 * self._longest + self._delay)
+        final, starts = decode(held_out.probabilities, chains, trellis, self._delay)
+        return final + last_actions(chains, trellis), starts
+
+    def _propose(self, chains: Chains) -> list[_Proposal]:
+        """Return the spans that a decoder finds, except where the truth is unknown."""
+        proposals = []
+        for index, each in enumerate(self._result.held_out):
+            for action in self._decode(each, chains)[0]:
+                if (code := true_code(each.example, *action[1:], self._n_classes)) != UNKNOWN:
+                    proposals.append(_Proposal(index, action, code))
+        return proposals
+
+    def _likely(self, proposals: list[_Proposal]) -> list[_Proposal]:
+        """Leave out the spans that confidence is sure to reject, since they cost an eager decoder nothing."""
+        if self._training.gapless:
+            return proposals
+        return [
+            each
+            for each in proposals
+            if self._shares[each.index][slice(*each.action[1:]), each.action.code].mean() > 0.3
+        ]
+
+    def _mean_shares(self, spans: Sequence[tuple[int, int, int]]) -> Array:
+        means = [self._shares[index][start:end].mean(axis=0) for index, start, end in spans]
+        return np.reshape(means, (len(spans), self._n_classes))
+
+    def _f1(self, proposals: Sequence[_Proposal], n_more_false: float = 0.0) -> float:
+        pairs: list[tuple[list[Segment], list[Segment]]] = [
+            (_segments(example), []) for example, _ in self._result.held_out
+        ]
+        for index, action, _ in proposals:
+            pairs[index][1].append(Segment(*action))
+        count = sum(len(true) + len(found) for true, found in pairs)
+        return matched_f1(pairs, 0.5) * count / (count + n_more_false) if count else 1.0
 
 
-def _states(rehearsal: Rehearsal, sided: Array) -> Array:
-    """Return the state of the step that each step looks back on, or -1 where there is none."""
-    states = np.full(len(rehearsal.points), BACKGROUND)
-    for code, start, end, *_ in rehearsal.spans.tolist():
-        states[start:end] = -1 if rehearsal.image and sided[code] else _phases(code, end - start)
-    return np.append(np.full(_LOOK_AHEAD, -1), states)[: len(states)]
+def _segments(example: Example) -> list[Segment]:
+    return [Segment(*span) for span in example.spans[["code", "start", "end"]].tolist()]
 
 
-def _chains(steps: Array, idling: float) -> Chains:
-    """Return chains for classes that usually take so many steps."""
-    counts = np.clip((_SHORTEST * steps).astype(int), 1, 6 * _PHASES)
-    states = [_phases(code, n) for code, n in enumerate(counts)]
-    codes = np.repeat(np.arange(len(steps)), counts)
-    return Chains(codes, np.concatenate(states), _PENALTY * np.sqrt(steps), idling)
+def _first_of_the_best(results: Sequence[float]) -> int:
+    return int(np.argmax(np.array(results) >= max(results) - _TOLERANCE))

@@ -4,32 +4,20 @@ A class's score is low where the span is near several classes, near the backgrou
 that class than held-out spans were.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
-from skaction._core import Array, State, stop_flag
+from skaction._core import Array, part, stop_flag
 from skaction._engine import Bank, Results, make_rule
-from skaction._learn import N_FOLDS, ByClass, Linear, fit_ridge
+from skaction._learn import N_FOLDS, ByClass, LandmarkRidge
 
 _ALPHA, _MOST_CLOSENESS = 0.003, 1.2
 #: A class's usual cost is at least this share of its movement, and this much.
 _LEAST_SHARE, _LEAST_USUAL = 0.5, 0.15
-#: The bounds on the slope of confidence, where it is a half.
-_SLOPES = (8.0, 12.0)
-#: A class of n examples scores about ``1 - _SCARCITY / n`` of what one of many does.
-_SCARCITY = 0.4
-
-
-class Caution(NamedTuple):
-    """How confidence is calibrated."""
-
-    #: The bounds on the score at which it is a half.
-    middles: tuple[float, float]
-    #: How much left-out classes count, beside the known ones.
-    unknown_weight: float
 
 
 class Sketches(NamedTuple):
@@ -38,104 +26,6 @@ class Sketches(NamedTuple):
     steps: Array
     codes: Array
     folds: Array
-
-
-def match(landmarks: Bank, sketches: Array) -> Results:
-    """Align sketches with all landmarks."""
-    n, length, width = sketches.shape
-    queries = sketches.reshape(-1, width), np.arange(n) * length, np.full((n, 1), length)
-    return landmarks.sweep(*queries, stop_flag(), spans=landmarks.rule.open_end)
-
-
-def pack(sketches: Array, *, partial: bool) -> Bank:
-    """Prepare landmarks for whole spans, or for ``partial`` ones."""
-    return Bank(list(sketches), make_rule("oe_dtw" if partial else "dtw", 0), dtype=np.float32)
-
-
-def all_costs(landmarks: Bank, sketches: Array) -> Array:
-    """Return the cost of each sketch to each landmark, in batches that Ctrl-C can end."""
-    batches = np.split(sketches, range(256, len(sketches), 256))
-    return np.concatenate([match(landmarks, batch).cost[:, 0] for batch in batches])
-
-
-def learn_verifier(
-    spans: Sketches,
-    landmarks: Sketches,
-    movements: Array,
-    sizes: Array,
-    caution: Caution,
-    *,
-    partial: bool,
-) -> tuple[State, Array, Array]:
-    """Return what :class:`Verifier` takes, and each span's held-out class and confidence.
-
-    ``movements`` is each class's usual spread, and ``sizes`` its count of examples. The confidence
-    is NaN where a whole class is in one fold.
-    """
-    n_classes, known = len(movements), spans.codes < len(movements)
-    costs = all_costs(pack(landmarks.steps, partial=partial), spans.steps)
-    width = max(float(np.median(costs[known][:, landmarks.codes < n_classes])), 0.5)
-    rows, targets = np.exp(costs / -width), spans.codes[:, None] == np.arange(n_classes + 1)
-    targets = targets / np.append(1 - _SCARCITY / sizes, 1)
-    counts = np.bincount(spans.codes)
-    weights = np.where(known, np.sqrt(counts[:n_classes].mean() / counts[spans.codes]), 1.0)
-
-    def hold_out(folds: Array, landmark_folds: Array) -> tuple[Array, ...]:
-        fitted = fit_ridge(rows, targets, weights, folds, landmark_folds, _ALPHA)
-        others = np.where(folds[:, None] == landmark_folds, np.inf, costs)
-        return *fitted, ByClass(landmarks.codes).least(others)[:, :n_classes]
-
-    coef, intercept, scores, least = hold_out(spans.folds, landmarks.folds)
-    own = least[np.arange(len(least)), spans.codes * known]
-    tested = np.isfinite(own) | ~known
-    usual = np.maximum(_LEAST_SHARE * movements, _LEAST_USUAL)
-    for code in np.unique(spans.codes[known & tested]):
-        usual[code] = max(usual[code], np.median(own[tested & (spans.codes == code)]))
-    scores = _scores(scores, least, usual)
-    codes, best = scores.argmax(axis=1), scores.max(axis=1)
-    trials = np.array([best, codes == spans.codes, np.ones(len(best))])[:, tested]
-    if n_classes > 1:  # each fold of the classes in turn plays the unknown
-        by_class = (
-            np.where(c < n_classes, c % N_FOLDS, -1) for c in (spans.codes, landmarks.codes)
-        )
-        *_, scores, least = hold_out(*by_class)
-        unknown = _scores(scores, least, usual).max(axis=1)[known]
-        trials = np.hstack(
-            [trials, [unknown, 0 * unknown, np.full(len(unknown), caution.unknown_weight)]]
-        )
-    middle, slope = _calibrate(caution.middles, *trials)
-    learnt = {
-        "partial": partial,
-        "n_steps": spans.steps.shape[1],
-        "landmarks": landmarks.steps,
-        "codes": landmarks.codes,
-        "width": width,
-        "coef": coef,
-        "intercept": intercept,
-        "usual": usual,
-        "middle": middle,
-        "slope": slope,
-    }
-    return learnt, codes, np.where(tested, expit(slope * (best - middle)), np.nan)
-
-
-def _calibrate(
-    middles: tuple[float, float], scores: Array, right: Array, weights: Array
-) -> tuple[float, float]:
-    """Return the logistic curve, within its bounds, that best tells which answers are right."""
-    if not right.any():
-        return middles[1], _SLOPES[0]
-
-    def loss(curve: Array) -> float:
-        return weights @ np.logaddexp(0, (1 - 2.0 * right) * curve[1] * (scores - curve[0]))
-
-    return tuple(minimize(loss, [middles[1], _SLOPES[0]], bounds=[middles, _SLOPES]).x.tolist())
-
-
-def _scores(regressed: Array, least: Array, usual: Array) -> Array:
-    closeness = np.minimum(usual / (least + 1e-9), _MOST_CLOSENESS)
-    # With no other class to be mistaken for, only distance can tell an unknown action.
-    return np.clip(regressed[:, : len(usual)], 0, 1) * closeness ** (0.5 if len(usual) > 1 else 1.5)
 
 
 class Opinion(NamedTuple):
@@ -149,22 +39,119 @@ class Opinion(NamedTuple):
     matches: Results
 
 
-class Verifier:
-    """Scores sketches. It never changes, so streams can share it."""
+class HeldOutScores(NamedTuple):
+    """Some spans' scores for each class, by verifiers that had not seen them."""
 
-    def __init__(self, learnt: State) -> None:
-        self.learnt = learnt
-        self._landmarks = pack(learnt["landmarks"], partial=learnt["partial"])
-        self._regress = Linear(learnt["coef"], dtype=np.float64)
-        self._by_class = ByClass(learnt["codes"])
+    #: Without the span's fold; and without its class, as if that were an unknown action.
+    known: Array
+    unknown: Array
+
+
+@part("Verifier")
+@dataclass(frozen=True)
+class Verifier:
+    """Scores the sketch of a span, from 0 to about 1 for each class."""
+
+    #: The sketches that it is aligned with, and their classes and lengths in steps.
+    landmarks: Array
+    codes: Array
+    lengths: Array
+    #: Whether the span may match only the start of a landmark, as an action under way does.
+    open_end: bool
+    #: Similarity is ``exp(-cost / width)``.
+    width: float
+    ridge: LandmarkRidge
+    #: For each class, the usual least cost of a held-out span.
+    usual: Array
+
+    @classmethod
+    def learn(
+        cls,
+        examples: Sketches,
+        landmarks: Sketches,
+        queries: Sequence[Sketches],
+        *,
+        lengths: Array,
+        movements: Array,
+        counts: Array,
+        open_end: bool,
+    ) -> tuple[Self, HeldOutScores]:
+        """Learn from ``examples``, and score the ``queries``, which teach nothing.
+
+        ``movements`` is each class's usual spread, and ``counts`` its number of labelled spans.
+        """
+        spans, n_classes = Sketches(*map(np.concatenate, zip(examples, *queries))), len(counts)
+        asked = np.arange(len(spans.codes)) >= len(examples.codes)
+        known = (spans.codes < n_classes) & ~asked
+        costs = all_costs(pack(landmarks.steps, open_end=open_end), spans.steps)
+        width = max(float(np.median(costs[known][:, landmarks.codes < n_classes])), 0.5)
+        rows, sizes = np.exp(costs / -width), np.bincount(examples.codes, minlength=n_classes + 1)
+        balance = np.sqrt(sizes[:n_classes].mean() / np.maximum(sizes[spans.codes], 1))
+        weights, counts = np.where(known, balance, ~asked), np.append(counts, counts.max())
+
+        def hold_out(folds: Array, landmark_folds: Array) -> tuple[LandmarkRidge, Array, Array]:
+            ridge, regressed = LandmarkRidge.fit(
+                rows,
+                spans.codes,
+                weights,
+                counts=counts,
+                folds=folds,
+                landmark_folds=landmark_folds,
+                alpha=_ALPHA,
+            )
+            others = np.where(folds[:, None] == landmark_folds, np.inf, costs)
+            return ridge, regressed, ByClass(landmarks.codes).least(others)[:, :n_classes]
+
+        ridge, regressed, least = hold_out(spans.folds, landmarks.folds)
+        own = least[np.arange(len(least)), spans.codes * known]
+        usual = np.maximum(_LEAST_SHARE * movements, _LEAST_USUAL)
+        for code in np.unique(spans.codes[tested := known & np.isfinite(own)]):
+            usual[code] = max(usual[code], np.median(own[tested & (spans.codes == code)]))
+        scores = _scores(regressed[asked], least[asked], usual)
+        unknown = np.zeros_like(scores)
+        if n_classes > 1 and asked.any():  # each fold of the classes in turn
+            by_class = (
+                np.where(c < n_classes, c % N_FOLDS, -1) for c in (spans.codes, landmarks.codes)
+            )
+            _, regressed, least = hold_out(*by_class)
+            unknown = _scores(regressed[asked], least[asked], usual)
+        verifier = cls(landmarks.steps, landmarks.codes, lengths, open_end, width, ridge, usual)
+        return verifier, HeldOutScores(scores, unknown)
 
     def __call__(self, sketch: Array) -> Opinion:
-        learnt, matches = self.learnt, match(self._landmarks, sketch[None])
-        regressed = self._regress(np.exp(matches.cost[0] / -learnt["width"])) + learnt["intercept"]
-        least = self._by_class.least(matches.cost[0])[:, : len(learnt["usual"])]
-        scores = _scores(regressed, least, learnt["usual"])[0]
-        return Opinion(scores, least[0], regressed.argmax() == len(scores), matches)
+        matches = _match(self._bank, sketch[None])
+        regressed = self.ridge(np.exp(matches.cost[0] / -self.width))
+        least = self._by_class.least(matches.cost[0])[:, : len(self.usual)]
+        scores = _scores(regressed, least, self.usual)[0]
+        return Opinion(scores, least[0], bool(regressed.argmax() == len(scores)), matches)
 
-    def confidence(self, score: float) -> float:
-        """Return the chance that a span of some score is an action of that class."""
-        return float(expit(self.learnt["slope"] * (score - self.learnt["middle"])))
+    @cached_property
+    def _bank(self) -> Bank:
+        return pack(self.landmarks, open_end=self.open_end)
+
+    @cached_property
+    def _by_class(self) -> ByClass:
+        return ByClass(self.codes)
+
+
+def pack(sketches: Array, *, open_end: bool) -> Bank:
+    """Prepare landmarks for alignment."""
+    return Bank(list(sketches), make_rule("oe_dtw" if open_end else "dtw", 0), dtype=np.float32)
+
+
+def all_costs(landmarks: Bank, sketches: Array) -> Array:
+    """Return the cost of each sketch to each landmark, in batches that Ctrl-C can end."""
+    batches = np.split(sketches, range(256, len(sketches), 256))
+    return np.concatenate([_match(landmarks, batch).cost[:, 0] for batch in batches])
+
+
+def _match(landmarks: Bank, sketches: Array) -> Results:
+    n, length, width = sketches.shape
+    queries = sketches.reshape(-1, width), np.arange(n) * length, np.full((n, 1), length)
+    return landmarks.sweep(*queries, stop_flag(), spans=landmarks.rule.open_end)
+
+
+def _scores(regressed: Array, least: Array, usual: Array) -> Array:
+    closeness = np.minimum(usual / (least + 1e-9), _MOST_CLOSENESS)
+    # With no other class to be mistaken for, only distance can tell an unknown action.
+    return np.clip(regressed[:, : len(usual)], 0, 1) * closeness ** (0.5 if len(usual) > 1 else 1.5)

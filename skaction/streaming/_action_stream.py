@@ -1,10 +1,15 @@
 """Actions in live input and in untrimmed recordings."""
 
+import contextlib
+import warnings
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skaction._core import (
+    Array,
     RecordingsLike,
     Saved,
     Segment,
@@ -12,13 +17,12 @@ from skaction._core import (
     check_times,
     progress,
     public,
-    to_plain,
 )
 from skaction._learn import choose_threshold
-from skaction.detection import CHUNK, Rules, Search, Spotter, as_segments, choose_rules
-from skaction.streaming._clock import tick
-from skaction.streaming._migrations import stream_with_describer, stream_with_detector
-from skaction.streaming._source import Front, check_frames, take_apart
+from skaction.detection import CHUNK, Segmenter, check_rules, runs
+from skaction.streaming._clock import Clock, tick
+from skaction.streaming._migrations import stream_from_format_1, stream_from_format_2
+from skaction.streaming._source import take_apart
 
 
 @public("skaction.streaming")
@@ -35,12 +39,23 @@ class ActionState(NamedTuple):
     progress : float
         The share of the action that has been seen.
     remaining_frames : float
+        The frames that it is expected to go on for.
     finished : list of Segment
         The segments that have just become final. Each is reported once.
     span : (int, int) or None
         The frames of the action ``label`` so far, half-open.
     commit : bool
         With ``accuracy``, whether to act on ``label``, which then stays for the rest of its action.
+
+    See Also
+    --------
+    ActionStream.update : Returns it.
+
+    Examples
+    --------
+    >>> from skaction.streaming import ActionState
+    >>> ActionState(None, 0.0, 0.0, 0.0, []).commit
+    False
     """
 
     label: Any
@@ -56,8 +71,9 @@ class ActionState(NamedTuple):
 class ActionStream(Saved):
     """Find a model's actions in frames as they arrive.
 
-    Stillness and actions of no known class give no segment. Time and memory for a frame do not grow
-    as the stream goes on, and a stream can be pickled at any point.
+    Stillness and actions of no known class give no segment. With a finite delay, time and memory for
+    a frame do not grow as the stream goes on. A stream can be pickled at any point. It compiles what
+    it needs when it is built or loaded, so that no frame waits for that.
 
     Parameters
     ----------
@@ -66,11 +82,14 @@ class ActionStream(Saved):
         Fitting the model again does not change the stream.
     background : recordings, optional
         For a classifier, recordings in which no known action occurs.
-    threshold, delay : optional
-        In place of those of the :class:`ActionDetector`.
+    threshold : float, optional
+        The least confidence of a segment, in place of the :class:`ActionDetector`'s.
+    delay : int or np.inf, optional
+        Frames from a segment's end until it is final, in place of the detector's. With ``np.inf``,
+        segments come from ``finish``.
     accuracy : float, optional
-        Set ``commit`` at the confidence from which this share of held-out spans were named right,
-        as :func:`~skaction.prototypes.decide` does.
+        Set ``commit`` at the confidence from which this share of commitments were right on held-out
+        recordings. One on the background counts as wrong.
     fps : float, optional
         The frame rate of the model's training data. Frames that come with times are brought to it,
         and all results count frames at that rate.
@@ -78,7 +97,14 @@ class ActionStream(Saved):
     Attributes
     ----------
     threshold_ : float
-    delay_ : int
+        The threshold in use.
+    delay_ : int or np.inf
+        The delay in use.
+
+    See Also
+    --------
+    ActionDetector : Learns from untrimmed recordings.
+    skaction.streaming.spot : The same for one whole recording.
 
     Examples
     --------
@@ -95,41 +121,39 @@ class ActionStream(Saved):
     ['down']
     """
 
-    _saved = (
-        "fps", "threshold_", "delay_", "_commit_at", "_parts", "_classes", "_learnt", "_clock",
-        "_state",
-    )  # fmt: skip
-    _derived = ("_spotter", "_search")
-    _migrations: ClassVar = {1: stream_with_detector, 2: stream_with_describer}
+    _saved = ("fps", "threshold_", "delay_", "_source", "_step_states", "_segmenter", "_clock")
+    _migrations: ClassVar = {1: stream_from_format_1, 2: stream_from_format_2}
 
     def __init__(
         self,
-        model: Any,
+        model: object,
         *,
         background: RecordingsLike | None = None,
         threshold: float | None = None,
-        delay: int | None = None,
+        delay: float | None = None,
         accuracy: float | None = None,
         fps: float | None = None,
     ) -> None:
-        choose_rules(threshold, delay, (0, 0))
+        check_rules(threshold, delay)
         self.fps = None if fps is None else check_number(fps, "fps", low=0, above=True)
-        self._parts, detector = take_apart(model, background)
-        self._classes, self._learnt = detector.classes_, detector.learnt_
-        usual = detector.threshold_, detector.delay_
-        self.threshold_, self.delay_ = choose_rules(threshold, delay, usual)
-        self._commit_at = np.inf
-        if accuracy is not None:
-            self._commit_at = float(choose_threshold(detector.commit_curve_, accuracy))
-        self._spotter = detector._spotter
+        self._source, detector = take_apart(model, background)
+        self.threshold_ = detector.threshold_ if threshold is None else float(threshold)
+        self.delay_ = detector.delay_ if delay is None else delay
+        commit_at = (
+            np.inf if accuracy is None else choose_threshold(detector.commit_curve_, accuracy)
+        )
+        self._segmenter = Segmenter(
+            detector.model_, detector.classes_, self.threshold_, self.delay_, float(commit_at)
+        )
         self.reset()
+        self._warm_up()
 
     @property
     def n_frames(self) -> int:
         """The frames so far."""
-        return self._search.n_frames
+        return self._segmenter.n_frames
 
-    def update(self, frame: Any, time: float | None = None) -> ActionState:
+    def update(self, frame: ArrayLike | None, time: float | None = None) -> ActionState:
         """Take the next frame.
 
         Parameters
@@ -143,16 +167,19 @@ class ActionStream(Saved):
         Returns
         -------
         ActionState
+            What is known after this frame.
         """
         return self._take([frame], None if time is None else [time], "The frame")
 
-    def extend(self, frames: Any, times: Any = None) -> ActionState:
+    def extend(self, frames: object, times: ArrayLike | None = None) -> ActionState:
         """Take many frames at once, as ``update`` would, but faster.
 
         Parameters
         ----------
         frames : array-like of frames
+            Each as in ``update``.
         times : array-like of shape (len(frames),), optional
+            Each frame's time in seconds.
 
         Returns
         -------
@@ -167,70 +194,108 @@ class ActionStream(Saved):
         Returns
         -------
         list of Segment
+            Those that no update has reported.
         """
-        self._search.close()
-        return as_segments(self._search.report(), self._classes)
+        self._segmenter.close()
+        self._step_states = None
+        return self._segmenter.as_segments(self._segmenter.report())
 
     def reset(self) -> None:
         """Forget all frames, and count from 0 again."""
-        self._clock: tuple | None = None
-        self._resume(None)
+        self._clock: Clock | None = None
+        self._step_states: Sequence[object] | None = None
+        self._segmenter = self._segmenter.anew()
 
-    def _take(self, frames: Any, times: Any, name: str) -> ActionState:
-        frames, search = check_frames(frames, self._parts, name), self._search
+    def _take(self, given: object, times: ArrayLike | None, name: str) -> ActionState:
+        frames, absent = self._source.check(given, name)
         if times is not None and self.fps is None:
             raise ValueError("Times need the model's frame rate. Use ActionStream(model, fps=...).")
         if self.n_frames and (times is None) != (self._clock is None):
             raise ValueError("Give a time with every frame of a stream, or with none.")
         if times is None:
-            search.feed(frames)
+            self._feed(frames, absent)
         else:
-            last = self._clock[1] if self._clock else -np.inf
-            for frame, time in zip(frames, check_times(times, len(frames), last).tolist()):
-                clock, missed, due = tick(self._clock, frame, time, self.fps or 0.0)
-                search.miss(missed)
-                search.feed(due)
+            seconds = check_times(
+                times, len(frames), self._clock.last_time if self._clock else -np.inf
+            )
+            for frame, unseen, time in zip(frames, absent.tolist(), seconds.tolist()):
+                clock, due = tick(self._clock, frame, unseen, time, self.fps or 0.0)
+                self._miss(due.n_missed)
+                self._feed(due.frames, due.absent)
                 self._clock = clock
-        (found, commit), finished = search.under_way(), as_segments(search.report(), self._classes)
-        if found is None:
+        return self._state()
+
+    def _feed(self, frames: Array, absent: Array) -> None:
+        """Take frames at the model's rate. Lost values go to the transformers, as in ``predict``."""
+        for start, stop in runs(absent):
+            if absent[start]:
+                self._miss(stop - start)
+            else:
+                self._step_states, features = self._source.step(
+                    self._step_states, frames[start:stop]
+                )
+                self._segmenter.feed(features)
+
+    def _miss(self, count: int) -> None:
+        self._segmenter.miss(count)
+        if count and self._segmenter.sighting is None:
+            self._step_states = None
+
+    def _state(self) -> ActionState:
+        segmenter = self._segmenter
+        (current, commit), finished = (
+            segmenter.under_way(),
+            segmenter.as_segments(segmenter.report()),
+        )
+        if current is None:
             return ActionState(None, 0.0, 0.0, 0.0, finished)
-        start, end, (code, confidence, _, _, left) = found
-        share = (end - start) / (end - start + left)
-        label = self._classes.item(code)
-        return ActionState(label, confidence, share, left, finished, (start, end), commit)
+        seen, left = current.end - current.start, current.remaining_frames
+        label, span = segmenter.classes.item(current.code), (current.start, current.end)
+        return ActionState(
+            label, current.confidence, seen / (seen + left), left, finished, span, commit
+        )
 
-    def _resume(self, state: dict[str, Any] | None) -> None:
-        rules = Rules(self.threshold_, self.delay_, self._commit_at)
-        self._search = Search(self._spotter, rules, Front(self._parts), state)
+    def _warm_up(self) -> None:
+        """Run each kernel once on made-up frames, some with lost values."""
+        frames = np.random.default_rng(0).random((3, self._source.width))
+        if self._source.allow_nan is True:
+            frames[-1, : self._source.width // 2] = np.nan
+        # A user's transformer may refuse such frames.
+        with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            states = None
+            for frame in frames:
+                states, _ = self._source.step(states, frame[None])
+        self._segmenter.model.warm_up()
 
-    def _derive(self) -> None:
-        self._spotter = Spotter(self._learnt)
-        self._resume(vars(self).pop("_state"))
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        state["attributes"]["_state"] = to_plain(self._search.state())
-        return state
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._warm_up()
 
 
 def spot(
-    model: Any,
-    recording: Any,
+    model: object,
+    recording: object,
     *,
     background: RecordingsLike | None = None,
     threshold: float | None = None,
-    delay: int | None = None,
+    delay: float | None = None,
     verbose: int = 0,
 ) -> list[Segment]:
     """Return the actions in an untrimmed recording: the segments that a stream would report.
 
     Parameters
     ----------
-    model, background, threshold, delay
+    model : fitted ActionDetector or prototype classifier, or a pipeline or search that ends in one
         As in :class:`ActionStream`. What is learnt from a classifier is kept for the next call.
     recording : array-like of shape (n_frames, n_features) or (n_frames, n_joints, n_dims)
         At the frame rate of the model's training data. In a list of frames, ``None`` means that
         nobody is in view.
+    background : recordings, optional
+        For a classifier, recordings in which no known action occurs.
+    threshold : float, optional
+        The least confidence of a segment, in place of the detector's.
+    delay : int or np.inf, optional
+        Frames from a segment's end until it is final, in place of the detector's.
     verbose : int, default=0
         Show a progress bar.
 
@@ -238,6 +303,10 @@ def spot(
     -------
     list of Segment
         In order, and without overlap.
+
+    See Also
+    --------
+    skaction.ActionStream : The same, a frame at a time.
 
     Examples
     --------
@@ -250,9 +319,9 @@ def spot(
     ['down', 'up']
     """
     stream = ActionStream(model, background=background, threshold=threshold, delay=delay)
-    frames = check_frames(recording, stream._parts, "recording")
+    frames, absent = stream._source.check(recording, "recording")
     if not len(frames):
         raise ValueError("recording is empty. Give at least one frame.")
     for first in progress(range(0, len(frames), 8 * CHUNK), verbose, "Spotting"):
-        stream._search.feed(frames[first : first + 8 * CHUNK])
+        stream._feed(frames[first : first + 8 * CHUNK], absent[first : first + 8 * CHUNK])
     return stream.finish()

@@ -2,22 +2,41 @@
 
 import math
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, interpolate
+from skaction._core import Array, interpolate, part
 
 #: Frames further apart, in seconds, are not joined: nobody was in view between them.
 MAX_GAP = 1.0
 
 
-def tick(clock: tuple | None, frame: Array, time: float, fps: float) -> tuple[tuple, int, Array]:
-    """Return the next clock, a count of ticks that nobody saw, and then the frames now due.
+@part("StreamClock")
+class Clock(NamedTuple):
+    """What is remembered of the frames that came with times."""
 
-    ``clock`` is ``None`` at the start. It holds the first and the last time, the last frame, and
-    the count of ticks so far.
-    """
-    zero, before, previous, count = clock or (time, time, frame, 0)
+    first_time: float
+    last_time: float
+    last_frame: Array
+    #: Whether nobody was in view in that frame, and the ticks so far.
+    was_absent: bool
+    n_ticks: int
+
+
+class Ticks(NamedTuple):
+    """A count of ticks that nobody saw; then the frames now due, and in which nobody is in view."""
+
+    n_missed: int
+    frames: Array
+    absent: Array
+
+
+def tick(
+    clock: Clock | None, frame: Array, absent: bool, time: float, fps: float
+) -> tuple[Clock, Ticks]:
+    """Return the next clock, which is ``None`` at the start, and what a frame brings."""
+    zero, before, previous, was_absent, count = clock or Clock(time, time, frame, absent, 0)
     missed = 0
     if time - before > max(MAX_GAP, 2 / fps):
         if before == zero:
@@ -30,8 +49,6 @@ def tick(clock: tuple | None, frame: Array, time: float, fps: float) -> tuple[tu
         before, previous = time, frame
     pair = np.stack([previous.ravel(), frame.ravel()])
     due = interpolate(pair, np.array([before, time]) - zero, fps, count + missed)
-    return (
-        (zero, time, frame.copy(), count + missed + len(due)),
-        missed,
-        due.reshape(-1, *frame.shape),
-    )
+    unseen = np.isnan(due).all(axis=1) if absent or was_absent else np.zeros(len(due), bool)
+    following = Clock(zero, time, frame.copy(), absent, count + missed + len(due))
+    return following, Ticks(missed, due.reshape(-1, *frame.shape), unseen)

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 from skaction import ActionDetector, ActionStream, Segment
 from skaction.datasets import load_hapt, make_gestures, make_streams
-from skaction.detection._examples import read_truth
+from skaction.detection._annotations import read_truth
 from skaction.evaluation import segment_f1
 from skaction.preprocessing import FillGaps
 from skaction.streaming import spot

@@ -31,7 +31,7 @@ from skaction.preprocessing import PoseFeatures, from_keypoints
 from skaction.streaming import find_repetitions, spot
 
 Truth = Sequence[Sequence[Segment]]
-#: The frames that are followed one by one, at most; and the accuracy that commitments are asked for.
+#: The frames that are followed one by one, at most; and the accuracy asked of commitments.
 MOST_FOLLOWED, ACCURACY = 30_000, 0.7
 
 

@@ -82,7 +82,7 @@ def rolling_statistics(frames: np.ndarray, window: int, hop: int) -> np.ndarray:
 
 @memory.cache
 def boosted_trees(folder: str, name: str, *, test: bool) -> list[list[Segment]]:
-    """Return the rival's segments. Its window is half of a shortish span, and it reads the future."""
+    """Return the rival's segments. Its window is half of a shortish span, and centred."""
     _, X, y, queries, _ = split(folder, name, test=test)
     window = max(int(np.quantile([s.end - s.start for own in y for s in own], 0.25) / 2), 3)
     hop, labels = max(window // 5, 1), [None, *sorted({s.label for own in y for s in own})]

@@ -7,7 +7,13 @@ from skaction._learn._calibration import (
     folds_of_sketches,
 )
 from skaction._learn._classes import ByClass
-from skaction._learn._commits import choose_threshold, commit_curve, first_or_last
+from skaction._learn._commits import (
+    THRESHOLDS,
+    choose_threshold,
+    commit_curve,
+    first_or_last,
+    lower_bound,
+)
 from skaction._learn._duration import DURATIONS, remaining_by_length, remaining_frames
 from skaction._learn._exemptions import find_exempt
 from skaction._learn._folds import N_FOLDS, Folds, summarise_frames

@@ -29,12 +29,12 @@ def commit_curve(
     return {
         "threshold": thresholds.copy(),
         "accuracy": np.array([right[at].mean() for at in answers]),
-        "lower_bound": np.array([_lower_bound(~right[at], groups) for at in answers]),
+        "lower_bound": np.array([lower_bound(~right[at], groups) for at in answers]),
         "mean_frames": np.array([lengths[at].mean() for at in answers]),
     }
 
 
-def _lower_bound(wrong: Array, groups: Array) -> float:
+def lower_bound(wrong: Array, groups: Array) -> float:
     """Return a one-sided prediction bound, by Student's t, on the accuracy of as many new groups.
 
     As in conformal risk control, one more recording counts as wrong.

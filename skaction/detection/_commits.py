@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction._core import Array
-from skaction._learn._commits import THRESHOLDS, _lower_bound
+from skaction._learn import THRESHOLDS, lower_bound
 from skaction.detection._examples import Example
 from skaction.detection._scorer_learning import UNKNOWN
 
@@ -56,7 +56,7 @@ def learn_commit_curve(
     A commitment is right if its class is under way at that moment. One on the background is wrong.
     """
     thresholds = THRESHOLDS if checks else THRESHOLDS[:0]
-    index, people, starts, ends, truth = np.reshape(checks, (-1, len(Check._fields))).T
+    index, people, starts, ends, truth = np.reshape(checks, (-1, 5)).T
     results = np.zeros((3, len(thresholds)))
     for column, threshold in enumerate(thresholds):
         commits, until = [], (-1, 0)
@@ -75,7 +75,7 @@ def learn_commit_curve(
             waited = stride * (ends - starts)[commits].mean()
             results[:, column] = (
                 np.sum(~wrong) / (len(wrong) + 1),
-                _lower_bound(wrong, groups),
+                lower_bound(wrong, groups),
                 waited,
             )
     return dict(

@@ -22,7 +22,7 @@ _SHORTEST, _MOST_LINKS = 0.6, 30
 _UNSEEN = 0.3
 #: No state is less likely than this, so that a few odd steps cannot break an action.
 _FLOOR = 3e-4
-#: The columns that describe an action on a path: its start, and the class and end of the one before.
+#: The columns of an action on a path: its start, and the class and end of the one before.
 START, PREVIOUS, PREVIOUS_END = range(3)
 #: The elements of a trellis's ``clock``: the steps so far, and the end of the last final action.
 NOW, SETTLED = range(2)
@@ -163,7 +163,7 @@ def _decode(
     codes, states, transitions, idling = chains
     n_links, memory, n_classes, n_final = len(codes), ended.shape[0], ended.shape[1], 0
     for t in range(len(costs)):
-        # Each path stays on its link, moves on from the link before, or enters from between actions.
+        # Each path stays on its link, moves on from the link before, or enters the chain.
         leader = 0
         for link in range(n_links - 1, -1, -1):
             code = codes[link]

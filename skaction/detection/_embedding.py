@@ -74,7 +74,9 @@ class Embedding:
             )
         else:
             lag = max(stride / 2, 2)
-            describer = learn_body(skeleton, clips, lag, mirror, orient, codes=codes, facing_steps=_FACING_STEPS)
+            describer = learn_body(
+                skeleton, clips, lag, mirror, orient, codes=codes, facing_steps=_FACING_STEPS
+            )
             names = (*_BODY, *(name for name in describer.blocks if name.startswith("hand")))
         columns, blocks = describer.columns(*names), [describer.blocks[name] for name in names]
         sketches = _sketch_images(describer, clips, stride, columns)

@@ -29,7 +29,7 @@ from skaction.detection._verifier_learning import VerifierLearner, as_query, fin
 
 #: The default delay as a share of the usual action, and in the fewest steps.
 _DELAY, _LEAST_DELAY = 0.25, 3
-#: The decoders that are tried, the most eager first: costs of a step of background, and of entering.
+#: The decoders to try, the most eager first: costs of a step of background, and of entering.
 _IDLINGS, _PENALTIES = (2.0, 1.0, 0.3, -0.4, -1.1, -2.0), (1.5, 0.7)
 #: The default thresholds that are tried.
 _THRESHOLDS = (0.5, 0.4, 0.3, 0.2, 0.1)
@@ -38,7 +38,7 @@ _TOLERANCE = 0.01
 #: How often an unknown action is expected for each known one. An untrimmed recording's background
 #: shows what else people do, and a trimmed clip does not.
 _UNKNOWN_UNTRIMMED, _UNKNOWN_TRIMMED = 0.1, 0.8
-#: The verifier's score that a plain span may be asked for, from one recording a class and from many.
+#: The verifier's score that a plain span may need, from one recording a class and from many.
 #: Held-out spans of few recordings are the same performers', and promise too much.
 _STRICTEST = (0.25, 0.55)
 
@@ -100,7 +100,7 @@ def learn_model(
 
 
 class _Tuner:
-    """Chooses a scorer's decoder, and then its confidence and threshold, by its held-out answers."""
+    """Chooses a scorer's decoder, confidence and threshold by its held-out answers."""
 
     def __init__(
         self, training: TrainingSet, result: ScorerResult, stride: int, delay: int | None
@@ -202,7 +202,7 @@ class _Tuner:
         return proposals
 
     def _likely(self, proposals: list[_Proposal]) -> list[_Proposal]:
-        """Leave out the spans that confidence is sure to reject, since they cost an eager decoder nothing."""
+        """Leave out the spans that confidence is sure to reject: they cost nothing."""
         if self._training.gapless:
             return proposals
         return [

@@ -1,4 +1,4 @@
-"""Detectors of format 2, whose perceptron, chains and verifiers are one setting of today's parts."""
+"""Detectors of format 2, whose perceptron, chains and verifiers become today's parts."""
 
 import numpy as np
 

@@ -65,8 +65,8 @@ class DetectorModel:
     #: The same two for an action under way.
     early_verifier: Verifier
     early_confidence: Confidence
-    #: In frames: each class's usual length; and the default delay, which is also the longest absence
-    #: that an action survives.
+    #: In frames: each class's usual length; and the default delay, which is also the longest
+    #: absence that an action survives.
     usual_lengths: Array
     patience: int
 

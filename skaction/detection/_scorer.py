@@ -70,7 +70,7 @@ class PhaseScorer:
     look_ahead: int
 
     def step(self, past: Array | None, points: Array) -> tuple[Array, Array]:
-        """Return the next state, and the probabilities of the steps that the points look back on."""
+        """Return the next state, and the probabilities of the steps ``look_ahead`` earlier."""
         past, rows = self.context.step(past, points, np.arange(len(points)))
         return past, self.perceptron(rows)
 

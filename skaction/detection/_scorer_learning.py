@@ -27,7 +27,7 @@ UNKNOWN = -1
 #: Live, a step's state is told so many steps later.
 _LOOK_AHEAD = 2
 _HIDDEN = 128
-#: Rows are drawn in so many rounds; so many for each original step, within bounds; and seen so often.
+#: Rows are drawn in so many rounds; so many an original step, within bounds; and seen so often.
 _ROUNDS, _ROWS_A_STEP, _ROWS, _EPOCHS = 3, 16, (6000, 48_000), 2
 _FEWEST_BATCHES = 100
 #: How far each round varies an example: its size, and its place on each direction.
@@ -110,7 +110,7 @@ def learn_scorer(
 
 
 def _all_states(examples: Sequence[Example], sided: Array, look_ahead: int) -> Array:
-    """Return, for each image of each example, the state of the step that each step looks back on."""
+    """Return, for each step of each image of each example, the state ``look_ahead`` earlier."""
     runs = []
     for example in examples:
         n_images, n_steps, _ = example.points.shape

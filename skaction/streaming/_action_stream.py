@@ -71,9 +71,9 @@ class ActionState(NamedTuple):
 class ActionStream(Saved):
     """Find a model's actions in frames as they arrive.
 
-    Stillness and actions of no known class give no segment. With a finite delay, time and memory for
-    a frame do not grow as the stream goes on. A stream can be pickled at any point. It compiles what
-    it needs when it is built or loaded, so that no frame waits for that.
+    Stillness and actions of no known class give no segment. With a finite delay, time and memory
+    for a frame do not grow as the stream goes on. A stream can be pickled at any point. It compiles
+    what it needs when it is built or loaded, so that no frame waits for that.
 
     Parameters
     ----------
@@ -226,7 +226,7 @@ class ActionStream(Saved):
         return self._state()
 
     def _feed(self, frames: Array, absent: Array) -> None:
-        """Take frames at the model's rate. Lost values go to the transformers, as in ``predict``."""
+        """Take frames at the model's rate. Transformers get lost values, as in ``predict``."""
         for start, stop in runs(absent):
             if absent[start]:
                 self._miss(stop - start)

@@ -3,7 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skaction.detection._annotations import list_spans, read_truth
-from skaction.detection._decoder import _FLOOR, Chains, Trellis, decode, decode_whole, last_actions, open_actions
+from skaction.detection._decoder import (
+    _FLOOR,
+    Chains,
+    Trellis,
+    decode,
+    decode_whole,
+    last_actions,
+    open_actions,
+)
 
 TRANSITIONS = np.array([[2.0, 0.1], [0.3, 0.9], [0.7, 1.1]])
 CHAINS = Chains(np.array([0, 0, 1, 1, 1]), np.array([1, 2, 3, 3, 4]), TRANSITIONS, 0.2)

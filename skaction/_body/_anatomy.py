@@ -1,14 +1,12 @@
-"""What a skeleton's tree and names say about a body: its limbs, its sides and the way it faces."""
+"""What a skeleton's tree and names say about a body: its limbs, its sides and its links."""
 
 from itertools import combinations, product
 
 import numpy as np
 
-from skaction._body._geometry import bone_lengths
 from skaction._body._names import find_partners, find_twins
 from skaction._body._skeleton import Skeleton
 from skaction._core import Array
-from skaction._learn import quantiles
 
 
 def subtrees(skeleton: Skeleton) -> list[list[int]]:
@@ -36,17 +34,22 @@ def find_hands(skeleton: Skeleton) -> list[list[int]]:
     return [below[k] for k in np.flatnonzero(fingers == 5) if 2 * len(below[k]) <= len(below)]
 
 
+def find_loose_bones(skeleton: Skeleton) -> Array:
+    """Tell which bones of the tree join separate bodies, two people or two hands, at a centre."""
+    from_root = skeleton.tree()[:, 0] == skeleton.nodes.index(skeleton.root)
+    separate = skeleton.root == "center" and skeleton.root in skeleton.virtual
+    return from_root & (separate and not from_root.all())
+
+
 def find_links(skeleton: Skeleton) -> Array:
     """Return the pairs of joints that a bone joins; a virtual joint stands for those around it."""
     around = {name: [name] for name in skeleton.joints} | dict(skeleton.virtual)
-    pairs = [pair for ends in skeleton.virtual.values() for pair in combinations(ends, 2)]
+    if find_loose_bones(skeleton).any():
+        around[skeleton.root] = []
+    pairs = [pair for name in skeleton.virtual for pair in combinations(around[name], 2)]
     pairs += [pair for one, other in skeleton.bones for pair in product(around[one], around[other])]
-    index, partners = skeleton.joints.index, find_partners(skeleton.joints)
-    links = {tuple(sorted(map(index, pair))) for pair in pairs}
-    # Two people keep no distance from one another.
-    person = np.sign(partners - np.arange(len(partners)))
-    kept = [(j, k) for j, k in sorted(links) if j != k and person[j] == person[k]]
-    return np.array(kept, np.intp).reshape(-1, 2)
+    links = {tuple(sorted(map(skeleton.joints.index, pair))) for pair in pairs}
+    return np.array([(j, k) for j, k in sorted(links) if j != k], np.intp).reshape(-1, 2)
 
 
 def find_swaps(skeleton: Skeleton) -> Array:
@@ -62,14 +65,6 @@ def find_swaps(skeleton: Skeleton) -> Array:
     kept = dict.fromkeys(tuple(swap[:count]) for swap in swaps if swap[:count].max() < count)
     kept.pop(tuple(own[:count]), None)
     return np.array(list(kept), np.intp).reshape(-1, count)
-
-
-def usual_lengths(skeleton: Skeleton, frames: Array) -> Array:
-    """Return each bone's median length, or 0 for one between two people, who keep no distance."""
-    tree, partners = skeleton.tree(), find_partners(skeleton.nodes)
-    lengths = quantiles(bone_lengths(np.ascontiguousarray(skeleton.positions(frames)), tree), 0.5)
-    paired = partners != np.arange(len(partners))
-    return np.where(paired[tree[:, 0]] == paired[tree[:, 1]], lengths, 0.0)
 
 
 def spread_nodes(pose: Array, root: int, count: int) -> Array:
@@ -89,11 +84,3 @@ def swap_sides(skeleton: Skeleton) -> tuple[Array, Array]:
         child for parent, child in skeleton.tree() if child in lefts and twins[parent] == parent
     ]
     return twins, np.array(inner, dtype=np.intp)
-
-
-def find_axes(pose: Array, twins: Array, lefts: Array) -> tuple[int, int]:
-    """Return the axis along a mean pose's midline, and the one across it."""
-    up = int(np.ptp(pose + pose[twins], axis=0).argmax())
-    across = np.abs((pose[twins[lefts]] - pose[lefts]).sum(axis=0))
-    across[up] = -1
-    return up, int(across.argmax())

@@ -2,69 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from skaction._body._anatomy import find_links
-from skaction._body._camera import N_COUNTS, Camera, correct, learn_camera, pack_poses
-from skaction._body._geometry import bone_lengths
+from skaction._body._camera import Camera, CameraState, learn_camera
+from skaction._body._depth import weigh_axes
 from skaction._body._mending import Memory, Mending, learn_mending, mend
 from skaction._body._skeleton import Skeleton
 from skaction._core import Array, part
-from skaction._learn import Gaps, quantiles, sample_frames
+from skaction._learn import Gaps, drop_wild, fill_each, learn_gaps, sample_frames
 
 _SAMPLE = 512
-_TRUSTS = np.array([1, 0.5, 0.25, 0.125, 0.0625, 0.02, 0.001])
-# An axis is trusted less if that leaves at most this share of the unsteadiness of the bones.
-_STEADIER = 0.85
-
-
-def learn_cleaner(skeleton: Skeleton, recordings: Sequence[Array]) -> "Cleaner":
-    """Learn from recordings that may have faults."""
-    flat = [frames.reshape(len(frames), -1) for frames in recordings]
-    raw = sample_frames(flat, _SAMPLE)
-    raw = raw.reshape(len(raw), len(skeleton.joints), -1)
-    raw = raw[(np.fmax.reduce(raw, axis=1) > np.fmin.reduce(raw, axis=1)).any(axis=1)]
-    trust = _trust_axes(raw, find_links(skeleton))
-    gaps, mending = learn_mending(skeleton, flat, trust)
-    frames = raw * trust
-    for frame in frames[:, None]:
-        mend(gaps, mending, None, frame, np.zeros(1, np.int8))
-    return Cleaner(trust, gaps, mending, learn_camera(skeleton, frames))
-
-
-def _trust_axes(frames: Array, links: Array) -> Array:
-    """Return a weight for each axis. With true depth, bones keep their lengths as the body moves.
-
-    A guessed axis, or one in another unit, makes them flicker, and less of it steadies them.
-    """
-    n_dims = frames.shape[2]
-    if n_dims != 3 or len(links) < 4 or len(frames) < 16:
-        return np.ones(n_dims)
-
-    def unsteadiness(weights: Array) -> float:
-        lengths = bone_lengths(frames * weights, links)
-        logs = np.log(np.where(lengths > 0, lengths, np.nan))
-        logs -= quantiles(logs, 0.5)
-        logs -= quantiles(logs.T, 0.5)[:, None]
-        return float(quantiles(np.abs(logs).reshape(-1, 1), 0.75)[0])
-
-    choices = [np.where(np.arange(3) == axis, w, 1.0) for axis in range(3) for w in _TRUSTS[1:]]
-    scores = [unsteadiness(weights) for weights in choices]
-    steadier = min(scores) < _STEADIER * unsteadiness(np.ones(3))
-    # The steadiest weight gives the right unit. Its square also allows for the guessing.
-    return choices[np.argmin(scores)] ** 2 if steadier else np.ones(3)
 
 
 @part("CleanerState")
 class CleanerState(NamedTuple):
     """What cleaning keeps from one chunk to the next."""
 
-    memory: Memory
-    gains: Array
-    counts: Array
+    memory: Memory | None = None
+    camera: CameraState | None = None
 
 
 @part("Cleaner")
@@ -72,26 +30,39 @@ class CleanerState(NamedTuple):
 class Cleaner:
     """Cleans recordings chunk by chunk. Threads can share it."""
 
-    trust: Array
+    #: What each axis is multiplied by: less than 1 for one that is only guessed.
+    axis_weights: Array
     gaps: Gaps
     mending: Mending
     camera: Camera | None
 
-    @cached_property
-    def _packed(self) -> Camera | None:
-        return self.camera and pack_poses(self.camera)
-
     def step(self, state: CleanerState | None, joints: Array) -> tuple[CleanerState, Array, Array]:
         """Return the next state, clean (n_frames, n_joints, n_dims) joints, and their cuts."""
-        joints, cuts = np.multiply(joints, self.trust, order="C"), np.zeros(len(joints), np.int8)
-        memory = mend(self.gaps, self.mending, state.memory if state else None, joints, cuts)
-        gains = np.zeros(len(self.camera.corrections) if self.camera else 0)
-        counts = np.zeros(N_COUNTS, np.intp)
-        if state:
-            gains, counts = np.array(state.gains), np.array(state.counts)
-        if self._packed:
-            correct(self._packed, joints, cuts, gains, counts)
-        return CleanerState(memory, gains, counts), joints, cuts
+        memory, camera = state or CleanerState()
+        joints, cuts = np.array(joints, np.float64, order="C"), np.zeros(len(joints), np.int8)
+        if min(self.axis_weights) < 1:
+            joints *= self.axis_weights
+        memory = mend(self.gaps, self.mending, memory, joints, cuts)
+        if self.camera is not None:
+            camera = self.camera.correct(camera, joints, cuts)
+        return CleanerState(memory, camera), joints, cuts
+
+
+def learn_cleaner(
+    skeleton: Skeleton, recordings: Sequence[Array], codes: Array | None = None
+) -> Cleaner:
+    """Learn from recordings that may have faults; ``codes`` are their classes, if they have any."""
+    shaped = [frames.reshape(len(frames), len(skeleton.joints), -1) for frames in recordings]
+    sample = sample_frames(shaped, _SAMPLE)
+    sample = sample[(np.fmax.reduce(sample, axis=1) > np.fmin.reduce(sample, axis=1)).any(axis=1)]
+    weights = weigh_axes(sample, find_links(skeleton), shaped, codes)
+    flat = [(x * weights if weights.min() < 1 else x).reshape(len(x), -1) for x in shaped]
+    gaps, camera = learn_gaps(flat, len(weights)), None
+    if len(sample):
+        rows = (sample * weights).reshape(len(sample), -1)
+        drop_wild(gaps, rows)
+        camera = learn_camera(skeleton, fill_each(gaps, rows).reshape(sample.shape))
+    return Cleaner(weights, gaps, learn_mending(skeleton, flat), camera)
 
 
 def clean(
@@ -101,3 +72,8 @@ def clean(
     if cleaner is None:
         return None, np.array(joints, order="C"), np.zeros(len(joints), np.int8)
     return cleaner.step(state, joints)
+
+
+def has_depth(cleaner: Cleaner | None, n_dims: int) -> bool:
+    """Tell whether cleaned joints have a true third axis, so that bones keep their lengths."""
+    return n_dims > 2 and (cleaner is None or bool(cleaner.axis_weights.min() == 1))

@@ -5,24 +5,26 @@ import re
 import numpy as np
 
 from skaction._body import (
+    BodyFrame,
+    Proportions,
+    Size,
     Skeleton,
     bone_lengths,
     cleaner_from_format_2,
     cleaner_state_from_format_2,
-    find_axes,
     find_limbs,
-    rebuild,
-    smooth,
-    spread_nodes,
+    find_twins,
 )
 from skaction._core import Array, State, own_arrays
 from skaction._engine import FrameCost, typical_cost
-from skaction._features._bodies import Body, BodyCleaning, BodyHistory, Build
+from skaction._features._bodies import Body, BodyCleaning, BodyHistory, Motion, key_pairs
 from skaction._features._describer import Describer
 from skaction._features._signals import Filters, SignalCleaning, SignalHistory, Signals
-from skaction._learn import spread_picks
+from skaction._learn import smooth, spread_picks
 
 _SMOOTHING, _LAG, _WEIGHT = 0.5, 4, 3.0
+#: A steadiness of 1 stood for the mean of all steps.
+_STEADIEST = 1 - 1e-6
 _LEFT = re.compile(r"left|^l(?=[_ .-])|(?<=[_ .:-])l$|(?-i:^L(?=[A-Z]))", re.IGNORECASE)
 
 
@@ -33,8 +35,18 @@ def describer_from_format_2(learnt: State | Describer) -> Describer:
     old = own_arrays(learnt)
     if "skeleton" not in old:
         return Signals(**old | {"filters": Filters(**own_arrays(old["filters"]))})
-    cleaner = cleaner_from_format_2(old.pop("tidying"))
-    return Body(**old | {"cleaner": cleaner, "build": Build(**own_arrays(old["build"]))})
+    skeleton, build = old["skeleton"], own_arrays(old["build"])
+    steadiness = min(build["steadiness"], _STEADIEST) if build["across"].any() else None
+    timing = float(build["smoothing"]), build["lag"], build["weight"]
+    return Body(
+        skeleton,
+        old["partners"],
+        cleaner_from_format_2(old["tidying"], skeleton),
+        BodyFrame(build["up"], build["side"], find_twins(skeleton.nodes)[0], build["across"]),
+        Proportions(build["tree"], build["lengths"], build["fixed"], build["size_memory"]),
+        Motion(*timing, build["unit"], build["scaled"], steadiness),
+        *(old[name] for name in ("pairs", "limbs", "hands", "orders", "signs")),
+    )
 
 
 def states_from_format_2(describer: Describer, old: tuple | None) -> tuple | None:
@@ -44,8 +56,14 @@ def states_from_format_2(describer: Describer, old: tuple | None) -> tuple | Non
     cleaning, history = old
     if isinstance(describer, Signals):
         return SignalCleaning(*cleaning), SignalHistory(*history)
-    exchanged, cleaner = cleaning
-    return BodyCleaning(exchanged, cleaner_state_from_format_2(cleaner)), BodyHistory(*history)
+    assert isinstance(describer, Body)
+    (exchanged, cleaner), (n_frames, past, size, (origin, across)) = cleaning, history
+    body, seen = past.reshape(len(past), 2, -1, len(origin)).swapaxes(0, 1)
+    across = across * (1 - (describer.motion.steadiness or 0))  # it was a sum, and is a mean
+    return (
+        BodyCleaning(exchanged, cleaner_state_from_format_2(cleaner, describer.cleaner)),
+        BodyHistory(n_frames, Size(float(size[0]), int(size[1])), body, seen, origin, across),
+    )
 
 
 def describer_from_format_1(
@@ -69,14 +87,11 @@ def _body(skeleton: Skeleton, prototypes: list[Array], mirror: bool, orient: boo
     spaced = np.concatenate([frames[:: 1 + len(frames) // 16] for frames in prototypes])
     lengths = np.median(bone_lengths(np.array(skeleton.positions(spaced)), tree), axis=0)
     n_dims = spaced.shape[1] // len(skeleton.joints)
-    fixed, poses = np.full(len(tree), n_dims > 2), []
+    proportions, poses = Proportions(tree, lengths, np.full(len(tree), n_dims > 2), np.inf), []
     for frames in (prototypes[i] for i in spread_picks(len(prototypes), 64)):
-        joints = np.array(skeleton.positions(frames[:: 1 + len(frames) // 8]))
-        rows = rebuild(joints, tree, lengths, fixed, np.inf, np.zeros(2))[0].reshape(
-            len(joints), -1
-        )
-        poses.append(smooth(rows, rows[:1], _SMOOTHING)[1:])
-    pose = np.concatenate(poses).mean(axis=0).reshape(-1, n_dims)
+        body = proportions.rebuild(Size(), skeleton.positions(frames[:: 1 + len(frames) // 8]))[1]
+        poses.append(smooth(body, body[:1], _SMOOTHING)[1:])
+    pose = np.concatenate(poses).mean(axis=0)
 
     index, twins, lefts = (
         {name.lower(): k for k, name in enumerate(skeleton.nodes)},
@@ -89,21 +104,20 @@ def _body(skeleton: Skeleton, prototypes: list[Array], mirror: bool, orient: boo
             twins[node], twins[index[other.lower()]] = index[other.lower()], node
             lefts.append(node)
     inner = np.array([k for j, k in tree if k in lefts and twins[j] == j], np.intp)
-    sided = len(inner) > 0 and n_dims > 1
-    up, side = find_axes(pose, twins, inner) if sided else (1, 0)
     across = np.isin(nodes, twins[inner]) - 1.0 * np.isin(nodes, inner)
-    across *= orient and n_dims == 3
-    unit, n_images = float(np.abs(pose).max()) or 1.0, 1 + (sided and mirror)
-    timing = _SMOOTHING, _LAG, _WEIGHT
-    keys = spread_nodes(pose, skeleton.nodes.index(skeleton.root), 10)
+    frame = BodyFrame.of_pose(pose, pose + pose[twins], twins, across)
+    steadiness = _STEADIEST if frame.has_sides and orient and n_dims == 3 else None
+    unit, n_images = float(np.abs(pose).max()) or 1.0, 1 + (frame.has_sides and mirror)
     return Body(
         skeleton,
         None,
         None,
-        Build(tree, lengths, fixed, np.inf, unit, False, *timing, across, up, side, 1.0),
-        keys[np.array(np.triu_indices(len(keys), 1)).T],
+        frame,
+        proportions,
+        Motion(_SMOOTHING, _LAG, _WEIGHT, unit, False, steadiness),
+        key_pairs(skeleton, pose, 10),
         find_limbs(skeleton),
         [],
         np.array([nodes, twins][:n_images]),
-        np.array([np.ones(n_dims), 1.0 - 2 * (np.arange(n_dims) == side)][:n_images]),
+        np.array([np.ones(n_dims), 1.0 - 2 * (np.arange(n_dims) == frame.side)][:n_images]),
     )

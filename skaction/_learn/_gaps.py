@@ -8,13 +8,14 @@ so a lost hand follows its arm, and slowly settles where such a hand usually is.
 coordinates of joints, both Gaussians are made indifferent to the body's place and size.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, kernel, part
-from skaction._learn._robust import known_mean, median_of, tame
+from skaction._core import Array, bare, part
+from skaction._learn._robust import known_mean, quantiles, tame
 from skaction._learn._sampling import sample_frames
 
 # Wider frames only hold their last values: inference takes the cube of the width.
@@ -121,134 +122,105 @@ def _precision(rows: Array, free: Array) -> Array:
 
 
 def _complete(rows: Array, precision: Array) -> Array:
-    """Return rows of mean 0 with their conditional means for NaN, each row on its own."""
+    """Return rows of mean 0 with their conditional means for NaN."""
     gaps = holding(np.zeros(len(precision)))._replace(pose=precision, step=0 * precision)
-    return fill(gaps, np.ascontiguousarray(rows), np.full(len(precision), np.nan))[0]
+    return fill_each(gaps, rows)
+
+
+def fill_each(gaps: Gaps, frames: Array) -> Array:
+    """Return flat frames with their NaN inferred, each from its own other values alone."""
+    if not np.isnan(frames).any():
+        return frames
+    return fill(gaps._replace(step=0 * gaps.step), frames, None)[0]
+
+
+def fill(gaps: Gaps, frames: Array, before: Array | None) -> tuple[Array, Array]:
+    """Return flat frames with their NaN inferred, and the next ``before``, at first ``None``."""
+    before = np.full(frames.shape[1], np.nan) if before is None else np.array(before)
+    inferred = np.array(frames, np.float64, order="C")
+    drop_wild(gaps, inferred)  # such a value stays in the output, but must not mislead
+    _fill(gaps, inferred, before, Solver.for_gaps(gaps))
+    return np.where(np.isnan(frames), inferred, frames), before
+
+
+def drop_wild(gaps: Gaps, frames: Array) -> None:
+    """Set to NaN the values that lie absurdly far from the rest of their flat frame or training."""
+    if not gaps.n_dims:
+        frames[np.abs(frames - gaps.mean) > gaps.reach] = np.nan
+        return
+    joints = frames.reshape(len(frames), -1, gaps.n_dims)
+    low, high = (each.reduce(each.reduce(joints)) for each in (np.fmin, np.fmax))
+    if max(high - low) > gaps.reach[0]:  # or else no joint can be that far from another
+        by_joint = joints.swapaxes(0, 1).reshape(joints.shape[1], -1)
+        offsets = np.abs(joints - quantiles(by_joint, 0.5).reshape(len(joints), 1, -1))
+        if (offsets > gaps.reach[0]).any():
+            usual = quantiles(offsets.reshape(frames.shape).T, 0.5)
+            limits = np.maximum(gaps.reach[0], _BEYOND_MEDIAN * usual)
+            joints[(offsets > limits[:, None, None]).any(axis=2)] = np.nan
 
 
 class Solver(NamedTuple):
     """Room for :func:`infer`, which keeps its last factor while the same values are lost."""
 
-    #: The lost columns; then their count, and whether there was a frame before.
+    #: The lost columns; then how many ``factor`` is for, and whether there was a frame before.
     columns: Array
-    key: Array
+    factored: Array
     factor: Array
-    spare: Array
+    change: Array
+
+    @classmethod
+    def for_gaps(cls, gaps: Gaps) -> "Solver":
+        """Return room of the right size."""
+        width = len(gaps.mean)
+        indices = np.zeros(width, np.intp), np.zeros(2, np.intp)
+        return cls(*indices, np.empty(gaps.pose.shape), np.empty(width))
 
 
-@kernel
-def new_solver(gaps: Gaps) -> Solver:
-    """Return the room that :func:`infer` and :func:`drop_wild` need."""
-    width = len(gaps.mean)
-    return Solver(
-        np.zeros(width, np.intp),
-        np.zeros(2, np.intp),
-        np.empty(gaps.pose.shape),
-        np.empty((3, width)),
-    )
+@bare
+def _fill(gaps: Gaps, frames: Array, before: Array, solver: Solver) -> None:
+    for t in range(len(frames)):
+        if infer(gaps, frames[t], before, solver):
+            for k in range(len(before)):
+                before[k] = frames[t, k]
 
 
-@kernel
-def fill(gaps: Gaps, frames: Array, before: Array) -> tuple[Array, Array]:
-    """Return frames with their NaN inferred, and the next ``before``: all NaN at the start."""
-    out, before, frame, solver = frames.copy(), before.copy(), before.copy(), new_solver(gaps)
-    for t in range(len(out)):
-        for k in range(len(frame)):
-            frame[k] = frames[t, k]
-        drop_wild(gaps, frame, solver)  # it stays in the output, but must not mislead
-        seen = infer(gaps, frame, before, solver)
-        for k in range(len(frame)):
-            if np.isnan(out[t, k]):
-                out[t, k] = frame[k]
-            if seen:
-                before[k] = frame[k]
-    return out, before
+@bare
+def infer(gaps: Gaps, frame: Array, before: Array, room: Solver) -> bool:
+    """Replace a frame's NaN in place, and tell whether it held anything else.
 
-
-@kernel
-def drop_wild(gaps: Gaps, frame: Array, solver: Solver) -> None:
-    """Set to NaN the values that lie absurdly far from the rest of their frame or training."""
-    n_dims, values, offsets = gaps.n_dims, solver.spare[0], solver.spare[1]
-    if not n_dims:
-        for k in range(len(frame)):
-            if abs(frame[k] - gaps.mean[k]) > gaps.reach[k]:
-                frame[k] = np.nan
-        return
-    extent = 0.0
-    for axis in range(n_dims):
-        low, high = np.inf, -np.inf
-        for k in range(axis, len(frame), n_dims):
-            low, high = (
-                (frame[k] if frame[k] < low else low),
-                (frame[k] if frame[k] > high else high),
-            )
-        extent = max(extent, high - low)
-    if extent <= gaps.reach[0]:
-        return
-    for axis in range(n_dims):
-        centre = median_of(values, _known(frame[axis::n_dims], values))
-        for k in range(axis, len(frame), n_dims):
-            offsets[k] = abs(frame[k] - centre)
-    limit = max(gaps.reach[0], _BEYOND_MEDIAN * median_of(values, _known(offsets, values)))
-    for k in range(len(frame)):
-        if offsets[k] > limit:
-            frame[k - k % n_dims :][:n_dims] = np.nan
-
-
-@kernel
-def _known(values: Array, out: Array) -> int:
-    count = 0
-    for value in values:
-        if not np.isnan(value):
-            out[count] = value
-            count += 1
-    return count
-
-
-@kernel
-def infer(gaps: Gaps, frame: Array, before: Array, solver: Solver) -> bool:
-    """Replace a frame's NaN in place, and tell whether it held anything else."""
-    columns, key, factor = solver.columns, solver.key, solver.factor
-    follows, n_lost, same = not np.isnan(before[0]), 0, True
-    for k in range(len(frame)):
-        if np.isnan(frame[k]):
-            frame[k] = before[k] if follows else gaps.mean[k]
-            same &= columns[n_lost] == k
-            columns[n_lost] = k
+    ``before`` starts with NaN if there is none. Plain loops give the same bits anywhere.
+    """
+    mean, pose, step = gaps.mean, gaps.pose, gaps.step
+    columns, factored, factor, change = room
+    follows, n_lost, width = not math.isnan(before[0]), 0, len(frame)
+    for k in range(width):
+        if math.isnan(frame[k]):
+            frame[k] = before[k] if follows else mean[k]
+            if columns[n_lost] != k:
+                columns[n_lost], factored[0] = k, 0
             n_lost += 1
-    if not (same and key[0] == n_lost and key[1] == follows):
-        key[0] = 0
-    if n_lost == 0 or n_lost == len(frame) or not len(factor):
-        return n_lost < len(frame)
-    if not key[0]:
-        key[0], key[1] = n_lost, follows
-        _factorise(gaps, columns[:n_lost], follows, factor)
-    change, offsets, steps = solver.spare[0], solver.spare[1], solver.spare[2]
-    for k in range(len(frame)):
-        offsets[k], steps[k] = frame[k] - gaps.mean[k], frame[k] - before[k] if follows else 0.0
+    if n_lost == 0 or n_lost == width or len(factor) == 0:
+        return n_lost < width
+    if factored[0] != n_lost or factored[1] != follows:
+        factored[0], factored[1] = n_lost, follows
+        for i in range(n_lost):  # Cholesky's factor of the precision among the lost columns
+            for j in range(i + 1):
+                total = pose[columns[i], columns[j]] + follows * step[columns[i], columns[j]]
+                for k in range(j):
+                    total -= factor[i, k] * factor[j, k]
+                factor[i, j] = total / factor[j, j] if j < i else math.sqrt(total)
     for i in range(n_lost):
-        pose, step, by_pose, by_step = gaps.pose[columns[i]], gaps.step[columns[i]], 0.0, 0.0
-        for k in range(len(frame)):
-            by_pose += pose[k] * offsets[k]
-            by_step += step[k] * steps[k]
-        total = -by_pose - by_step
+        row, by_pose, by_step = columns[i], 0.0, 0.0
+        for k in range(width):
+            by_pose += pose[row, k] * (frame[k] - mean[k])
+            by_step += step[row, k] * (frame[k] - before[k])
+        total = -by_pose - (by_step if follows else 0.0)
         for j in range(i):
             total -= factor[i, j] * change[j]
         change[i] = total / factor[i, i]
     for i in range(n_lost - 1, -1, -1):
-        change[i] /= factor[i, i]
+        solved = change[i] / factor[i, i]
         for j in range(i):
-            change[j] -= factor[i, j] * change[i]
-        frame[columns[i]] += change[i]
+            change[j] -= factor[i, j] * solved
+        frame[columns[i]] += solved
     return True
-
-
-@kernel
-def _factorise(gaps: Gaps, columns: Array, follows: bool, factor: Array) -> None:
-    """Write Cholesky's factor of the precision among ``columns``, with the same bits anywhere."""
-    for i, row in enumerate(columns):
-        for j in range(i + 1):
-            total = gaps.pose[row, columns[j]] + follows * gaps.step[row, columns[j]]
-            for k in range(j):
-                total -= factor[i, k] * factor[j, k]
-            factor[i, j] = total / factor[j, j] if j < i else np.sqrt(total)

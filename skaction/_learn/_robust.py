@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from skaction._core import Array, kernel, part
+from skaction._core import Array, part
 
 #: The usual range holds all values but this share at either end.
 _TAIL = 0.02
@@ -64,15 +64,3 @@ def _usual_range(rows: Array) -> Array:
 def known_mean(rows: Array, axis: int = 0) -> Array:
     """Return the mean of the values that are not NaN, or 0 without any."""
     return np.nansum(rows, axis=axis) / np.maximum(np.count_nonzero(rows == rows, axis=axis), 1)
-
-
-@kernel
-def median_of(values: Array, count: int) -> float:
-    """Return the median of the first few values, which it sorts in place; 0 for none."""
-    for i in range(1, count):
-        value, j = values[i], i
-        while j > 0 and values[j - 1] > value:
-            values[j] = values[j - 1]
-            j -= 1
-        values[j] = value
-    return (values[(count - 1) // 2] + values[count // 2]) / 2 if count else 0.0

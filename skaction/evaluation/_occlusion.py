@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skaction._body import Skeleton, find_limbs, find_twins
+from skaction._body import BodyFrame, Skeleton, find_limbs
 from skaction._core import Array
 from skaction.alignment import align
 from skaction.preprocessing import FillGaps
@@ -27,12 +27,15 @@ def occlude(
     spread = np.concatenate([mine, *others]).std(axis=0)
     unit = np.where(spread > 0, spread, 1) if skeleton is None else 1
     # A left-handed performer is compared with mirror images.
-    mirrors = skeleton and model.options_["mirror"] and find_twins(skeleton.joints)[1]
+    frame = skeleton and BodyFrame.learn(skeleton, skeleton.positions(mine))
+    mirrors = frame and frame.has_sides and model.options_["mirror"]
     sided = np.isin(model.classes_[pair], model.sided_classes_).any()
-    images = (False, True) if mirrors and not sided else (False,)
-    matches = [_match(whole / unit, mine / unit, skeleton, mirror) for mirror in images]
-    mirror = bool(np.argmin([cost for cost, _, _ in matches]))
-    moves = np.mean([_match(whole / unit, x / unit, skeleton, mirror)[2] for x in others], axis=0)
+    images = [np.asarray, frame.mirror] if mirrors and not sided else [np.asarray]
+    matches = [_match(whole / unit, image(mine) / unit, skeleton) for image in images]
+    best = int(np.argmin([cost for cost, _, _ in matches]))
+    moves = np.mean(
+        [_match(whole / unit, images[best](x) / unit, skeleton)[2] for x in others], axis=0
+    )
     query = query.reshape(whole.shape)
 
     count = min(_N_WINDOWS, n)
@@ -44,7 +47,7 @@ def occlude(
     sizes = np.linalg.norm(moves * ~np.isnan(query), axis=2)
     shares = (mask * sizes / ((mask * sizes).sum() or 1) for mask in masks)
     evidence = sum((share * (margin - m) for share, m in zip(shares, margins)), 0 * sizes)
-    return evidence, float(margin), matches[mirror][1]
+    return evidence, float(margin), matches[best][1]
 
 
 def _parts(skeleton: Skeleton | None, n_joints: int) -> list[Array]:
@@ -56,14 +59,9 @@ def _parts(skeleton: Skeleton | None, n_joints: int) -> list[Array]:
     return [*parts, ~np.any(parts, axis=0)]
 
 
-def _match(
-    query: Array, prototype: Array, skeleton: Skeleton | None, mirror: bool
-) -> tuple[float, Array, Array]:
+def _match(query: Array, prototype: Array, skeleton: Skeleton | None) -> tuple[float, Array, Array]:
     """Return the cost, the path, and the moves that take the query's joints to the prototype's."""
     if skeleton is not None:
-        if mirror:
-            flip = [-1, 1, 1][: query.shape[2]]
-            prototype = prototype[:, find_twins(skeleton.joints)[0]] * flip
         query, prototype = (x - np.median(x, axis=1, keepdims=True) for x in (query, prototype))
         first, other = query[0], prototype[0]
         if query.shape[2] == 3:  # turn it to face the same way

@@ -1,9 +1,9 @@
 """Filling in lost joints."""
 
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skaction._core import (
     Array,
@@ -21,6 +21,11 @@ from skaction._learn import Gaps, fill, holding, learn_gaps
 def _keep_holding(state: State) -> None:
     if "pose_" in state:
         state["_learnt"] = holding(state["pose_"])._asdict()
+
+
+def _with_gaps(state: State) -> None:
+    if "_learnt" in state:
+        state["_gaps"] = Gaps(**own_arrays(state.pop("_learnt")))
 
 
 @public("skaction.preprocessing")
@@ -53,9 +58,8 @@ class FillGaps(CausalTransformer):
            [2., 4.]])
     """
 
-    _saved = ("pose_", "_learnt")
-    _derived = ("_gaps",)
-    _migrations: ClassVar = {1: _keep_holding}
+    _saved = ("pose_", "_gaps")
+    _migrations: ClassVar = {1: _keep_holding, 2: _with_gaps}
 
     def __init__(self, *, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs
@@ -65,7 +69,7 @@ class FillGaps(CausalTransformer):
         return True
 
     @atomic_fit
-    def fit(self, X: RecordingsLike, y: Any = None) -> Self:
+    def fit(self, X: RecordingsLike, y: object = None) -> Self:
         """Learn how the features vary and move together.
 
         Parameters
@@ -81,18 +85,16 @@ class FillGaps(CausalTransformer):
         recordings = self._check_fit_input(X, allow_nan=True)
         if all(np.isnan(frames).all() for frames in recordings):
             raise ValueError("X holds only NaN. At least one joint must be seen in training.")
-        self._learnt = learn_gaps(recordings)._asdict()
-        self.pose_ = self._learnt["mean"]
+        self._gaps = learn_gaps(recordings)
+        self.pose_ = self._gaps.mean
         return self
 
     def step(self, state: Array | None, frames: Array) -> tuple[Array, Array]:
         """Fill a chunk of frames; the state is the last filled frame."""
-        rows = np.require(frames.reshape(len(frames), -1), requirements=["C", "W"])
-        before = np.full(rows.shape[1], np.nan) if state is None else np.array(state)
-        rows, before = fill(self._gaps, rows, before)
+        rows, before = fill(self._gaps, frames.reshape(len(frames), -1), state)
         return before, rows.reshape(frames.shape)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Name the columns of a transformed recording, which are those of the input.
 
         Parameters
@@ -104,7 +106,3 @@ class FillGaps(CausalTransformer):
         ndarray of str
         """
         return frame_feature_names(self, input_features)
-
-    @cached_property
-    def _gaps(self) -> Gaps:
-        return Gaps(**own_arrays(self._learnt))

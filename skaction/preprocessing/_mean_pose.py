@@ -1,8 +1,9 @@
 """Centring each recording on its own mean frame."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skaction._core import (
     Array,
@@ -19,7 +20,7 @@ from skaction._learn import spread_picks, wild_limit
 
 #: A frame is wild this many times farther from its recording's median than nearly all others.
 _WILD_TIMES = 4
-_MOST_RECORDINGS = 200
+_MOST_RECORDINGS, _MOST_FRAMES = 32, 32
 
 
 def _find_nothing_wild(state: State) -> None:
@@ -60,7 +61,7 @@ class RemoveMeanPose(MakesRecordings, RecordingEstimator):
         self.n_jobs = n_jobs
 
     @atomic_fit
-    def fit(self, X: RecordingsLike, y: Any = None) -> Self:
+    def fit(self, X: RecordingsLike, y: object = None) -> Self:
         """Learn how far frames lie from their recording's centre.
 
         Parameters
@@ -73,8 +74,9 @@ class RemoveMeanPose(MakesRecordings, RecordingEstimator):
         self
         """
         recordings = self._check_fit_input(X)
-        some = [_radii(recordings[i]) for i in spread_picks(len(recordings), _MOST_RECORDINGS)]
-        self.reach_ = wild_limit(np.concatenate(some), _WILD_TIMES)
+        some = (recordings[i] for i in spread_picks(len(recordings), _MOST_RECORDINGS))
+        radii = [_radii(frames[:: 1 + len(frames) // _MOST_FRAMES]) for frames in some]
+        self.reach_ = wild_limit(np.concatenate(radii), _WILD_TIMES)
         return self
 
     def transform(self, X: RecordingsLike) -> Array:
@@ -90,7 +92,7 @@ class RemoveMeanPose(MakesRecordings, RecordingEstimator):
         """
         return as_object_array(map(self._centre, self._check_input(X, flat=False)))
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Name the features of a frame, which are those of the input.
 
         Parameters
@@ -106,15 +108,15 @@ class RemoveMeanPose(MakesRecordings, RecordingEstimator):
 
     def _centre(self, frames: Array) -> Array:
         # From one frame, so that a still recording gives zeros and not the mean's rounding.
-        shifted = frames - frames[0]
-        rows = shifted.reshape(len(frames), -1)
+        rows = (frames - frames[0]).reshape(len(frames), -1)
         if len(frames) > 2 and np.einsum("tf,tf->t", rows, rows).max() > (self.reach_ / 2) ** 2:
             radii = _radii(frames)
             tame = frames[radii <= max(self.reach_, _WILD_TIMES * np.median(radii))]
             return frames - tame[0] - (tame - tame[0]).mean(axis=0)
-        return shifted - shifted.mean(axis=0)
+        rows -= np.einsum("tf->f", rows) / len(rows)
+        return rows.reshape(frames.shape)
 
 
 def _radii(frames: Array) -> Array:
     rows = frames.reshape(len(frames), -1)
-    return np.linalg.norm(rows - np.median(rows, axis=0), axis=1)
+    return np.linalg.norm(rows - np.sort(rows, axis=0)[len(rows) // 2], axis=1)

@@ -1,8 +1,8 @@
 """Features of a skeleton's pose and motion."""
 
 import re
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -10,33 +10,33 @@ from sklearn.utils.validation import check_is_fitted
 from skaction._body import (
     FOLLOWS,
     SIZE_MEMORY,
+    BodyFrame,
+    Cleaner,
+    CleanerState,
+    Proportions,
+    Size,
     Skeleton,
     bend,
     clean,
-    cleaner_from_format_2,
-    face_forward,
-    find_twins,
+    has_depth,
     learn_cleaner,
     name_key,
-    rebuild,
     running_sum,
     runs_between,
-    smooth,
-    split_side,
-    usual_lengths,
 )
 from skaction._core import (
     Array,
     CausalTransformer,
     RecordingsLike,
-    State,
     atomic_fit,
     check_choice,
     check_flag,
     check_number,
+    part,
     public,
 )
-from skaction._learn import sample_frames
+from skaction._learn import sample_frames, smooth
+from skaction.preprocessing._pose_migrations import pose_with_parts, unmended_pose
 
 FEATURES = ("positions", "motion", "root_motion", "camera", "angles", "travelled")
 _WITHOUT_LAYOUT = ("positions", "motion", "camera")
@@ -44,15 +44,15 @@ _LEGS = re.compile(r"knee|ankle|foot|heel|toe|leg|thigh|shin|(left|right)hip")
 _LENGTH_SAMPLE = 1024
 
 
-def _keep_unmended(state: State) -> None:
-    if "skeleton_" in state:
-        state["_tidying"], state["_size_memory"] = None, np.inf
-    state["mend"] = True
+@part("PoseState")
+class PoseState(NamedTuple):
+    """What :class:`PoseFeatures` keeps from one chunk to the next."""
 
-
-def _with_cleaner(state: State) -> None:
-    if "_tidying" in state:
-        state["_cleaner"] = cleaner_from_format_2(state.pop("_tidying"))
+    cleaner: CleanerState | None = None
+    size: Size = Size()
+    #: The last smoothed frames, flat; ``None`` at the start and after a cut.
+    past: Array | None = None
+    travelled: Array | float = 0.0
 
 
 @public("skaction.preprocessing")
@@ -83,7 +83,8 @@ class PoseFeatures(CausalTransformer):
         its recent mean size. ``"auto"`` is the first in 3-D, and the second in 2-D, where a bone
         that looks short is pointing at the camera.
     orient : bool, default=False
-        Turn 3-D joints about the y axis, so that the hips or shoulders face the camera.
+        Turn 3-D joints about the vertical, so that hips and shoulders always face one way. The
+        vertical is the axis along which the training bodies stand.
     smoothing : float, default=0.5
         The weight of the past in exponential smoothing; 0 is none.
     motion_lag : int, default=4
@@ -110,9 +111,11 @@ class PoseFeatures(CausalTransformer):
     """
 
     _fixed = ("features", "joints", "rescale", "orient", "smoothing", "motion_lag", "motion_weight")
-    _saved = ("skeleton_", "bone_lengths_", "n_dims_", "_cleaner", "_size_memory")
-    _migrations: ClassVar = {1: _keep_unmended, 2: _with_cleaner}
-    _derived = ("_tree", "_chosen", "_triples", "_across", "_build")
+    _saved = ("skeleton_", "bone_lengths_", "n_dims_", "_cleaner", "_proportions", "_frame")
+    _migrations: ClassVar = {1: unmended_pose, 2: pose_with_parts}
+    _derived = ("_chosen", "_triples")
+    _cleaner: Cleaner | None
+    _frame: BodyFrame | None
 
     def __init__(
         self,
@@ -146,7 +149,7 @@ class PoseFeatures(CausalTransformer):
         return self.skeleton is not None and bool(self.mend)
 
     @atomic_fit
-    def fit(self, X: RecordingsLike, y: Any = None) -> Self:
+    def fit(self, X: RecordingsLike, y: Iterable[object] | None = None) -> Self:
         """Learn the bone lengths that all bodies are brought to, and what a fault looks like.
 
         Parameters
@@ -161,50 +164,78 @@ class PoseFeatures(CausalTransformer):
         self._check_parameters()
         recordings = self._check_fit_input(X, allow_nan=self.allow_nan, flat=False)
         skeleton = None if self.skeleton is None else Skeleton.named(self.skeleton)
-        self._cleaner, self._size_memory = None, SIZE_MEMORY
-        self.skeleton_, self.bone_lengths_ = skeleton, None
+        self.skeleton_, self.bone_lengths_, self._cleaner = skeleton, None, None
         if skeleton is not None:
             self.n_dims_ = skeleton.check_recordings(recordings)
-            flat = [frames.reshape(len(frames), -1) for frames in recordings]
-            sample = sample_frames(flat, _LENGTH_SAMPLE)
-            if self.mend:
-                self._cleaner = learn_cleaner(skeleton, flat)
-                sample *= np.resize(self._cleaner.trust, sample.shape[1])
-            self.bone_lengths_ = usual_lengths(skeleton, sample)
+            self._fit_body(skeleton, recordings, y)
             self._derive()
         return self
 
-    def step(self, state: Any, frames: Array) -> tuple[Any, Array]:
-        """Describe a chunk of frames; the state holds what mending and smoothing remember."""
+    def _fit_body(
+        self, skeleton: Skeleton, recordings: Sequence[Array], y: Iterable[object] | None
+    ) -> None:
+        sample = sample_frames([x.reshape(len(x), -1) for x in recordings], _LENGTH_SAMPLE)
+        nodes = skeleton.positions(sample)
+        if self.mend:
+            self._cleaner = learn_cleaner(skeleton, recordings, _classes(y, len(recordings)))
+            nodes = nodes * self._cleaner.axis_weights
+        solid = self.rescale == "auto" and has_depth(self._cleaner, self.n_dims_)
+        self._proportions = Proportions.learn(
+            skeleton,
+            nodes,
+            fixed=solid or self.rescale == "bones",
+            memory=SIZE_MEMORY if self.rescale else 0.0,
+        )
+        self.bone_lengths_ = self._proportions.lengths
+        self._frame = BodyFrame.learn(skeleton, nodes) if self.orient else None
+        if self._frame and not (self.n_dims_ == 3 and self._frame.has_sides):
+            raise ValueError(
+                "orient=True needs 3-D joints with sides, such as left_hip and right_hip. Rename "
+                "them, or leave orient out."
+            )
+
+    def step(self, state: PoseState | None, frames: Array) -> tuple[PoseState, Array]:
+        """Describe a chunk of frames.
+
+        Parameters
+        ----------
+        state : tuple or None
+            What the last call returned, or ``None`` at the start of a recording.
+        frames : ndarray
+            The next frames.
+
+        Returns
+        -------
+        state : tuple
+            What mending and smoothing remember.
+        frames : ndarray of shape (n_frames, n_features_out)
+            The features.
+        """
+        state = state or PoseState()
         if self.skeleton_ is None:
             return self._describe(state, frames.reshape(len(frames), 1, -1, 1))
         self.skeleton_.count_dims(frames, "A recording")
-        cleaning, size, state = state or (None, np.zeros(2), None)
         joints = frames.reshape(len(frames), -1, self.n_dims_)
-        cleaning, joints, cuts = clean(self._cleaner, cleaning, joints)
-        nodes, size, described = self.skeleton_.positions(joints), np.array(size), []
+        cleaning, joints, cuts = clean(self._cleaner, state.cleaner, joints)
+        nodes, described = self.skeleton_.positions(joints), []
         in_camera = not {"positions", "motion", "angles"}.issuperset(self.options_["features"])
         for start, stop in runs_between(cuts):
             if cuts[start] != FOLLOWS:
-                size[:], state = 0, state and (None, state[1])
-            body = rebuild(nodes[start:stop], *self._build, size)[0]
-            if self.options_["orient"]:
-                face_forward(body, *self._across)
+                state = PoseState(travelled=state.travelled)
+            size, body, _ = self._proportions.rebuild(state.size, nodes[start:stop])
+            if self._frame:
+                self._frame.face_forward(body)
             tracks = np.stack([body, nodes[start:stop]], axis=1) if in_camera else body[:, None]
-            state, rows = self._describe(state, tracks)
+            state, rows = self._describe(PoseState(cleaning, size, *state[2:]), tracks)
             described.append(rows)
-        return (cleaning, size, state), np.concatenate(described) if described[1:] else rows
+        return state, np.concatenate(described) if described[1:] else rows
 
-    def _describe(self, state: Any, tracks: Array) -> tuple[Any, Array]:
+    def _describe(self, state: PoseState, tracks: Array) -> tuple[PoseState, Array]:
         """Describe the joints about the root and, second, before the camera."""
-        past, travelled = state or (None, 0.0)
-        n, lag = len(tracks), self.options_["motion_lag"]
-        rows = np.require(tracks.reshape(n, -1), requirements=["C", "W"])
-        rows = smooth(
-            rows,
-            rows[:1].repeat(lag, 0) if past is None else past,
-            float(self.options_["smoothing"]),
-        )
+        n, lag, travelled = len(tracks), self.options_["motion_lag"], state.travelled
+        rows = tracks.reshape(n, -1)
+        past = rows[:1].repeat(lag, 0) if state.past is None else state.past
+        rows = smooth(rows, past, self.options_["smoothing"])
         tracks = rows.reshape(lag + n, *tracks.shape[1:])
         body, camera = tracks[:, 0], tracks[:, -1]
         chosen = slice(None) if self.skeleton_ is None else self._chosen
@@ -216,7 +247,7 @@ class PoseFeatures(CausalTransformer):
             elif feature == "motion":
                 block = self.options_["motion_weight"] * (body[lag:, chosen] - body[:-lag, chosen])
             elif feature == "root_motion":
-                root = camera[:, self._tree[0, 0]]
+                root = camera[:, self._proportions.tree[0, 0]]
                 block = self.options_["motion_weight"] * (root[lag:] - root[:-lag])
             elif feature == "angles":
                 block = bend(body[lag:], self._triples) * np.asarray(self.bone_lengths_).mean()
@@ -225,9 +256,10 @@ class PoseFeatures(CausalTransformer):
                 block = running_sum(moved, travelled)
                 travelled = block[-1]
             blocks.append(block.reshape(n, -1))
-        return (rows[-lag:].copy(), travelled), np.concatenate(blocks, axis=1)
+        state = PoseState(state.cleaner, state.size, rows[-lag:].copy(), travelled)
+        return state, np.concatenate(blocks, axis=1)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: object = None) -> Array:
         """Return the name of each column of a transformed recording.
 
         Parameters
@@ -253,9 +285,9 @@ class PoseFeatures(CausalTransformer):
         coordinates = [f"{joint}_{axis}" for joint in nodes[self._chosen] for axis in axes]
         return np.array(
             [
-                f"{f}_{part}"
+                f"{f}_{name}"
                 for f in self.options_["features"]
-                for part in parts.get(f, coordinates)
+                for name in parts.get(f, coordinates)
             ],
             object,
         )
@@ -280,11 +312,6 @@ class PoseFeatures(CausalTransformer):
         skeleton = self.skeleton_
         assert skeleton is not None
         nodes = skeleton.nodes
-        self._tree = skeleton.tree()
-        rescale, lengths = self.options_["rescale"], np.array(self.bone_lengths_)
-        solid = self.n_dims_ > 2 and (not self._cleaner or self._cleaner.trust.min() == 1)
-        fixed = (rescale == "bones" or (rescale == "auto" and solid)) & (lengths > 0)
-        self._build = self._tree, lengths, fixed, self._size_memory if rescale else 0.0
         names = self.options_["joints"]
         if names is None:
             names = skeleton.joints
@@ -295,21 +322,17 @@ class PoseFeatures(CausalTransformer):
             raise ValueError("joints selects no joint. Name at least one.")
         chosen = [nodes.index(check_choice(name, "joints", nodes)) for name in names]
         in_order = chosen == list(range(len(chosen)))
-        self._chosen: Any = slice(len(chosen)) if in_order else np.array(chosen)
-        parents = {child: parent for parent, child in self._tree}
-        triples = [(parents[j], j, k) for j, k in self._tree if j in parents and k in chosen]
+        self._chosen: slice | Array = slice(len(chosen)) if in_order else np.array(chosen)
+        parents = {child: parent for parent, child in self._proportions.tree}
+        triples = [
+            (parents[j], j, k) for j, k in self._proportions.tree if j in parents and k in chosen
+        ]
         self._triples = np.array(triples, dtype=np.intp).reshape(-1, 3)
-        self._across = _find_across(nodes, self.n_dims_) if self.options_["orient"] else (0, 0)
 
 
-def _find_across(nodes: Sequence[str], n_dims: int) -> tuple[int, int]:
-    """Return the left and the right joint that tell which way the body faces."""
-    twins, lefts = find_twins(nodes)
-    pairs = {split_side(nodes[left], initial=True)[1]: (left, twins[left]) for left in lefts}
-    for part in ("hip", "upleg", "shoulder"):
-        if n_dims == 3 and part in pairs:
-            return pairs[part]
-    raise ValueError(
-        "orient=True needs 3-D joints named left_hip and right_hip, or left_shoulder and "
-        "right_shoulder. Rename them, or leave orient out."
-    )
+def _classes(y: Iterable[object] | None, count: int) -> Array | None:
+    """Return the recordings' classes, unless ``y`` is something else, such as segments."""
+    labels = [] if y is None else list(y)
+    if len(labels) != count or not all(map(np.isscalar, labels)):
+        return None
+    return np.unique(list(map(str, labels)), return_inverse=True)[1]

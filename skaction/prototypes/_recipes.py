@@ -96,7 +96,7 @@ def _body_plans(body: Body, every: int) -> list[Plan]:
         groups = [body.columns(*each.split("+")) for each in names.split(", ")]
         return Plan(kind, groups, n_axes, (weight,), every=every, **more)
 
-    n_limbs, hands = len(body.learnt["limbs"]), range(len(body.learnt["hands"]))
+    n_limbs, hands = len(body.limbs), range(len(body.hands))
     return [
         plan(_ALIGNED, "pose, motion", 24, 0.1),
         plan(_ALIGNED, "speed, gaps, gaps change", 24, 0.1),

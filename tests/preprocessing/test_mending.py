@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from skaction import PrototypeKernelClassifier
 from skaction._body import learn_cleaner
-from skaction._learn import median_of
 from skaction.datasets import make_gestures
 from skaction.preprocessing import FillGaps, Skeleton
 
@@ -76,10 +75,5 @@ def test_chunks_give_the_bits_of_the_whole(cleaner, fault, seed, cut):
 def test_a_guessed_depth_is_trusted_less():
     rng, skeleton = np.random.default_rng(0), Skeleton.named("kinect_v1")
     guessed = [x + rng.normal(0, 0.3, x.shape) * [0, 0, 1] for x in DATA.data[TRAIN]]
-    assert learn_cleaner(skeleton, DATA.data[TRAIN]).trust.tolist() == [1, 1, 1]
-    assert (learn_cleaner(skeleton, guessed).trust < [2, 2, 0.1]).all()
-
-
-@given(st.lists(st.floats(-9, 9), min_size=1, max_size=9))
-def test_the_small_median_is_numpys(values):
-    assert median_of(np.array([*values, 99.0]), len(values)) == np.median(values)
+    assert learn_cleaner(skeleton, DATA.data[TRAIN]).axis_weights.tolist() == [1, 1, 1]
+    assert (learn_cleaner(skeleton, guessed).axis_weights < [2, 2, 0.1]).all()

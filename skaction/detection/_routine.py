@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, reduce
 from itertools import islice
 from numbers import Real
-from typing import NamedTuple, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
@@ -22,11 +20,11 @@ from skaction._core import (
     check_number,
     check_spans,
     count_threads,
-    part,
     public,
 )
 from skaction._learn import N_FOLDS
-from skaction.detection._routine_history import Histories, History, Step, walk
+from skaction.detection._routine_history import Histories, Step, walk
+from skaction.detection._routine_model import NextStep, Routine
 from skaction.detection._routine_order import Order
 from skaction.detection._routine_rules import StepRules
 from skaction.detection._routine_timing import Timing
@@ -36,80 +34,6 @@ Run: TypeAlias = Iterable[Sequence[object]]
 _MOST_LABELS = 500
 #: The order and times are learnt from a sample of at most so many steps, and steps times labels.
 _MOST_STEPS, _MOST_CELLS = 30_000, 1_000_000
-
-
-@public("skaction")
-class NextStep(NamedTuple):
-    """A step that may come next in a routine.
-
-    Attributes
-    ----------
-    label : label or None
-        The step. ``None`` is the end of the routine.
-    probability : float
-        The chance that it comes next.
-    frames_until : float
-        The median number of frames until it starts, if it does come next.
-    interval : (float, float)
-        The fewest and the most frames until then. By default, 80% of starts lie between them.
-
-    See Also
-    --------
-    RoutineForecaster.next_steps : Lists them, the likeliest first.
-
-    Examples
-    --------
-    >>> from skaction import NextStep
-    >>> NextStep("stir", 0.9, 40.0, (25.0, 70.0)).interval
-    (25.0, 70.0)
-    """
-
-    label: Hashable
-    probability: float
-    frames_until: float
-    interval: tuple[float, float]
-
-
-@part("Routine")
-@dataclass(frozen=True)
-class Routine:
-    """All that is learnt of a routine."""
-
-    labels: list[Hashable]
-    order: Order
-    timing: Timing
-    rules: StepRules
-    coverage: float
-
-    @cached_property
-    def codes(self) -> dict[Hashable, int]:
-        """The number of each label."""
-        return {label: code for code, label in enumerate(self.labels)}
-
-    def history(self, steps: Iterable[Step]) -> History:
-        """Return what is remembered of the steps' order."""
-        return reduce(History.then, (step.code for step in steps), History.empty(len(self.labels)))
-
-    def waits(self, steps: Sequence[Step], now: int) -> Array:
-        """Return the median, the fewest and the most frames until each next step, in rows."""
-        if not steps:
-            samples = self.timing.waits_after(None, now)
-        elif steps[-1].end < now:
-            samples = self.timing.waits_after(steps[-1].code, now - steps[-1].end)
-        else:
-            samples = self.timing.waits_during(steps, now)
-        n_samples = samples.shape[1]
-        shares = 0.5, (1 - self.coverage) / 2, (1 + self.coverage) / 2
-        return samples[
-            :, [min(int(share * n_samples), n_samples - 1) for share in shares]
-        ].T.round()
-
-    def list_steps(self, chances: Array, waits: Array) -> list[NextStep]:
-        """Return the next steps, the likeliest first."""
-        ranked = np.argsort(-chances, kind="stable")
-        labels = [*self.labels, None]
-        rows = zip(ranked.tolist(), chances[ranked].tolist(), *waits[:, ranked].tolist())
-        return [NextStep(labels[k], p, wait, (fewest, most)) for k, p, wait, fewest, most in rows]
 
 
 @public("skaction")
@@ -280,7 +204,7 @@ class RoutineForecaster(Estimator):
                 )
             steps[-1] = Step(code, start, min(end, now))
         (chances,) = self.routine_.order.probabilities([self.routine_.history(steps)])
-        return self.routine_.list_steps(chances, self.routine_.waits(steps, now))
+        return self.routine_.outlook(chances, steps, now).next_steps()
 
     def missed_steps(self, so_far: Run, finished: bool = False) -> list[Hashable]:
         """Return the steps that should have come by now, and have not.

@@ -104,12 +104,9 @@ class StepRules:
         """Mark the steps that should have come by now."""
         debts, _, done = self._follow(codes)
         missed = debts > self.order_threshold
-        return missed | self.missed_at_end(done, done) if finished else missed
-
-    def missed_at_end(self, done: Array, possibly_done: Array) -> Array:
-        """Mark the steps that a finished run lacks."""
-        lacking = done @ self.anywhere > self.company_threshold
-        return (self.required | lacking) & ~possibly_done
+        if finished:
+            missed |= ~done & (self.required | (done @ self.anywhere > self.company_threshold))
+        return missed
 
     def _follow(self, codes: Iterable[int]) -> tuple[Array, float, Array]:
         """Return the broken support that is left for each step, the most that a step made good by

@@ -125,7 +125,7 @@ class Timing:
         )
 
     def waits_during(self, steps: Sequence[Step], now: int) -> Array:
-        """Return sorted samples of the frames until each next step, during the last of ``steps``."""
+        """Return sorted samples of the frames until each next step, during the last step."""
         code, previous, turn, paces = _describe(steps, self.usual)
         own = self.usual[code] + self.by_previous[code, previous] + self.by_turn[code, turn]
         expected = own + (self.by_pace * paces).sum() + self.by_next[code, :, None]

@@ -10,8 +10,9 @@ from skaction import (
     HoPTransformer,
     NearestPrototypeClassifier,
     PrototypeKernelClassifier,
+    RoutineForecaster,
 )
-from skaction.datasets import make_scenes
+from skaction.datasets import make_routines, make_scenes
 from skaction.preprocessing import (
     FillGaps,
     FrameUnion,
@@ -48,6 +49,11 @@ def scenes():
     return data.data, data.target
 
 
+def routines():
+    data = make_routines(8)
+    return data.segments, data.groups
+
+
 #: name: (estimator, its data, the method whose answer is compared)
 CASES = {
     "nearest": (NearestPrototypeClassifier(), waves, "predict_proba"),
@@ -56,6 +62,7 @@ CASES = {
     "patterns": (HoPTransformer(max_length=5), waves, "transform"),
     "chi2": (Chi2SVC(), histograms, "decision_function"),
     "graphs": (GTFClassifier(), scenes, "predict_proba"),
+    "routine": (RoutineForecaster(), routines, "predict_proba"),
     "scene_features": (SceneFeatures(), scenes, "transform"),
     "pose": (PoseFeatures(ARMS), waves, "transform"),
     "gaps": (FillGaps(), waves, "transform"),

@@ -115,7 +115,7 @@ def replay(path):
     return ask(*pickle.loads(saved)), expected
 
 
-@fixtures([name for name in CASES if name != "calibrated"], ".pickle")
+@fixtures([name for name in CASES if name not in ("calibrated", "routine")], ".pickle")
 def test_small_estimators_of_the_first_format_answer_as_they_did(path):
     model, method, X, expected = pickle.loads(path.read_bytes())
     for found, row in zip(getattr(model, method)(X), expected, strict=True):

@@ -32,7 +32,7 @@ class Sighted(NamedTuple):
 @part("RoutineAlarms")
 @dataclass(frozen=True)
 class Alarms:
-    """What speaks for and against each step's having been missed. Each array has an entry a step."""
+    """What speaks for and against each step's having been missed. Arrays are by step."""
 
     #: Whether the detector knows the step.
     detectable: Array
@@ -41,7 +41,7 @@ class Alarms:
     traces: Array
     #: The start of its latest witness.
     witnessed: Array
-    #: Since its latest trace: the support of the rules that need it, and the witnesses who broke them.
+    #: Since its latest trace: the support of the rules that need it, and their witnesses.
     debts: Array
     accusers: Array
     #: The frames for which nobody has been in view.

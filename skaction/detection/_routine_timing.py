@@ -21,7 +21,8 @@ from skaction.detection._routine_history import Step
 N_PACE_STEPS = 24
 #: A step is done for the first time, the second, or a later one.
 _N_TURNS = 3
-_PENALTY = 8.0
+#: The ridge's penalty, and the spread that the paces get beside its indicators of 0 or 1.
+_PENALTY, _PACE_SIZE = 8.0, 0.6
 #: A step's spread starts from that of all steps, as if so many had been seen. Pauses are taken
 #: from a narrower group once it has so many.
 _SPREAD_PRIOR = _LEAST_PAUSES = 5
@@ -96,11 +97,13 @@ class Timing:
             for stop in range(1, len(run) + 1)
         ]
         _, previous, turns, paces = map(np.array, zip(*settings))
+        # The penalty must not depend on how steady the lengths are.
+        pace_scale = _PACE_SIZE / max(paces.std(), _LEAST_SPREAD)
         blocks = [
             _indicators(codes * width + previous, width * width),
             _indicators(codes * width + following, width * width),
             _indicators(codes * _N_TURNS + turns, width * _N_TURNS),
-            sparse.csr_matrix(2 * paces),
+            sparse.csr_matrix(pace_scale * paces),
         ]
         weights, errors = _fit_ridge(sparse.hstack(blocks, "csr"), logs, codes, folds)
         *effects, by_pace = np.split(weights, np.cumsum([b.shape[1] for b in blocks[:-1]]))
@@ -117,7 +120,7 @@ class Timing:
             by_previous,
             by_next,
             by_turn,
-            2 * by_pace,
+            pace_scale * by_pace,
             spreads,
             *_error_quantiles(errors / spreads[codes]),
             *_pause_quantiles(codes[inner], following[inner], pauses[inner], width),

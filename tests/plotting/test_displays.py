@@ -6,7 +6,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 
-from skaction import Entity, GTFClassifier, HoPTransformer, NearestPrototypeClassifier, Scene
+from skaction import (
+    Entity,
+    GTFClassifier,
+    HoPTransformer,
+    NearestPrototypeClassifier,
+    NextStep,
+    Scene,
+)
 from skaction.alignment import align
 from skaction.datasets import make_scenes, make_streams
 from skaction.evaluation import observation_curve
@@ -105,6 +112,25 @@ def test_a_timeline_shows_what_spot_finds(model, gestures):
     display = TimelineDisplay.from_estimator(model, stream)
     assert display.found == spot(model, stream)
     assert len(display.found_bars_.get_paths()) == len(display.found) > 0
+
+
+def test_a_timeline_draws_the_likely_next_steps_after_the_present():
+    steps = [("b", 0.7, 20, (10, 40)), (None, 0.29, 5, (0, 10)), ("c", 0.01, 9, (5, 900))]
+    steps = [NextStep(*step) for step in steps]
+    display = TimelineDisplay.from_predictions(None, [("a", 0, 50)], next_steps=steps, fps=10)
+    assert [text.get_text() for text in display.ax_.get_yticklabels()] == ["a", "b", "(end)"]
+    boxes = [bar.get_extents() for bar in display.expected_bars_.get_paths()]
+    assert_allclose([(b.x0, b.x1, b.y0 + b.y1) for b in boxes], [(6, 9, 2), (5, 6, 4)])
+    assert [text.get_text() for text in display.ax_.texts] == ["70%", "29%"]
+    assert 9 < display.ax_.get_xlim()[1] < 11
+
+
+def test_a_timelines_scores_stay_clear_of_the_class_names():
+    weak = [("a long name for a class" * 2, start, start + 2, 0.4, "weak") for start in (0, 998)]
+    display = TimelineDisplay.from_predictions(None, [], rejected=weak)
+    display.figure_.canvas.draw()
+    first, last = (text.get_window_extent() for text in display.ax_.texts)
+    assert display.ax_.bbox.x0 - 0.5 <= first.x0 < last.x1 <= display.ax_.bbox.x1 + 0.5
 
 
 def test_a_timeline_may_be_empty():

@@ -129,7 +129,13 @@ class SoftDTWLoss(torch.nn.Module):
         return losses.mean() if self.reduction == "mean" else losses.sum()
 
     def extra_repr(self) -> str:
-        """List the options."""
+        """List the options, for ``repr``.
+
+        Returns
+        -------
+        str
+            Each option with its value.
+        """
         names = "metric", "gamma", "reduction", "frame_cost", "steps", "band", "divergence"
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
 

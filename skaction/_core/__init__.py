@@ -23,7 +23,7 @@ from skaction._core._prefixes import (
     prefix_lengths,
     truncate,
 )
-from skaction._core._protocols import Assessment, Assessor, Forecast, ObjectPredictor
+from skaction._core._protocols import Assessment, Assessor, Checks, Forecast, ObjectPredictor
 from skaction._core._saved import Saved, State, own_arrays, public
 from skaction._core._segment import Segment, check_segments, check_spans, matched_f1
 from skaction._core._simd import (
@@ -61,6 +61,7 @@ from skaction._core._validation import (
     as_object_array,
     check_choice,
     check_flag,
+    check_groups,
     check_labels,
     check_number,
     check_one_each,

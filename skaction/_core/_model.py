@@ -10,7 +10,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._core._prefixes import count_frames, cut
-from skaction._core._protocols import Calibrated, Forecast, Forecaster, PrefixPredictor
+from skaction._core._protocols import Assessment, Calibrated, Forecast, Forecaster, PrefixPredictor
 from skaction._core._typing import Array
 from skaction._core._validation import split_recordings
 
@@ -69,6 +69,16 @@ class FittedModel:
             longest = self.transform(cut(items, lengths.max(axis=0)))
             return self.final.predict_prefixes(longest, lengths, method=method)
         return np.array([getattr(self.model, method)(cut(items, row)) for row in lengths])
+
+    def assess(self, items: list[Any], lengths: Array) -> Assessment:
+        """Return the assessments of the same prefixes, if ``final`` is an ``Assessor``."""
+        if all(is_causal(step) for _, step in self.transformers):
+            return self.final.assess(self.transform(cut(items, lengths.max(axis=0))), lengths)
+        given = (self.transform(cut(items, row)) for row in lengths)
+        each = [self.final.assess(X, count_frames(X)[None]) for X in given]
+        probabilities, distance, movement = zip(*each)
+        moved = None if movement[0] is None else np.concatenate(movement)
+        return Assessment(np.concatenate(probabilities), np.concatenate(distance), moved)
 
     def forecast(self, X: Any) -> Forecast:
         """Return the forecast for each partial recording or scene."""
@@ -131,14 +141,16 @@ class _SoftVote:
         agree = np.array([guess.label == codes for guess in guesses])  # members are given codes
         weights = np.array([[w] for _, w in able]) * (agree | ~agree.any(axis=0))
         remaining = np.average([g.remaining_frames for g in guesses], axis=0, weights=weights)
-        return make_forecast(self.classes_, probabilities, split_recordings(X), remaining)
+        return make_forecast(
+            self.classes_, probabilities, count_frames(split_recordings(X)), remaining
+        )
 
 
 def make_forecast(
-    classes: Array, probabilities: Array, items: Iterable[Any], remaining: Array
+    classes: Array, probabilities: Array, observed: Array, remaining: Array
 ) -> Forecast:
-    """Return the forecast for partial recordings or scenes that have ``remaining`` frames left."""
-    observed, labels = count_frames(items), classes[probabilities.argmax(axis=1)]
+    """Return the forecast for items of ``observed`` frames that have ``remaining`` frames left."""
+    labels = classes[probabilities.argmax(axis=1)]
     return Forecast(labels, probabilities.max(axis=1), observed / (observed + remaining), remaining)
 
 

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from skaction._core._saved import public
-from skaction._core._typing import Array
+from skaction._core._typing import Array, RecordingsLike
 
 
 @public("skaction.evaluation")
@@ -32,7 +32,9 @@ class Forecast(NamedTuple):
 class PrefixPredictor(Protocol):
     """A classifier that answers for many prefixes of a recording in one pass."""
 
-    def predict_prefixes(self, X: Any, lengths: Array, *, method: str = "predict") -> Array:
+    def predict_prefixes(
+        self, X: RecordingsLike, lengths: Array, *, method: str = "predict"
+    ) -> Array:
         """Return, at [k, i], ``method``'s answer to the first ``lengths[k, i]`` frames of X[i].
 
         ``method`` is ``"predict"`` or ``"predict_proba"``. Lengths come in any order.
@@ -53,7 +55,7 @@ class Assessment(NamedTuple):
 class Assessor(Protocol):
     """A classifier that can tell how well its answers fit, so that calibration can doubt them."""
 
-    def assess(self, X: Any, lengths: Array) -> Assessment:
+    def assess(self, X: RecordingsLike, lengths: Array) -> Assessment:
         """Return, at [k, i], the assessment of the first ``lengths[k, i]`` frames of X[i]."""
 
 
@@ -61,7 +63,7 @@ class Assessor(Protocol):
 class Forecaster(Protocol):
     """A classifier that can tell when an action will end."""
 
-    def forecast(self, X: Any) -> Forecast:
+    def forecast(self, X: RecordingsLike) -> Forecast:
         """Return each partial recording's label, confidence, progress and remaining frames."""
 
 
@@ -69,8 +71,19 @@ class Forecaster(Protocol):
 class ObjectPredictor(Protocol):
     """A classifier of scenes that can tell which objects come next."""
 
-    def predict_next_objects(self, X: Any, *, n_objects: int | None = None) -> list[list[Any]]:
+    def predict_next_objects(
+        self, X: RecordingsLike, *, n_objects: int | None = None
+    ) -> list[list[Any]]:
         """Return, for each partial scene, the objects that are expected to be used, in order."""
+
+
+class Checks(NamedTuple):
+    """A classifier's answers at its checks. Each array starts with (n_checks, n_items)."""
+
+    n_frames: Array
+    probabilities: Array
+    #: What is compared with the threshold for committing.
+    confidence: Array
 
 
 @runtime_checkable
@@ -78,8 +91,19 @@ class Calibrated(PrefixPredictor, Forecaster, Protocol):
     """A classifier whose early answers were tried on held-out recordings."""
 
     classes_: Array
-    #: The frames after which its confidence is checked, and what each threshold then achieved.
-    head_lengths_: Array
-    commit_curve_: dict[str, Array]
     #: The forecasts of progress that each true progress gave.
     progress_curve_: Array
+
+    @property
+    def head_lengths_(self) -> Array:
+        """The frames of an action after which its confidence is checked."""
+
+    @property
+    def commit_curve_(self) -> dict[str, Array]:
+        """What each threshold achieved at those checks."""
+
+    def predict_checks(self, X: RecordingsLike) -> Checks:
+        """Return the answers at each check, and then for all frames so far."""
+
+    def elapsed_frames(self, X: RecordingsLike) -> Array:
+        """Return the frames of each item that count as its action."""

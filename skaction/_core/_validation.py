@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -190,6 +191,14 @@ def check_one_each(values: Any, name: str, n_samples: int) -> None:
             f"X has {n_samples} recordings, but {name} has {len(values)} values. Give one for each "
             "recording."
         )
+
+
+def check_groups(groups: ArrayLike | None, n_samples: int) -> Array | None:
+    """Return the subject of each recording as an array, if they are given."""
+    if groups is None:
+        return None
+    check_one_each(groups, "groups", n_samples)
+    return np.asarray(groups)
 
 
 def check_labels(y: Any, n_samples: int) -> tuple[Array, Array]:

@@ -1,77 +1,116 @@
-"""Holding recordings out as if they were new people's, and calibrating scores on them."""
+"""From a classifier's scores to a confidence that can be acted on.
 
-from typing import NamedTuple
+Calibration runs last, on held-out answers that are made in the same way as those that users get.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.special import softmax
 
-from skaction._core import Array
-from skaction._learn._folds import N_FOLDS, Folds, summarise_frames
-from skaction._learn._sampling import spread_picks
+from skaction._core import Array, Checks, part
+from skaction._learn._commits import commit_curve
+from skaction._learn._familiarity import Familiarity
+from skaction._learn._sharpness import Sharpness
+from skaction._learn._stillness import Stillness
 
-_START_SHARPNESS, _MAX_SHARPNESS, _MOST_HINT = 5.0, 100.0, 4.0
-_MOST_RECORDINGS = 1024
-
-
-def folds_of_groups(groups: Array) -> Array:
-    """Return folds that keep each group together."""
-    return np.unique(groups, return_inverse=True)[1] % N_FOLDS
+#: Doubt leaves this much of an answer, so that the order of the classes survives rounding.
+_LEAST_TRUST = 1e-3
 
 
-def folds_of_lookalikes(rows: Array, codes: Array, landmarks: Array) -> Array:
-    """Return folds that stand in for subjects, from (n_recordings, n_heads, n_landmarks) rows."""
-    rows = rows[:, :: 1 + rows.shape[1] // 6]
-    return Folds.choose(codes, None, lambda: rows - rows.mean(axis=2, keepdims=True)).index
+class Answers(NamedTuple):
+    """What a classifier says of some prefixes. The arrays share their first two axes."""
+
+    #: For each class: its score, a second opinion, and how badly the prefix fits it.
+    scores: Array
+    hints: Array
+    distances: Array
+    movement: Array
+    #: The frames in the prefix, and those that count: a long still start does not.
+    n_frames: Array
+    elapsed: Array
 
 
-def folds_of_sketches(items: Array, codes: Array) -> Array:
-    """Return such folds for recordings or scenes, from a few statistics of their raw frames."""
-    return Folds.choose(codes, None, lambda: summarise_frames(items)).index
+@part("Calibration")
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Turns scores into probabilities, and doubts them where a prefix is unfamiliar or still."""
 
+    #: The elapsed frames after which held-out recordings were tried, and ``decide`` checks.
+    checks: Array
+    sharpness: Sharpness
+    #: What is added to each class's logit.
+    offsets: Array
+    familiarity: Familiarity
+    stillness: Stillness
+    #: The table that users see as ``commit_curve_``.
+    commits: dict[str, Array]
 
-class Sharpness(NamedTuple):
-    """What turns scores into logits: ``factors[head] * (scores + hint * hints)``."""
+    @classmethod
+    def fit(
+        cls,
+        checks: Array,
+        held_out: Answers,
+        codes: Array,
+        people: Array,
+        *,
+        stillness: Stillness,
+        offsets: Array,
+        untested: Sharpness,
+    ) -> Self:
+        """Learn from (n_recordings, n_checks) answers. Without any, ``untested`` stands."""
+        sharpness = untested
+        if len(codes):
+            sharpness = Sharpness.fit(held_out.scores, held_out.hints, codes, held_out.elapsed)[0]
+        self = cls(checks, sharpness, offsets, Familiarity(np.empty(0), np.empty(0)), stillness, {})
+        named = self._logits(held_out).argmax(axis=-1)
+        familiarity = Familiarity.learn(_of_named(held_out.distances, named), named, len(offsets))
+        self = replace(self, familiarity=familiarity)
+        lengths, _, confidence = self.at_checks(held_out)
+        commits = commit_curve(confidence.T, codes == named.T, lengths.T, people)
+        return replace(self, commits=commits)
 
-    factors: Array
-    hint: float
-    #: The held-out log loss that is left.
-    loss: float
+    def probabilities(self, answers: Answers) -> Array:
+        """Return each class's probability. Doubt evens them out, and keeps their order."""
+        sure = softmax(self._logits(answers), axis=-1)
+        trust = self.familiarity.trust(*self._fit_to_class(answers, sure))
+        trust = trust * self.stillness.trust(answers.movement, answers.n_frames)
+        trust = np.maximum(trust, _LEAST_TRUST)[..., None]
+        return trust * sure + (1 - trust) / sure.shape[-1]
 
+    def familiarities(self, answers: Answers) -> Array:
+        """Return the share of held-out prefixes that fitted worse, or less if it is too still."""
+        share = self.familiarity.share_worse(*self._fit_to_class(answers, self._logits(answers)))
+        return share * self.stillness.trust(answers.movement, answers.n_frames)
 
-def fit_sharpness(
-    scores: Array, codes: Array, cuts: Array, hints: Array | None = None
-) -> Sharpness:
-    """Return the power law of length, and the weight of some ``hints``, with the least log loss.
-
-    ``scores`` and ``hints`` are (n_recordings, n_heads, n_classes), after ``cuts`` steps.
-    """
-    if not len(codes):
-        return Sharpness(
-            np.full(scores.shape[1], _START_SHARPNESS), float(hints is not None), np.inf
+    def at_checks(self, answers: Answers) -> Checks:
+        """Return what ``decide`` goes by. Until something moves, an answer is only a guess."""
+        probabilities, moved = (
+            self.probabilities(answers),
+            self.stillness.has_moved(answers.movement),
         )
-    # One imagined error keeps the factor finite where no held-out answer is wrong (Platt, 1999).
-    doubt, some = 1 / (len(codes) + 2), spread_picks(len(codes), _MOST_RECORDINGS)
-    both = np.array([scores[some], 0 * scores[some] if hints is None else hints[some]])
-    codes, cuts = codes[some], cuts[some]
-    right = np.take_along_axis(both, codes[None, :, None, None], axis=3)[..., 0]
-    wanted = (1 - doubt) * right + doubt * both.mean(axis=3)
-    # Each head counts for the share of the recording that it newly sees.
-    weights = np.diff(cuts, axis=1, prepend=0) / cuts[:, -1:] / len(codes)
-    lengths = cuts.mean(axis=0)
-    basis = np.column_stack([np.ones(len(lengths)), np.log(lengths / lengths[-1])])
+        confidence = np.where(moved, probabilities.max(axis=-1), 1 / len(self.offsets))
+        return Checks(answers.n_frames, probabilities, confidence)
 
-    def loss(law: Array) -> tuple[float, Array]:
-        factors, mix = np.exp(basis @ law[:2]), np.array([1, law[2]])
-        logits = factors[:, None] * (both[0] + law[2] * both[1])
-        top = logits.max(axis=2)
-        odds = np.exp(logits - top[..., None])
-        totals = odds.sum(axis=2)
-        expected = np.einsum("ihc,kihc->kih", odds, both) / totals
-        slopes = factors * (weights * (expected - wanted)).sum(axis=1)
-        value = weights * (top + np.log(totals) - factors * np.tensordot(mix, wanted, 1))
-        return value.sum(), np.append(mix @ slopes @ basis, slopes[1].sum())
+    def _logits(self, answers: Answers) -> Array:
+        factors, hint_factors = (
+            np.interp(answers.elapsed, self.checks, each)[..., None]
+            for each in (self.sharpness.factors, self.sharpness.hint_factors)
+        )
+        return factors * answers.scores + hint_factors * answers.hints + self.offsets
 
-    most = np.log(_MAX_SHARPNESS)
-    bounds = [(-most, most), (-1, 1), (0, _MOST_HINT * (hints is not None))]
-    best = minimize(loss, [1, 0, 0], jac=True, bounds=bounds, options={"ftol": 1e-7})
-    return Sharpness(np.exp(basis @ best.x[:2]), float(best.x[2]), float(best.fun))
+    def _fit_to_class(self, answers: Answers, ranking: Array) -> tuple[Array, Array, Array]:
+        """Return each prefix's distance from the class that it is given, that class, its check."""
+        named = ranking.argmax(axis=-1)
+        checks = np.sqrt(self.checks[1:] * self.checks[:-1]).searchsorted(answers.elapsed)
+        return _of_named(answers.distances, named), named, checks
+
+
+def frames_until(elapsed: Array, checks: Array) -> Array:
+    """Return when each check is due, given the ``elapsed`` after each frame; later if it is not."""
+    return np.maximum.accumulate(elapsed).searchsorted(checks) + 1
+
+
+def _of_named(values: Array, named: Array) -> Array:
+    return np.take_along_axis(values, named[..., None], axis=-1)[..., 0]

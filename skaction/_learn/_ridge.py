@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.blas import dsymv, dsyr, dsyr2, dsyrk
 
 from skaction._core import Array, part
 from skaction._learn._projection import Linear
@@ -61,44 +62,41 @@ def fit_ridge(
     A column of ``rows`` is the similarity to a landmark, which is held out with its fold too.
     """
     n_columns, centre = rows.shape[1], rows.mean(axis=0, dtype=np.float64)
-    order = np.argsort(landmark_folds, kind="stable")  # so that a fold's columns are a run
-    design = np.column_stack([(rows - centre)[:, order], np.ones(len(rows)), targets])
-    parts = {}
+    design = np.empty((len(rows), n_columns + 1 + targets.shape[1]))
+    np.subtract(rows, centre, out=design[:, :n_columns])
+    design[:, n_columns], design[:, n_columns + 1 :] = 1.0, targets
+    weighted = design * np.sqrt(weights)[:, None]
+    products, held_out = weighted.T @ weighted, np.zeros(targets.shape)
     for fold in np.unique(folds):
-        weighted = design[folds == fold] * np.sqrt(weights[folds == fold, None])
-        parts[fold] = weighted.T @ weighted
-    total = sum(parts.values(), np.zeros(()))
-    held_out = np.zeros(targets.shape)
-    for fold, part in parts.items():
-        start, stop = np.searchsorted(landmark_folds[order], [fold, fold + 1])
-        if stop - start < n_columns:
-            rest = np.subtract(total, part, out=part)
-            ends = slice(start), slice(stop, None)
-            coef, intercept = _solve(
-                np.block([[rest[i, j] for j in ends] for i in ends]), targets.shape[1], alpha
-            )
-            own = design[folds == fold]
-            held_out[folds == fold] = (
-                own[:, :start] @ coef[:start] + own[:, stop:n_columns] @ coef[start:] + intercept
-            )
-    coef, intercept = _solve(total, targets.shape[1], alpha)
-    coef = coef[np.argsort(order)]
+        own, others = folds == fold, np.flatnonzero(landmark_folds != fold)
+        if len(others) and not own.all():
+            kept = np.append(others, np.arange(n_columns, len(products)))
+            removed = weighted[own].take(kept, axis=1)
+            rest = products.take(kept, axis=0).take(kept, axis=1)
+            rest = dsyrk(-1.0, removed.T, 1.0, rest.T, lower=True, overwrite_c=True)
+            coef, intercept = _solve(rest, len(others), alpha)
+            held_out[own] = design[own].take(others, axis=1) @ coef + intercept
+    coef, intercept = _solve(products.T, n_columns, alpha)
     return coef, intercept - centre @ coef, held_out
 
 
-def _solve(products: Array, n_targets: int, alpha: float) -> tuple[Array, Array]:
-    """Solve from the sums of products of the columns, a column of ones, and the targets."""
-    n = len(products) - n_targets - 1
-    count, sums, totals = products[n, n], products[n, :n], products[n, n + 1 :]
-    gram, cross = products[:n, :n], products[:n, n + 1 :] - np.outer(sums, totals / count)
+def _solve(products: Array, n: int, alpha: float) -> tuple[Array, Array]:
+    """Solve from the sums of products of ``n`` columns, a column of ones, and the targets.
+
+    Only the lower half of ``products`` is read. It is in Fortran order, as BLAS takes it.
+    """
+    count, sums, totals = products[n, n], products[n, :n], products[n + 1 :, n]
+    gram = dsyr(-1 / count, sums, a=products[:n, :n], lower=True)
+    cross = products[n + 1 :, :n].T - np.outer(sums, totals / count)
     # Weights that sum to 0 ignore how near a query is to everything, which says only how usual its
     # performer is. So the products are centred across the landmarks, as well as over the rows.
-    across = n > 1
-    means, spread = across * gram.mean(axis=0), sums - across * sums.mean()
-    means -= means.mean() / 2
-    cross -= across * cross.mean(axis=0)
-    ones = np.ones(n)
-    gram = gram - np.array([means, ones, spread]).T @ np.array([ones, means, spread / count])
+    if n > 1:
+        means = dsymv(1 / n, gram, np.ones(n), lower=True)
+        gram = dsyr2(
+            -1.0, means - means.mean() / 2, np.ones(n), a=gram, lower=True, overwrite_a=True
+        )
+        cross -= cross.mean(axis=0)
     gram[np.diag_indices(n)] += alpha * abs(gram.trace()) / count + 1e-10
-    coef = cho_solve(cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False), cross)
+    factor = cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)
+    coef = cho_solve(factor, cross, check_finite=False)
     return coef, (totals - sums @ coef) / count

@@ -10,8 +10,6 @@ from skaction._core import (
     Forecast,
     as_floats,
     check_number,
-    count_frames,
-    split_recordings,
 )
 from skaction._learn import frames_left
 
@@ -76,10 +74,11 @@ def remaining_interval(model: Any, X: Any, *, coverage: float = 0.8) -> Array:
     True
     """
     view = FittedModel(model)
-    curve = view.calibrated().progress_curve_
+    final = view.calibrated()
     check_number(coverage, "coverage", low=0, high=1, above=True)
-    progress = view.forecast(X).progress
-    return frames_left(curve, count_frames(split_recordings(X)), progress, coverage)
+    given = view.transform(X)
+    elapsed, left = final.elapsed_frames(given), final.forecast(given).remaining_frames
+    return frames_left(final.progress_curve_, elapsed, elapsed / (elapsed + left), coverage)
 
 
 def end_frame_error(

@@ -28,7 +28,7 @@ def occlude(
     unit = np.where(spread > 0, spread, 1) if skeleton is None else 1
     # A left-handed performer is compared with mirror images.
     frame = skeleton and BodyFrame.learn(skeleton, skeleton.positions(mine))
-    mirrors = frame and frame.has_sides and model.options_["mirror"]
+    mirrors = frame and frame.has_sides and model.features_.describer.n_images > 1
     sided = np.isin(model.classes_[pair], model.sided_classes_).any()
     images = [np.asarray, frame.mirror] if mirrors and not sided else [np.asarray]
     matches = [_match(whole / unit, image(mine) / unit, skeleton) for image in images]

@@ -1,21 +1,21 @@
 """Calibrated early answers from any classifier."""
 
 import warnings
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn import config_context, get_config
 from sklearn.utils.metaestimators import available_if
 
 from skaction._core import (
     Array,
+    Assessor,
     FittedModel,
     Forecast,
+    RecordingsLike,
     as_object_array,
     atomic_fit,
-    check_choice,
-    check_lengths,
     count_frames,
     cut,
     fit_clone,
@@ -31,14 +31,20 @@ from skaction._core import (
 from skaction._learn import (
     MOST_FORECASTS,
     PROGRESS,
-    commit_curve,
-    fit_sharpness,
-    folds_of_groups,
-    folds_of_sketches,
+    Answers,
+    Calibration,
+    Folds,
+    Movement,
+    Sharpness,
+    Stillness,
+    frames_until,
     progress_curve,
     remaining_by_length,
     spread_picks,
+    summarise_frames,
 )
+from skaction.prototypes._early import EarlyAnswers
+from skaction.prototypes._migrations import wrapper_of_parts
 from skaction.prototypes._wrapper import Wrapper
 
 #: The checks run in even ratios from this share of a long recording to all of it.
@@ -51,8 +57,27 @@ def _has_next_objects(self: Any) -> bool:
     return hasattr(steps[-1][1], "predict_next_objects")
 
 
+def _assesses(self: Any) -> bool:
+    return isinstance(flatten_steps(getattr(self, "estimator_", self.estimator))[-1][1], Assessor)
+
+
+class Followed(NamedTuple):
+    """A recording or scene, and its movement after each frame: inf where that is not measured."""
+
+    item: Any
+    movement: Array
+
+
+class Raw(NamedTuple):
+    """What the classifier says of some prefixes. Its greatest score is 0."""
+
+    scores: Array
+    distance: Array
+    movement: Array
+
+
 @public("skaction")
-class CalibratedEarlyClassifier(Wrapper):
+class CalibratedEarlyClassifier(EarlyAnswers[Followed], Wrapper):
     """Give any classifier of recordings or scenes a confidence that holds on partial ones.
 
     Clones of the classifier are asked about prefixes of recordings that they were not fitted on.
@@ -98,10 +123,8 @@ class CalibratedEarlyClassifier(Wrapper):
     (1, 3)
     """
 
-    _saved: ClassVar[tuple[str, ...]] = (
-        "head_lengths_", "commit_curve_", "progress_curve_", "_method", "_unit", "_sharpness",
-        "_hint", "_class_lengths",
-    )  # fmt: skip
+    _saved: ClassVar[tuple[str, ...]] = ("movement_", "_method", "_unit", "_class_lengths")
+    _migrations: ClassVar = {2: wrapper_of_parts}
 
     def __init__(
         self, estimator: Any, cv: Any = None, *, n_jobs: int | None = None, verbose: int = 0
@@ -130,11 +153,12 @@ class CalibratedEarlyClassifier(Wrapper):
         """
         given, codes = self._check_training(X, y, groups)
         items, lengths, config = as_object_array(given), count_frames(given), get_config()
+        people = None if groups is None else np.asarray(groups)
 
         def fit_on(rows: Array) -> Any:
             params = take_params(fit_params, len(items), rows)
             own = {"sample_weight": params.pop("sample_weight", None), "params": params}
-            own["groups"] = None if groups is None else np.asarray(groups)[rows]
+            own["groups"] = None if people is None else people[rows]
             with config_context(**config):  # which each thread has for itself
                 return fit_clone(self.estimator, items[rows], self.classes_[codes[rows]], **own)
 
@@ -146,100 +170,54 @@ class CalibratedEarlyClassifier(Wrapper):
             )
         methods = ("predict_proba", "decision_function", "predict")
         self._method = next(name for name in methods if hasattr(self.estimator_, name))
-        usual = np.quantile(lengths, 0.95)
-        checks = np.geomspace(max(_FIRST_CHECK * usual, 1), usual, _N_CHECKS).round()
-        self.head_lengths_ = np.unique(np.append(checks, lengths.max())).astype(np.intp)
         self._class_lengths = _class_lengths(lengths, codes)
-        cuts = np.minimum(self.head_lengths_[:, None], lengths)
-        observed = prefix_lengths(given, PROGRESS)
-        sampled = np.isin(np.arange(len(items)), spread_picks(len(items), MOST_FORECASTS))
-        scores, remaining = np.zeros((*cuts.shape, len(self.classes_))), np.zeros(observed.shape)
-
-        def hold_out(split: tuple[Array, Array]) -> None:
-            train, test = split
-            model, some = fit_on(train), test[sampled[test]]
-            scores[:, test] = self._scores(model, items[test], cuts[:, test])
-            if len(some):
-                known = _class_lengths(lengths[train], codes[train])
-                remaining[:, some] = _remaining(model, known, items[some], observed[:, some])
-
-        splits = self._split(items, codes, groups)
-        # These would repeat the first fit's, or concern prefixes that the caller never gave.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            run_tasks(hold_out, splits, n_jobs=self.n_jobs, verbose=self.verbose)
-        folds = np.full(len(items), -1)
-        for fold, (_, test) in enumerate(splits):
-            folds[test] = fold
-        tested, some = folds >= 0, sampled & (folds >= 0)
-        units = (folds if groups is None or len(set(groups)) < 2 else np.asarray(groups))[tested]
-        self._calibrate(scores[:, tested], codes[tested], cuts[:, tested], units)
-        self.progress_curve_ = progress_curve(observed[:, some], remaining[:, some], lengths[some])
+        self._calibrate(items, codes, people, fit_on)
         return self
 
-    def predict(self, X: Any) -> Array:
-        """Name the action in each recording.
-
-        Parameters
-        ----------
-        X : partial or whole recordings or scenes
-
-        Returns
-        -------
-        ndarray of shape (len(X),)
-        """
-        codes = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[codes]
-
-    def predict_proba(self, X: Any) -> Array:
-        """Give calibrated probabilities, in the order of the classifier's own scores.
-
-        Parameters
-        ----------
-        X : partial or whole recordings or scenes
-
-        Returns
-        -------
-        ndarray of shape (len(X), n_classes)
-        """
-        items = self._check_queries(X)
-        lengths = count_frames(items)[None]
-        return self._probabilities(self._scores(self.estimator_, items, lengths), lengths)[0]
-
-    def predict_prefixes(self, X: Any, lengths: Array, *, method: str = "predict") -> Array:
-        """Answer for several prefixes of each recording, in one pass if the classifier can.
+    @available_if(_assesses)
+    def score_samples(self, X: RecordingsLike) -> Array:
+        """Say how familiar each recording is to a nearest-prototype or graph classifier.
 
         Parameters
         ----------
         X : recordings or scenes
-        lengths : array-like of shape (n_prefixes, len(X))
-        method : {"predict", "predict_proba"}, default="predict"
+            Partial or whole.
 
         Returns
         -------
-        ndarray
-            At [k, i], what ``method`` gives for the first ``lengths[k, i]`` frames of ``X[i]``.
+        ndarray of shape (len(X),)
+            The share of held-out training prefixes of its length that fitted their class worse.
+            It is near 0, too, where a recording stays still for longer than training ones do.
         """
-        check_choice(method, "method", ("predict", "predict_proba"))
-        items = self._check_queries(X)
-        lengths = check_lengths(lengths, items)
-        probabilities = self._probabilities(self._scores(self.estimator_, items, lengths), lengths)
-        return self.classes_[probabilities.argmax(axis=2)] if method == "predict" else probabilities
+        return super().score_samples(X)
 
-    def calibrate(self, probabilities: Array, n_frames: int) -> Array:
+    def calibrate(
+        self,
+        probabilities: Array,
+        n_frames: int,
+        *,
+        distance: float = -np.inf,
+        movement: float = np.inf,
+    ) -> Array:
         """Calibrate probabilities that the classifier has already given, as a live stream has.
 
         Parameters
         ----------
         probabilities : ndarray of shape (n_classes,)
+            The classifier's own.
         n_frames : int
             The length of the prefix that they are for.
+        distance, movement : float, optional
+            As the classifier's ``assess`` gives them. Without them, nothing is doubted.
 
         Returns
         -------
         ndarray of shape (n_classes,)
+            The probabilities, in the same order.
         """
-        scores = np.log(probabilities + 1e-12)[None, None]
-        return self._probabilities(scores - scores.max(), np.array([[n_frames]]))[0, 0]
+        scores, length = np.log(probabilities + 1e-12), np.array(n_frames)
+        raw = Raw(scores - scores.max(), np.array(distance), np.array(movement))
+        return self.calibration_.probabilities(self._scaled(raw, length, length))
 
     def forecast(self, X: Any) -> Forecast:
         """Say which action each recording is, and how much of it is left.
@@ -256,7 +234,7 @@ class CalibratedEarlyClassifier(Wrapper):
         """
         items = self._check_queries(X)
         left = _remaining(self.estimator_, self._class_lengths, items, count_frames(items)[None])
-        return make_forecast(self.classes_, self.predict_proba(X), items, left[0])
+        return make_forecast(self.classes_, self.predict_proba(X), count_frames(items), left[0])
 
     @available_if(_has_next_objects)
     def predict_next_objects(self, X: Any, **options: Any) -> list[list[Any]]:
@@ -275,59 +253,129 @@ class CalibratedEarlyClassifier(Wrapper):
         scenes, view = self._check_queries(X), FittedModel(self.estimator_)
         return view.final.predict_next_objects(view.transform(scenes), **options)
 
-    def _split(self, items: Array, codes: Array, groups: Any) -> list[tuple[Array, Array]]:
-        """Return splits that test a recording at most once, and only where its class is known."""
-        if self.cv is not None:
-            splits = list_splits(self.cv, self.classes_[codes], groups)
-        else:
-            by_group = groups is not None and len(set(groups)) > 1
-            folds = folds_of_groups(groups) if by_group else folds_of_sketches(items, codes)
-            splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in set(folds)]
-        usable, untested = [], np.ones(len(codes), bool)
-        for train, test in splits:
-            test = test[untested[test] & np.isin(codes[test], codes[train])]
-            if len(test) and len(set(codes[train])) > 1:
-                usable.append((train, test))
-                untested[test] = False
-        return usable
+    def _calibrate(
+        self, items: Array, codes: Array, groups: Array | None, fit_on: Callable[[Array], Any]
+    ) -> None:
+        """Ask clones about the recordings that they were not fitted on, and learn from that."""
+        self.movement_ = None if is_scene(items[0]) else Movement.learn(items, standardise=True)
+        queries, stillness = self._follow(items), Stillness()
+        if self.movement_ is not None:
+            stillness = Stillness.learn([query.movement for query in queries], codes)
+        elapsed = [stillness.elapsed(query.movement) for query in queries]
+        whole, lengths = np.array([own[-1] for own in elapsed]), count_frames(items)
+        checks = _plan_checks(whole)
+        cuts = np.minimum([frames_until(own, checks) for own in elapsed], lengths[:, None]).T
+        observed = prefix_lengths(items, PROGRESS)
+        sampled = np.isin(np.arange(len(items)), spread_picks(len(items), MOST_FORECASTS))
+        raw = Raw(np.zeros((*cuts.shape, len(self.classes_))), *np.zeros((2, *cuts.shape)))
+        remaining = np.zeros(observed.shape)
 
-    def _scores(self, model: Any, items: Any, lengths: Array) -> Array:
-        """Return (n_prefixes, n_items, n_classes) scores, of which the greatest is 0."""
+        def hold_out(split: tuple[Array, Array]) -> None:
+            train, test = split
+            model, some = fit_on(train), test[sampled[test]]
+            for out, found in zip(raw, self._ask(model, [queries[i] for i in test], cuts[:, test])):
+                out[:, test] = found
+            if len(some):
+                known = _class_lengths(lengths[train], codes[train])
+                remaining[:, some] = _remaining(model, known, items[some], observed[:, some])
+
+        splits, people = self._split(items, codes, groups)
+        # These would repeat the first fit's, or concern prefixes that the caller never gave.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            run_tasks(hold_out, splits, n_jobs=self.n_jobs, verbose=self.verbose)
+        tested, some = people >= 0, sampled & (people >= 0)
+        self.progress_curve_ = progress_curve(observed[:, some], remaining[:, some], lengths[some])
+        raw, cuts = Raw(*(each.swapaxes(0, 1)[tested] for each in raw)), cuts.T[tested]
+        if self.movement_ is None and tested.any():  # only the classifier can measure a scene's
+            stillness = Stillness.learn(list(raw.movement), codes[tested], list(cuts))
+        self._unit = float(-raw.scores.mean()) if raw.scores.any() else 1.0
+        self.calibration_ = Calibration.fit(
+            checks,
+            self._scaled(raw, cuts, np.minimum(checks, whole[tested, None])),
+            codes[tested],
+            people[tested],
+            stillness=stillness,
+            offsets=np.zeros(len(self.classes_)),
+            untested=Sharpness(np.ones(len(checks)), np.zeros(len(checks))),
+        )
+
+    def _split(
+        self, items: Array, codes: Array, groups: Array | None
+    ) -> tuple[list[tuple[Array, Array]], Array]:
+        """Return splits that test a recording at most once, and only where its class is known.
+
+        Also number the person of each recording, or else its split; -1 if it is not tested.
+        """
+        if self.cv is None:
+            splits = Folds.choose(codes, groups, lambda: summarise_frames(items)).splits()
+        else:
+            splits = list_splits(self.cv, self.classes_[codes], groups)
+        usable, people = [], np.full(len(codes), -1)
+        for train, test in splits:
+            test = test[(people[test] < 0) & np.isin(codes[test], codes[train])]
+            if len(test) and len(set(codes[train])) > 1:
+                people[test] = len(usable)
+                usable.append((train, test))
+        if groups is not None and len(set(groups)) > 1:
+            people = np.where(people < 0, -1, np.unique(groups, return_inverse=True)[1])
+        return usable, people
+
+    def _prepare(self, X: RecordingsLike) -> list[Followed]:
+        return self._follow(self._check_queries(X))
+
+    def _follow(self, items: Iterable[Any]) -> list[Followed]:
+        if self.movement_ is None:
+            return [Followed(x, np.full(count_frames([x])[0], np.inf)) for x in items]
+        return [Followed(frames, self.movement_(frames)) for frames in items]
+
+    def _elapsed(self, queries: list[Followed]) -> list[Array]:
+        return [self.calibration_.stillness.elapsed(query.movement) for query in queries]
+
+    def _answer(self, queries: list[Followed], lengths: Array) -> Answers:
+        elapsed = np.array([own[n - 1] for own, n in zip(self._elapsed(queries), lengths.T)]).T
+        return self._scaled(self._ask(self.estimator_, queries, lengths), lengths, elapsed)
+
+    def _ask(self, model: Any, queries: list[Followed], lengths: Array) -> Raw:
+        """Return what a fitted classifier says of the first (n_prefixes, n_queries) frames."""
+        view, items = FittedModel(model), [query.item for query in queries]
         seen = _frames_until_seen(items)
-        found = FittedModel(model).prefixes(list(items), np.maximum(lengths, seen), self._method)
+        distance = np.zeros(lengths.shape)
+        movement = np.array([query.movement[n - 1] for query, n in zip(queries, lengths.T)]).T
+        if isinstance(view.final, Assessor):
+            found, distance, measured = view.assess(items, np.maximum(lengths, seen))
+            movement = movement if measured is None else measured
+        else:
+            found = view.prefixes(items, np.maximum(lengths, seen), self._method)
+        scores = self._as_scores(found, model.classes_)
+        # A scene may start empty, and what is seen later must not count before then.
+        known = lengths >= seen
+        return Raw(scores * known[..., None], distance * known, np.where(known, movement, 0.0))
+
+    def _as_scores(self, found: Array, classes: Array) -> Array:
+        """Return a score for each of ``classes_``, of which the greatest is 0."""
         if self._method == "predict_proba":
             found = np.log(found + 1e-12)
         elif self._method == "predict":
-            found = 1.0 * (found[..., None] == model.classes_)
+            found = 1.0 * (found[..., None] == classes)
         elif found.ndim == 2:
             found = np.stack([-found, found], axis=2)
-        if found.shape[2] != len(model.classes_) or not np.isfinite(found).all():
+        if found.shape[2] != len(classes) or not np.isfinite(found).all():
             raise ValueError(f"The estimator's {self._method} must give a finite score a class.")
         scores = np.repeat(found.min(axis=2, keepdims=True), len(self.classes_), axis=2)
-        scores[..., np.searchsorted(self.classes_, model.classes_)] = found
-        return (scores - scores.max(axis=2, keepdims=True)) * (lengths >= seen)[..., None]
+        scores[..., np.searchsorted(self.classes_, classes)] = found
+        return scores - scores.max(axis=2, keepdims=True)
 
-    def _calibrate(self, scores: Array, codes: Array, cuts: Array, groups: Array) -> None:
-        self._unit, self._sharpness, self._hint = 1.0, np.ones(len(cuts)), 0.0
-        if scores.any():  # else nothing was held out, and the scores stay as they are
-            self._unit = float(-scores.mean())
-            each = scores.swapaxes(0, 1) / self._unit
-            self._sharpness, self._hint, _ = fit_sharpness(each, codes, cuts.T, _near_top(each))
-        probabilities = self._probabilities(scores, cuts)
-        right = probabilities.argmax(axis=2) == codes
-        self.commit_curve_ = commit_curve(probabilities.max(axis=2), right, cuts, groups)
-
-    def _probabilities(self, scores: Array, lengths: Array) -> Array:
-        scores, factors = (
-            scores / self._unit,
-            np.interp(lengths, self.head_lengths_, self._sharpness),
-        )
-        return softmax(factors[..., None] * (scores + self._hint * _near_top(scores)), axis=2)
+    def _scaled(self, raw: Raw, n_frames: Array, elapsed: Array) -> Answers:
+        scores = raw.scores / self._unit
+        # The second opinion levels off far below the top, where a classifier's scores say little.
+        near_top, distances = np.expm1(2 * scores), raw.distance[..., None] + 0 * scores
+        return Answers(scores, near_top, distances, raw.movement, n_frames, elapsed)
 
 
-def _near_top(scores: Array) -> Array:
-    """Return scores that level off far below the top, where a classifier's own say little."""
-    return np.expm1(2 * scores)
+def _plan_checks(lengths: Array) -> Array:
+    usual = np.quantile(lengths, 0.95)
+    checks = np.geomspace(max(_FIRST_CHECK * usual, 1), usual, _N_CHECKS).round()
+    return np.unique(np.append(checks, lengths.max())).astype(np.intp)
 
 
 def _frames_until_seen(items: Any) -> Array:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, FittedModel, count_frames, public, split_recordings
+from skaction._core import Array, FittedModel, public
 from skaction._learn import choose_threshold, first_or_last
 
 
@@ -66,12 +66,8 @@ def decide(
     view = FittedModel(model)
     final = view.calibrated()
     threshold = choose_threshold(final.commit_curve_, accuracy, delay_cost)
-    items = split_recordings(X)
-    observed = count_frames(items)
-    checks = np.append(final.head_lengths_, np.iinfo(np.intp).max)[:, None]
-    lengths = np.minimum(checks, observed)
-    probabilities = view.prefixes(items, lengths, "predict_proba")
-    sure = (probabilities.max(axis=2) >= threshold) & (checks <= observed)
-    at = first_or_last(sure), np.arange(len(observed))
+    n_frames, probabilities, confidence = final.predict_checks(view.transform(X))
+    sure = confidence >= threshold
+    at = first_or_last(sure), np.arange(sure.shape[1])
     labels = final.classes_[probabilities[at].argmax(axis=1)]
-    return Decision(sure[at], labels, probabilities[at].max(axis=1), lengths[at])
+    return Decision(sure[at], labels, probabilities[at].max(axis=1), n_frames[at])

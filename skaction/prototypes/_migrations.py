@@ -2,17 +2,33 @@
 
 import numpy as np
 
-from skaction._core import State
+from skaction._core import Array, State, own_arrays
 from skaction._features import Body, describer_from_format_1, describer_from_format_2
-from skaction._learn import PROGRESS
-from skaction.prototypes._recipes import check_views
-from skaction.prototypes._terms import MOMENTS, STATISTICS, Term
+from skaction._learn import (
+    PROGRESS,
+    Calibration,
+    Familiarity,
+    LandmarkRidge,
+    Movement,
+    Sharpness,
+    Stillness,
+)
+from skaction.prototypes._features import Features
+from skaction.prototypes._plans import check_views
+from skaction.prototypes._similarity import Kernel
+from skaction.prototypes._terms import Alignment, Moments, Statistics, Term
 
 
 def nearest_with_options(state: State) -> None:
     """Format 1 nested the options of the frame cost."""
     if old := state.pop("_options", None):
         state["options_"] = {"metric": old["metric"], "band": old["band"], **old["frames"]}
+
+
+def nearest_with_votes(state: State) -> None:
+    """Format 2 read these two parameters at each call."""
+    if "classes_" in state:
+        state.update(n_neighbors_=state["n_neighbors"], duration_=state["duration"])
 
 
 def kernel_with_recipe(state: State) -> None:
@@ -37,33 +53,21 @@ def kernel_with_recipe(state: State) -> None:
         parts = [describer.inputs(group) for group in groups]
     views = [("oe_dtw", describer.columns(*each)) for each in whole]
     views += [("obe_dtw", columns) for columns in parts]
-    views += [(STATISTICS, describer.columns(*pooled)), (MOMENTS, views[0][1])]
+    views += [("statistics", describer.columns(*pooled)), ("moments", views[0][1])]
     views += [("oe_dtw", describer.columns(*seen))]
     axes = [*old["axes"][2:-1], *old["axes"][:2], old["axes"][-1]]
     terms = [
-        Term(*view, own[0], own[1], float(weight), scales, view is not views[-1])._asdict()
-        for view, own, weight, scales in zip(
-            views, axes, old["weights"], old["medians"], strict=True
+        {"kind": kind, "columns": columns, "centre": own[0], "axes": own[1], "scales": scales}
+        | {"weight": float(weight), "mirrors": index < len(views) - 1, "every": 1, "most": 2**31}
+        for index, ((kind, columns), own, weight, scales) in enumerate(
+            zip(views, axes, old["weights"], old["medians"], strict=True)
         )
     ]
     mirror = {"landmarks": old["mirrored"], "greatest": True}
-    shape = state["coef_"].shape
-    tempo = {
-        "tempo_coef": np.zeros(shape[:2]),
-        "usual_tempo": np.zeros((shape[0], 2)),
-        "retiming": 1.0,
-    }
     curve = state["commit_curve_"]
     state.update(
-        _recipe={
-            "describer": describer,
-            "terms": terms,
-            "mirror": mirror,
-            "early_steps": 10,
-            **tempo,
-        },
-        options_={"views": options["groups"], "n_steps": state["n_steps"]}
-        | {name: options[name] for name in ("mirror", "orient")},
+        _recipe={"describer": describer, "terms": terms, "mirror": mirror},
+        options_={},
         votes_=np.zeros(len(state["coef_"])),
         prototype_indices_=None,
         paced_classes_=state["classes_"],
@@ -72,7 +76,45 @@ def kernel_with_recipe(state: State) -> None:
     )
 
 
-def kernel_with_describer(state: State) -> None:
-    """Format 2 kept its describer as a dict."""
-    if recipe := state.get("_recipe"):
-        state["_recipe"] = recipe | {"describer": describer_from_format_2(recipe["describer"])}
+def kernel_of_parts(state: State) -> None:
+    """Format 2 kept a recipe of dicts, and coefficients that were already calibrated."""
+    if "_recipe" not in state:
+        return
+    recipe, stride = state.pop("_recipe"), state.pop("stride_")
+    describer, mirror = describer_from_format_2(recipe["describer"]), recipe["mirror"]
+    n_columns = describer.clean(None, state["prototypes_"][0][:1])[1].size
+    checks, votes = state.pop("head_lengths_"), state.pop("votes_")
+    terms, grid = [_term(own_arrays(old)) for old in recipe["terms"]], (checks - 1) // stride + 1
+    heads = zip(np.array(state.pop("coef_")), np.array(state.pop("intercept_")))
+    state.update(
+        features_=Features(describer, stride, Movement(2, np.zeros(n_columns)), Stillness()),
+        kernel_=Kernel(terms, grid, mirror["landmarks"], len(state["prototypes_"]), mirror["greatest"]),
+        heads_=[LandmarkRidge(*head) for head in heads],
+        calibration_=_calibration(state, checks, Sharpness(np.ones(len(checks)), votes)),
+    )
+    del state["mean_lengths_"], state["sided_classes_"]
+
+
+def wrapper_of_parts(state: State) -> None:
+    """Format 2 of the calibrated classifier kept its sharpness in loose attributes."""
+    if "_sharpness" not in state:
+        return
+    factors = state.pop("_sharpness")
+    sharpness = Sharpness(factors, state.pop("_hint") * factors)
+    state["calibration_"] = _calibration(state, state.pop("head_lengths_"), sharpness)
+    state["movement_"] = None
+
+
+def _calibration(state: State, checks: Array, sharpness: Sharpness) -> Calibration:
+    """Return a calibration that has nothing to doubt by."""
+    offsets, familiarity = np.zeros(len(state["classes_"])), Familiarity(np.empty(0), np.empty(0))
+    return Calibration(
+        checks, sharpness, offsets, familiarity, Stillness(), state.pop("commit_curve_")
+    )
+
+
+def _term(old: State) -> Term:
+    pooled: dict[str, Statistics | Moments] = {"statistics": Statistics(), "moments": Moments()}
+    method = pooled.get(old["kind"]) or Alignment(old["kind"], old["every"], old["most"])
+    names = "columns", "centre", "axes", "weight", "scales", "mirrors"
+    return Term(method, *(old[name] for name in names))

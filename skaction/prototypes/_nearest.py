@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skaction._core import (
     Array,
+    Assessment,
     Forecast,
     RecordingEstimator,
     RecordingsLike,
@@ -38,7 +39,7 @@ from skaction._engine import (
     typical_cost,
 )
 from skaction._learn import DURATIONS, ByClass, remaining_frames, spread_picks
-from skaction.prototypes._migrations import nearest_with_options
+from skaction.prototypes._migrations import nearest_with_options, nearest_with_votes
 from skaction.prototypes._selection import MAX_CANDIDATES, barycenters, choose_medoids
 
 # A class whose cost is higher by this share of the typical frame cost is e times less likely.
@@ -112,9 +113,9 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
     _fixed = ("metric", "band", *FRAME_OPTIONS)
     _saved = (
         "classes_", "prototypes_", "prototype_labels_", "mean_lengths_", "scale_", "gamma_",
-        "steps_", "min_length_", "prototype_indices_",
+        "steps_", "min_length_", "prototype_indices_", "n_neighbors_", "duration_",
     )  # fmt: skip
-    _migrations: ClassVar = {1: nearest_with_options}
+    _migrations: ClassVar = {1: nearest_with_options, 2: nearest_with_votes}
     _derived = ("_bank", "_codes", "_by_class")
 
     def __init__(
@@ -185,7 +186,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
             self.min_length_ = max(1, min(map(len, recordings)) // 2)
         self.prototypes_ = as_object_array(frames.copy() for frames in recordings)
         self.prototype_labels_ = self.classes_[codes[self.prototype_indices_]]
-        self._check_neighbors(self.n_neighbors)
+        self.n_neighbors_, self.duration_ = self._check_neighbors(self.n_neighbors), self.duration
         self._derive()
         return self
 
@@ -236,6 +237,34 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         answer = self._predict if method == "predict" else self._predict_proba
         return answer(queries, check_lengths(lengths, queries))
 
+    def assess(self, X: RecordingsLike, lengths: Array) -> Assessment:
+        """Give the probabilities of several prefixes, and how well each fits the class it is given.
+
+        :class:`CalibratedEarlyClassifier` uses this to doubt unfamiliar recordings.
+
+        Parameters
+        ----------
+        X : recordings
+            Partial or whole.
+        lengths : array-like of shape (n_prefixes, len(X))
+            The frames in each prefix.
+
+        Returns
+        -------
+        Assessment
+            The ``probabilities``, and as ``distance`` the least cost to the likeliest class.
+        """
+        queries = self._check_queries(X)
+
+        def summarise(results: Results, chunk: slice) -> Array:
+            probabilities = self._probabilities(results.cost, chunk)
+            named = self._codes == probabilities.argmax(axis=2)[..., None]
+            least = np.where(named, results.cost, np.inf).min(axis=2)
+            return np.dstack([probabilities, least / self.scale_])
+
+        both = self._summarise(queries, check_lengths(lengths, queries), summarise)
+        return Assessment(both[..., :-1], both[..., -1])
+
     def kneighbors(
         self, X: RecordingsLike, n_neighbors: int | None = None, return_distance: bool = True
     ) -> tuple[Array, Array] | Array:
@@ -253,7 +282,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
             Nearest first, as indices into ``prototypes_``. A soft cost can be below zero.
         """
         queries = self._check_queries(X)
-        count = self._check_neighbors(self.n_neighbors if n_neighbors is None else n_neighbors)
+        count = self._check_neighbors(self.n_neighbors_ if n_neighbors is None else n_neighbors)
         check_memory(
             32.0 * len(queries) * count,
             f"A list of {count:,} neighbours for {len(queries):,} recordings",
@@ -285,7 +314,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
                 (results.start[0], results.end[0]),
                 self._bank.lengths,
                 self.mean_lengths_[codes],
-                self.duration,
+                self.duration_,
             )
             return np.column_stack([codes, probabilities.max(axis=1), remaining])[None]
 
@@ -294,8 +323,9 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         return Forecast(labels, confidence, observed / (observed + remaining), remaining)
 
     def _predict(self, queries: list[Array], lengths: Array | None) -> Array:
-        count = self._check_neighbors(self.n_neighbors)
-        costs, indices = self._bank.nearest(queries, lengths, count, **self._run_options())
+        costs, indices = self._bank.nearest(
+            queries, lengths, self.n_neighbors_, **self._run_options()
+        )
         self._check_reachable(costs[..., 0], 0)
         return self.classes_[self._vote(costs, indices)[0]]
 
@@ -317,7 +347,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
             likely = least <= beyond(least.min(axis=2, keepdims=True)) + _UNLIKELY * temperature
             return rough <= np.where(likely, beyond(least), -np.inf)[..., self._codes]
 
-        temperature, count = _TEMPERATURE * self.scale_, self._check_neighbors(self.n_neighbors)
+        temperature, count = _TEMPERATURE * self.scale_, self.n_neighbors_
         options: dict[str, Any] = {"n_neighbors": count, "choose": choose, **self._run_options()}
         chunks = self._bank.reduce(queries, lengths, summarise, spans=spans, **options)
         return np.concatenate(chunks, axis=1)
@@ -337,7 +367,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         least = self._by_class.least(costs)
         self._check_reachable(least.min(axis=2), chunk.start)
         probabilities = softmax(-least / (_TEMPERATURE * self.scale_), axis=2)
-        winners, votes = self._vote(*least_costs(costs, self.n_neighbors))
+        winners, votes = self._vote(*least_costs(costs, self.n_neighbors_))
         if votes is not None:  # closeness counts as one more vote, so it only breaks ties
             probabilities = (votes + probabilities) / (votes.sum(axis=2, keepdims=True) + 1)
         # Where classes tie, argmax would take the first and not the nearest prototype's.

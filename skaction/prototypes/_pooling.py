@@ -6,93 +6,97 @@ row ascending. A result has a row for each cut, with the same bits however the w
 
 import numpy as np
 
-from skaction._core import Array, aligned_empty, fma, kernel, lanes, load, store
+from skaction._core import Array, aligned_empty, aligned_full, bare, fma, inline, lanes, load, store
 
 # Directions that vary less than this share of the mean variance all count as still.
 _LEAST_VARIANCE = 0.01
-_FAR = 100.0
+# Values count up to this many usual deviations, so that float32 can still invert their moments.
+_FAR = 20.0
 # log(a) is the integral of (a - 1) / (t·a + 1 - t) over t from 0 to 1. Gauss's rule sums it, for
 # matrices divided by _MIDDLE so that their eigenvalues lie about 1.
 _MIDDLE = 0.6
 _NODES, _WEIGHTS = (np.polynomial.legendre.leggauss(12) + np.array([[1], [0]])) / 2
+_MEAN, _SPREAD, _LEAST, _GREATEST, _N_STATISTICS = range(5)
 
 
-@kernel
 def running_statistics(rows: Array, offsets: Array, cuts: Array) -> Array:
     """Return each column's mean, root of its deviation, least and greatest."""
-    width = rows.shape[1]
-    out = np.empty((*cuts.shape, 4, width), np.float32)
-    mean, squares = np.empty(width, np.float32), np.empty(width, np.float32)
-    least, greatest = np.empty(width, np.float32), np.empty(width, np.float32)
+    out = np.empty((*cuts.shape, _N_STATISTICS, rows.shape[1]), np.float32)
+    _statistics(rows, offsets, cuts, np.empty(out.shape[2:], np.float32), out)
+    return out.reshape(*cuts.shape, -1)
+
+
+@bare
+def _statistics(rows: Array, offsets: Array, cuts: Array, running: Array, out: Array) -> None:
+    mean, squares = running[_MEAN], running[_SPREAD]
+    least, greatest = running[_LEAST], running[_GREATEST]
     for q in range(len(cuts)):
-        mean[:], squares[:], least[:], greatest[:], n = 0.0, 0.0, np.inf, -np.inf, 0
+        n = 1
+        for k in range(len(mean)):
+            mean[k] = least[k] = greatest[k] = rows[offsets[q], k]
+            squares[k] = 0.0
         for c in range(cuts.shape[1]):
             while n < cuts[q, c]:
                 row, n = rows[offsets[q] + n], n + 1
                 share = np.float32(1 / n)
-                for k in range(width):
+                for k in range(len(mean)):
                     change = row[k] - mean[k]
                     mean[k] += change * share
                     squares[k] += change * (row[k] - mean[k])
-                for k in range(width):
+                for k in range(len(mean)):
                     least[k] = row[k] if row[k] < least[k] else least[k]
                     greatest[k] = row[k] if row[k] > greatest[k] else greatest[k]
             own, share = out[q, c], np.float32(1 / n)
-            for k in range(width):
-                own[1, k] = np.sqrt(np.sqrt(squares[k] * share))
-            for k in range(width):
-                own[0, k], own[2, k], own[3, k] = mean[k], least[k], greatest[k]
-    return out.reshape(*cuts.shape, 4 * width)
+            for k in range(len(mean)):
+                own[_SPREAD, k] = np.sqrt(np.sqrt(squares[k] * share))
+            for k in range(len(mean)):
+                own[_MEAN, k], own[_LEAST, k], own[_GREATEST, k] = mean[k], least[k], greatest[k]
 
 
 def running_log_moments(rows: Array, offsets: Array, cuts: Array) -> Array:
     """Return the upper half of the matrix logarithm of the second moments.
 
     A column of ones is added, so that the moments hold the mean as well as the covariance. The
-    logarithm is a sum of inverses, of which a vector works out several at once: that
-    is some ten times as fast as finding eigenvectors.
+    logarithm is a sum of inverses, of which a vector works out several at once: that is some ten
+    times as fast as finding eigenvectors.
     """
-    size, width = rows.shape[1] + 1, lanes(np.float64)
-    moments = aligned_empty((-(-cuts.size // width), size * (size + 1) // 2, width), np.float64)
-    moments[-1] = 0.0
-    _sum_moments(rows, offsets, cuts, moments)
-    logs = _logarithms(
-        moments, aligned_empty((size + 2, size, width), np.float64), _NODES, _WEIGHTS
-    )
-    return (
-        logs.swapaxes(1, 2)
-        .astype(np.float32, order="C")
-        .reshape(-1, logs.shape[1])[: cuts.size]
-        .reshape(*cuts.shape, -1)
-    )
+    size, width = rows.shape[1] + 1, lanes(np.float32)
+    extended = np.ones((len(rows), size), np.float32)
+    np.clip(rows, -_FAR, _FAR, out=extended[:, :-1])
+    shape = -(-cuts.size // width), size * (size + 1) // 2, width
+    moments, logs = (aligned_full(shape, 0.0, np.float32) for _ in range(2))
+    _sum_moments(extended, offsets, cuts, np.empty((size, size), np.float32), moments)
+    _logarithms(moments, aligned_empty((size + 2, size, width), np.float32), _NODES, _WEIGHTS, logs)
+    return logs.swapaxes(1, 2).reshape(-1, shape[1])[: cuts.size].reshape(*cuts.shape, -1)
 
 
-@kernel
-def _sum_moments(rows: Array, offsets: Array, cuts: Array, out: Array) -> None:
-    size, width = rows.shape[1] + 1, out.shape[2]
-    sums, row = np.empty((size, size)), np.ones(size)
+@bare
+def _sum_moments(rows: Array, offsets: Array, cuts: Array, sums: Array, out: Array) -> None:
+    size, width = len(sums), out.shape[2]
     for q in range(len(cuts)):
-        sums[:], n = 0.0, 0
+        n = 0
+        for j in range(size):
+            for k in range(size):
+                sums[j, k] = 0.0
         for c in range(cuts.shape[1]):
             while n < cuts[q, c]:
-                for k in range(size - 1):
-                    row[k] = min(max(rows[offsets[q] + n, k], -_FAR), _FAR)
+                row, n = rows[offsets[q] + n], n + 1
                 for j in range(size):
+                    value, total = row[j], sums[j]
                     for k in range(size):
-                        sums[j, k] += row[j] * row[k]
-                n += 1
-            (block, lane), at = divmod(q * cuts.shape[1] + c, width), 0
+                        total[k] += value * row[k]
+            index, at, share = q * cuts.shape[1] + c, 0, np.float32(1 / n)
+            block, lane = index // width, index % width
             for j in range(size):
                 for k in range(j, size):
-                    out[block, at, lane] = sums[j, k] * (1 / n)
+                    out[block, at, lane] = sums[j, k] * share
                     at += 1
 
 
-@kernel
-def _logarithms(moments: Array, work: Array, nodes: Array, weights: Array) -> Array:
+@bare
+def _logarithms(moments: Array, work: Array, nodes: Array, weights: Array, out: Array) -> None:
     """Use (A - I)·(t·A + (1 - t)·I)⁻¹ = (I - (t·A + (1 - t)·I)⁻¹) / t, on upper halves."""
-    size, out = work.shape[1], np.zeros_like(moments)
-    constant = np.log(_MIDDLE) + (weights / nodes).sum()
+    size = work.shape[1]
     for block in range(len(moments)):
         for node in range(len(nodes)):
             t, at = nodes[node], 0
@@ -102,18 +106,17 @@ def _logarithms(moments: Array, work: Array, nodes: Array, weights: Array) -> Ar
                     store(work, (j, k), fma(load(moments, (block, at)), t / _MIDDLE, diagonal))
                     at += 1
             _negated_inverse(work)
-            at = 0
+            constant, at = weights[node] * (np.log(_MIDDLE) + 1 / t), 0
             for j in range(size):
                 for k in range(j, size):
                     total = fma(load(work, (j, k)), weights[node] / t, load(out, (block, at)))
-                    store(out, (block, at), total + constant * (j == k and not node))
+                    store(out, (block, at), total + constant * (j == k))
                     at += 1
-    return out
 
 
-@kernel
+@inline
 def _negated_inverse(work: Array) -> None:
-    """Sweep (Goodnight, 1979) the upper half of a symmetric matrix; two more rows are room."""
+    """Sweep (Goodnight, 1979) the upper half of a symmetric matrix; two more rows are scratch."""
     size = work.shape[1]
     column, scaled = size, size + 1
     for p in range(size):

@@ -1,113 +1,135 @@
 """The terms of the kernel: each a cost between some columns of two recordings' tables."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
-from skaction._core import Array
-from skaction._engine import Bank, Points, make_rule
+from skaction._core import Array, part
+from skaction._engine import Bank, Results, make_rule
 from skaction._learn import Linear
+from skaction.prototypes._features import Tables
+from skaction.prototypes._lattice import Lattice
 from skaction.prototypes._pooling import running_log_moments, running_statistics
 
-STATISTICS, MOMENTS = "statistics", "moments"
+
+class Comparer(Protocol):
+    """Landmarks that are ready to be compared in one term. Threads can share it."""
+
+    def costs(self, queries: Tables, heads: Array, stop: Array) -> Array:
+        """Return (n_queries, n_cuts, n_landmarks) costs, unless ``stop`` is set meanwhile."""
 
 
-class Term(NamedTuple):
-    """A term as it is saved."""
+@part("Alignment")
+@dataclass(frozen=True)
+class Alignment:
+    """Aligns a prefix with each whole landmark."""
 
-    #: ``STATISTICS``, ``MOMENTS``, or the metric that aligns.
-    kind: str
+    metric: str = "oe_dtw"
+    #: It takes every so many steps, and of those at most so many.
+    every: int = 1
+    most: int = 2**31
+
+
+@part("Statistics")
+@dataclass(frozen=True)
+class Statistics:
+    """Compares each column's mean, spread and extremes with those of a landmark's prefix."""
+
+    def pool(self, steps: Array, offsets: Array, cuts: Array) -> Array:
+        """Return a vector for each cut."""
+        return running_statistics(steps, offsets, cuts)
+
+
+@part("Moments")
+@dataclass(frozen=True)
+class Moments:
+    """Compares how the columns vary together, within each of so many equal groups of them."""
+
+    n_groups: int = 1
+
+    def pool(self, steps: Array, offsets: Array, cuts: Array) -> Array:
+        """Return a vector for each cut."""
+        groups = np.split(steps, self.n_groups, axis=1)
+        return np.concatenate([running_log_moments(each, offsets, cuts) for each in groups], axis=2)
+
+
+@part("Term")
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One way to compare, and its share of the kernel: ``weight · exp(-cost / scale)``."""
+
+    method: Alignment | Statistics | Moments
     #: It compares ``(table[:, columns] - centre) @ axes``; empty axes keep the columns.
     columns: Array
     centre: Array
     axes: Array
     weight: float
-    #: The cost, at each head, at which the similarity has fallen to 1/e.
+    #: The scale at each head.
     scales: Array
     #: Whether it takes mirror images too.
-    mirrors: bool = True
-    #: Alignment takes every so many steps, and of those at most so many.
-    every: int = 1
-    most: int = 2**31
+    mirrors: bool
 
-    def similarity(self, costs: Array, heads: Array) -> Array:
+    def against(self, landmarks: Tables, n_steps: Array) -> Comparer:
+        """Prepare the landmarks, which have a cut at each head. Those aligned have ``n_steps``."""
+        if isinstance(self.method, Alignment):
+            return Aligner(self.method, self._project, landmarks, n_steps)
+        return _Pooler(self.method, self._project, landmarks)
+
+    def similarities(self, costs: Array, heads: Array) -> Array:
         """Turn costs into their share of the kernel, in place."""
         costs *= (-1 / self.scales).astype(np.float32)[heads, None]
         costs += np.float32(np.log(self.weight))
         return np.exp(costs, out=costs)
 
-
-class Rows(NamedTuple):
-    """The tables of some recordings end to end, and the steps after which to compare each."""
-
-    table: Array
-    offsets: Array
-    cuts: Array
-
-    def take(self, project: Linear, counts: Array, every: int = 1) -> tuple[Array, Array]:
-        """Return so many of every so many steps of each recording, projected, and their offsets."""
-        starts = counts.cumsum() - counts
-        picks = np.repeat(self.offsets - every * starts, counts) + every * np.arange(counts.sum())
-        return project(self.table, picks), starts
+    @cached_property
+    def _project(self) -> Linear:
+        return Linear(self.axes, self.centre, self.columns)
 
 
-#: Gives the (n_queries, n_cuts, n_landmarks) costs of rows, at their heads, until told to stop.
-Comparer: TypeAlias = Callable[[Rows, Array, Array], Array]
+class Aligner:
+    """Whole landmarks, packed for alignment."""
 
-
-def make_comparer(term: Term, landmarks: Rows, n_steps: Array) -> Comparer:
-    """Prepare the landmarks, which have ``n_steps`` each and a cut at each head."""
-    if term.kind in (STATISTICS, MOMENTS):
-        return _Pooled(term, landmarks)
-    return Aligned(term, landmarks, n_steps)
-
-
-class Aligned:
-    """Aligns prefixes with whole landmarks."""
-
-    def __init__(self, term: Term, landmarks: Rows, n_steps: Array) -> None:
-        self._term, self._project = term, Linear(term.axes, term.centre, term.columns)
+    def __init__(self, method: Alignment, project: Linear, tables: Tables, n_steps: Array) -> None:
+        self.method, self._project = method, project
         # A path moves on by at most two steps for each of the query's.
-        counts = np.minimum(-(-n_steps // term.every), 2 * term.most)
-        frames, starts = landmarks.take(self._project, counts, term.every)
-        self.bank = Bank(np.split(frames, starts[1:]), make_rule(term.kind, 0), dtype=np.float32)
+        counts = np.minimum(-(-n_steps // method.every), 2 * method.most)
+        first = tables._replace(offsets=tables.offsets[: len(counts)])
+        steps, starts = first.take(project, counts, method.every)
+        rule = make_rule(method.metric, 0)
+        self._bank = Bank(np.split(steps, starts[1:]), rule, dtype=np.float32)
 
-    def __call__(self, rows: Rows, heads: Array, stop: Array) -> Array:
-        return self.bank.sweep(*self.queries(rows), stop).cost
+    def costs(self, queries: Tables, heads: Array, stop: Array) -> Array:
+        """Return the costs of :meth:`align`."""
+        return self.align(queries, stop).cost
 
-    def queries(self, rows: Rows) -> tuple[Array, Array, Array]:
-        """Return the frames, offsets and cuts that a bank sweeps."""
-        cuts = np.minimum(-(-rows.cuts // self._term.every), self._term.most)
-        return *rows.take(self._project, cuts[:, -1], self._term.every), cuts
+    def align(self, queries: Tables, stop: Array, *, spans: bool = False) -> Results:
+        """Align each cut of each query with each landmark."""
+        cuts = np.minimum(-(-queries.cuts // self.method.every), self.method.most)
+        steps, offsets = queries.take(self._project, cuts[:, -1], self.method.every)
+        return self._bank.sweep(steps, offsets, cuts, stop, spans=spans)
 
 
-class _Pooled:
-    """Compares a prefix's statistics with those of the landmarks' prefixes of its head."""
+class _Pooler:
+    """The statistics or moments of the landmarks' prefixes, at each head."""
 
-    def __init__(self, term: Term, landmarks: Rows) -> None:
-        self._kind, self._project = term.kind, Linear(term.axes, term.centre, term.columns)
-        self._by_head = []
-        for pooled in self._pool(landmarks).swapaxes(0, 1):
-            centre, scale = pooled.mean(axis=0), np.float32(1)
-            pooled = pooled - centre
-            if term.kind == STATISTICS:
-                spread = np.sqrt(np.einsum("ik,ik->k", pooled, pooled) / len(pooled))
-                scale = 1 / (spread + 0.1 * spread.mean() + 1e-3)
-            self._by_head.append((centre, scale, Points(pooled * scale)))
-        self._count = len(landmarks.cuts)
+    def __init__(self, method: Statistics | Moments, project: Linear, tables: Tables) -> None:
+        self._method, self._project, self._count = method, project, len(tables.cuts)
+        self._by_head = [
+            Lattice(pooled, standardise=isinstance(method, Statistics))
+            for pooled in self._pool(tables).swapaxes(0, 1)
+        ]
+        self._units = np.array([lattice.unit for lattice in self._by_head], np.float32)
 
-    def __call__(self, rows: Rows, heads: Array, stop: Array) -> Array:
-        pooled, costs = self._pool(rows), np.empty((*heads.shape, self._count), np.float32)
+    def costs(self, queries: Tables, heads: Array, stop: Array) -> Array:
+        pooled, costs = self._pool(queries), np.empty((*heads.shape, self._count), np.float32)
         for head in np.unique(heads):
-            (centre, scale, points), own = self._by_head[head], heads == head
-            costs[own] = points.distances(
-                (pooled[own] - centre) * scale, squared=self._kind == MOMENTS
-            )
-        return costs
+            own = heads == head
+            costs[own] = self._by_head[head].squared_distances(pooled[own])
+        costs *= self._units[heads, None] ** 2
+        return costs if isinstance(self._method, Moments) else np.sqrt(costs, out=costs)
 
-    def _pool(self, rows: Rows) -> Array:
-        steps, cuts = rows.take(self._project, rows.cuts[:, -1]), np.ascontiguousarray(rows.cuts)
-        if self._kind == STATISTICS:
-            return running_statistics(*steps, cuts)
-        return running_log_moments(*steps, cuts)
+    def _pool(self, tables: Tables) -> Array:
+        steps, offsets = tables.take(self._project, tables.cuts[:, -1])
+        return self._method.pool(steps, offsets, np.ascontiguousarray(tables.cuts))

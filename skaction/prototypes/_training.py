@@ -1,118 +1,188 @@
-"""What the kernel classifier learns about its kernel: its mix of terms, scales and exemptions."""
+"""Fitting the kernel classifier: features, terms, ridge heads and then calibration."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, stop_flag
-from skaction._features import Describer
+from skaction._core import Array, check_memory, prefix_lengths
 from skaction._learn import (
+    MOST_FORECASTS,
+    N_FOLDS,
+    PROGRESS,
+    Answers,
+    Calibration,
+    Folds,
+    Sharpness,
     find_exempt,
-    folds_of_groups,
-    folds_of_lookalikes,
+    frames_until,
     picks_by_class,
+    progress_curve,
     spread_picks,
     spread_shares,
 )
-from skaction.prototypes._heads import Training, fit_heads
-from skaction.prototypes._recipes import Plan, learn_terms
-from skaction.prototypes._similarity import Mirror, PrefixKernel, Tidy
-from skaction.prototypes._terms import MOMENTS
+from skaction.prototypes._chunks import Chunks
+from skaction.prototypes._features import Clip, Features, Query
+from skaction.prototypes._heads import Examples, Heads, fit_heads
+from skaction.prototypes._plans import Plan
+from skaction.prototypes._predictor import Predictor
+from skaction.prototypes._tuning import Labelled, learn_kernel
 
-_TRIAL_RECORDINGS, _SAMPLE_MEMBERS, _SAMPLE_QUERIES = 160, 3, 24
-#: A later mix costs more time, so it must lower the held-out log loss by this share and this much.
-_BETTER_SHARE, _BETTER = 0.03, 0.02
-#: Copies of training recordings are up to this many times as fast or slow.
-_TEMPO, _MOST_COPIES = 2.2, 288
+#: Each head's length is this many times the last one's, unless that needs more heads than this.
+_HEAD_GROWTH, _MOST_HEADS = 1.4, 10
+#: Copies of training recordings are up to this many times as fast or slow, start up to this share
+#: late, and weigh this much.
+_TEMPO, _LATE, _COPY_WEIGHT, _MOST_COPIES = 2.2, 0.15, 0.5, 288
+_MOST_ALIGNED = 192
+#: What turns scores into logits where nothing can be held out.
+_UNTESTED_SHARPNESS = 5.0
 
 
-def make_kernel(
-    describer: Describer,
-    stride: int,
-    grid: Array,
-    plans: Sequence[Plan],
-    landmarks: Sequence[Tidy],
-    mix: int,
-) -> PrefixKernel:
-    """Return the kernel of one mix of the planned terms."""
-    plans = [plan for plan in plans if plan.weights[mix]]
-    total = sum(plan.weights[mix] for plan in plans)
-    kernel = PrefixKernel(
-        describer, stride, grid, learn_terms(describer, plans, landmarks), landmarks
+class TrainingSet(NamedTuple):
+    """Checked recordings. ``weights`` count within a class, and ``offsets`` between classes."""
+
+    recordings: Sequence[Array]
+    codes: Array
+    groups: Array | None
+    weights: Array
+    offsets: Array
+
+    @classmethod
+    def weighted(
+        cls, recordings: Sequence[Array], codes: Array, groups: Array | None, weights: Array
+    ) -> tuple["TrainingSet", Array]:
+        """Return the set without its weightless recordings, and the indices of the others.
+
+        A class's mean weight shifts its logits. The regression takes the weights within it.
+        """
+        priors = np.bincount(codes, weights) / np.maximum(np.bincount(codes, weights > 0), 1)
+        weights = np.divide(weights, priors[codes], np.ones(len(codes)), where=priors[codes] > 0)
+        kept, offsets = np.flatnonzero(weights), np.log(priors / priors.max() + 1e-30)
+        groups = None if groups is None else groups[kept]
+        return cls([recordings[i] for i in kept], codes[kept], groups, weights[kept], offsets), kept
+
+
+class Trained(NamedTuple):
+    """What ``fit`` learns."""
+
+    predictor: Predictor
+    calibration: Calibration
+    progress: Array
+    #: The recordings that are landmarks, and the classes that differ from another in tempo.
+    landmarks: Array
+    paced: Array
+
+
+def train(
+    given: TrainingSet, plan: Plan, n_landmarks: int, alpha: float, chunks: Chunks
+) -> Trained:
+    """Learn all the parts of a kernel classifier."""
+    codes, n = given.codes, len(given.codes)
+    features, queries = Features.learn(plan.describer, plan.stride, given.recordings, codes)
+    labelled = Labelled([query.action() for query in queries], codes, given.groups)
+    grid = _grid(features.count_steps(labelled.clips))
+    picks, n_aligned = _choose_landmarks(codes, n_landmarks)
+    _check_size(n, len(picks), len(given.offsets), len(grid))
+    landmarks = learn_kernel(features, plan, grid, labelled.take(picks), n_aligned, alpha)
+
+    originals, copies = _make_copies(labelled.clips, codes)
+    clips = [*labelled.clips, *copies]
+    cuts, at = landmarks.kernel.training_cuts(features.count_steps(clips))
+    rows = landmarks.compare(clips, cuts, at, chunks)
+    column = np.full(n, -1)
+    column[picks] = np.arange(len(picks))
+    whole = rows[originals, -1], rows[n:, -1]
+    paced = find_exempt(*whole, column[originals], codes[originals], codes[picks])
+    weights = np.append(given.weights, _COPY_WEIGHT * (given.weights * ~paced[codes])[originals])
+    folds, sources = labelled.folds(rows[:n]), np.append(np.arange(n), originals)
+    examples = Examples(codes[sources], weights, folds.index[sources], cuts, n, picks)
+    heads = fit_heads(rows, examples, alpha, chunks)
+
+    predictor = Predictor(landmarks, codes[picks], heads.ridges)
+    tested, answers = heads.tested, _held_out(predictor, heads, queries)
+    sharpness = np.full(len(grid), _UNTESTED_SHARPNESS)
+    calibration = Calibration.fit(
+        predictor.head_lengths,
+        answers,
+        codes[tested],
+        folds.people[tested],
+        stillness=features.stillness,
+        offsets=given.offsets,
+        untested=Sharpness(sharpness, sharpness),
     )
-    sample = [landmarks[i] for i in spread_picks(len(landmarks), _SAMPLE_QUERIES)]
-    scales = _scales(kernel, kernel.costs(sample, *kernel.training_cuts(sample)))
-    kernel.terms = [
-        term._replace(weight=plan.weights[mix] / total, scales=own)
-        for term, plan, own in zip(kernel.terms, plans, scales)
-    ]
-    return kernel
+    named = calibration.probabilities(answers).argmax(axis=2)
+    curve = _progress_curve(predictor, labelled.clips, tested, named, folds, picks, chunks)
+    return Trained(predictor, calibration, curve, picks, paced)
 
 
-def _scales(kernel: PrefixKernel, costs: Array) -> Array:
-    """Return each term's scale at each head."""
-    costs = costs[:, :: 1 + costs.shape[1] // 32, :, :: 1 + costs.shape[3] // 64]
-    # The mean steps in where most recordings are alike, and the floor where all are.
-    medians = np.maximum(np.median(costs, axis=(1, 3)), costs.mean(axis=(1, 3)) / 4)
-    medians[[term.kind == MOMENTS for term in kernel.terms]] *= 2  # a Gaussian of squares
-    return np.maximum(medians, 1e-3).astype(np.float64)
+def _choose_landmarks(codes: Array, most: int) -> tuple[Array, int]:
+    """Return the landmarks, and how many of them, from the first, are aligned with."""
+    picks = picks_by_class(codes, most)
+    aligned = picks[picks_by_class(codes[picks], _MOST_ALIGNED)]
+    return np.append(aligned, np.setdiff1d(picks, aligned)), len(aligned)
 
 
-def choose_mix(
-    describer: Describer,
-    stride: int,
-    plans: Sequence[Plan],
-    recordings: Sequence[Tidy],
-    codes: Array,
-    groups: Array | None,
-    alpha: float,
-) -> int:
-    """Return the mix that does best on held-out recordings of a sample, half seen and whole."""
-    weights = np.array([plan.weights for plan in plans])
-    picks = picks_by_class(codes, _TRIAL_RECORDINGS)
-    if weights.shape[1] == 1 or len(picks) > _TRIAL_RECORDINGS:
-        return 0
-    sample, codes, each = [recordings[i] for i in picks], codes[picks], np.arange(len(picks))
-    steps = -(-np.array([len(frames) for frames, _ in sample]) // stride)
-    grid = np.unique([-(-int(np.median(steps)) // 2), steps.max()])
-    kernel = PrefixKernel(describer, stride, grid, learn_terms(describer, plans, sample), sample)
-    cuts, heads = kernel.training_cuts(sample)
-    costs = kernel.costs(sample, cuts, heads)
-    terms = np.exp(-costs / _scales(kernel, costs)[:, None, :, None].astype(np.float32))
-    mixes = np.tensordot((weights / weights.sum(axis=0)).T, terms, 1)
-    folds = choose_folds(mixes[0], codes, each, None if groups is None else groups[picks])
-    training = Training(codes, np.ones(len(codes)), folds, each, np.zeros(len(codes)))
-    losses = [fit_heads(rows, training, cuts, alpha).loss for rows in mixes]
-    best = int(np.argmin(losses))
-    return best if losses[best] < losses[0] * (1 - _BETTER_SHARE) - _BETTER else 0
+def _grid(steps: Array) -> Array:
+    """Return the steps that each head is for."""
+    usual = np.quantile(steps, 0.95)
+    n_heads = min(int(np.log(usual) / np.log(_HEAD_GROWTH)) + 1, _MOST_HEADS)
+    return np.union1d(np.geomspace(1, usual, n_heads).round().astype(np.intp), steps.max())
 
 
-def choose_folds(rows: Array, codes: Array, landmarks: Array, groups: Array | None) -> Array:
-    """Return folds by subject, or else by what looks like one."""
-    if groups is not None and len(np.unique(groups)) > 1:
-        return folds_of_groups(groups)
-    return folds_of_lookalikes(rows, codes, landmarks)
-
-
-def find_mirrored(kernel: PrefixKernel, landmarks: Sequence[Tidy], codes: Array) -> Mirror:
-    """Let mirror images match the classes that mirroring makes like no other, nor another like."""
-    if kernel.describer.n_images == 1:
-        return Mirror(np.ones(len(codes), bool))
-    picks = picks_by_class(codes, _SAMPLE_MEMBERS * (codes.max() + 1))
-    sample = [landmarks[i] for i in picks]
-    cuts, heads = (each[:, -1:] for each in kernel.training_cuts(sample))
-    plain, *mirrored = (
-        kernel.total(rows, heads, stop_flag(), mirrors=True)[:, 0]
-        for rows in kernel.rows(sample, cuts, kernel.describer.n_images)
+def _check_size(n_recordings: int, n_landmarks: int, n_classes: int, n_heads: int) -> None:
+    # For each head: the kernel's rows, held-out scores and coefficients. Then one head's sums.
+    n_columns = n_landmarks + 4 * n_classes
+    check_memory(
+        8.0 * n_columns * (n_heads * n_recordings + N_FOLDS * n_columns),
+        f"A kernel of {n_recordings:,} recordings by {n_landmarks:,} landmarks in "
+        f"{n_classes:,} classes",
+        "Lower n_landmarks, or fit on fewer recordings.",
     )
-    sided = [find_exempt(plain, image, picks, codes[picks], codes) for image in mirrored]
-    return Mirror(~np.any(sided, axis=0)[codes])
 
 
-def at_other_tempos(recordings: Sequence[Tidy], codes: Array) -> tuple[Array, Array, list[Tidy]]:
-    """Return the indices of some recordings, the logarithm of a factor, and each slowed by it."""
+def _make_copies(clips: Sequence[Clip], codes: Array) -> tuple[Array, list[Clip]]:
+    """Return the indices of some clips, and each at another tempo and with a later start."""
     picks = picks_by_class(codes, _MOST_COPIES)
     picks = picks[codes[picks].argsort(kind="stable")]
-    powers = 2 * spread_shares(len(picks) + 1)[1:] - 1
-    factors = _TEMPO ** (np.sign(powers) * np.sqrt(np.abs(powers)))
-    return picks, np.log(factors), [recordings[i].slowed(f) for i, f in zip(picks, factors)]
+    shares = spread_shares(len(picks) + 1)[1:]
+    factors = _TEMPO ** (np.sign(2 * shares - 1) * np.sqrt(np.abs(2 * shares - 1)))
+    delays = _LATE * (np.arange(len(picks)) * np.sqrt(2) % 1)
+    return picks, [
+        clips[i].between(int(delay * len(clips[i].frames))).slowed(factor)
+        for i, delay, factor in zip(picks, delays, factors)
+    ]
+
+
+def _held_out(predictor: Predictor, heads: Heads, queries: Sequence[Query]) -> Answers:
+    """Return the held-out answers at each check. One that has ended keeps its last answer."""
+    checks, tested = predictor.head_lengths, [queries[i] for i in heads.tested]
+    elapsed = np.array([query.elapsed[-1] for query in tested], np.intp)[:, None]
+    at = np.minimum(np.arange(len(checks)), checks[:-1].searchsorted(elapsed))
+    n_frames, movement = np.zeros(at.shape, np.intp), np.zeros(at.shape)
+    for row, query in enumerate(tested):
+        n_frames[row] = np.minimum(frames_until(query.elapsed, checks), len(query.elapsed))
+        movement[row] = query.movement[n_frames[row] - 1]
+    scores, near = (
+        np.take_along_axis(x, at[..., None], 1) for x in (heads.scores, heads.closeness)
+    )
+    return Answers(scores, near, -near, movement, n_frames, checks[at])
+
+
+def _progress_curve(
+    predictor: Predictor,
+    clips: Sequence[Clip],
+    tested: Array,
+    named: Array,
+    folds: Folds,
+    landmarks: Array,
+    chunks: Chunks,
+) -> Array:
+    """Learn from held-out recordings, and the classes ``named``, how far off a forecast can be."""
+    if not len(some := spread_picks(len(tested), MOST_FORECASTS)):
+        return np.empty((len(PROGRESS), 0))
+    sample = [clips[i] for i in tested[some]]
+    observed = prefix_lengths([clip.frames for clip in sample], PROGRESS).T
+    heads = predictor.landmarks.kernel.heads(predictor.features.steps(observed))
+    barred = folds.index[tested[some], None] == folds.index[landmarks]
+    left = predictor.remaining(sample, observed, named[some[:, None], heads], chunks, barred)
+    return progress_curve(observed.T, left.T, observed[:, -1])

@@ -1,0 +1,61 @@
+"""How a recording's fit to its class compares with that of held-out training recordings."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from skaction._core import Array, part
+from skaction._learn._sampling import spread_picks
+
+_MOST_KEPT = 512
+#: A class's usual distance counts as if so many more of its recordings were like all the others.
+_SHRINKAGE = 5
+#: Doubt begins where this share of held-out recordings fit better. Trust is down to a half this
+#: many times the way from the median to there further on.
+_USUAL_SHARE, _HALF_TRUST = 0.9, 1.0
+
+
+@part("Familiarity")
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """The distances of held-out prefixes from the class that they were given, at each check."""
+
+    #: (n_checks, n_classes): each class's usual distance.
+    usual: Array
+    #: (n_checks, n_held_out): how far beyond that each one was, in ascending order.
+    excess: Array
+
+    @classmethod
+    def learn(cls, distances: Array, named: Array, n_classes: int) -> Self:
+        """Learn from (n_recordings, n_checks) distances, and the classes that they are from."""
+        usual = np.zeros((distances.shape[1], n_classes))
+        for check, (own, codes) in enumerate(zip(distances.T, named.T) if len(named) else ()):
+            middle = np.median(own)
+            for code in np.unique(codes):
+                members = own[codes == code]
+                weight = len(members) / (len(members) + _SHRINKAGE)
+                usual[check, code] = weight * (np.median(members) - middle)
+            usual[check] += middle
+        excess = np.sort(distances - usual[np.arange(len(usual)), named], axis=0)
+        return cls(usual, np.ascontiguousarray(excess[spread_picks(len(excess), _MOST_KEPT)].T))
+
+    def share_worse(self, distances: Array, named: Array, checks: Array) -> Array:
+        """Return the share of held-out prefixes at the same check that fitted no better."""
+        if not self.excess.size:
+            raise ValueError(
+                "The model holds no held-out recordings to compare with. If an older version saved "
+                "it, fit it again. Else it needs two unlike recordings of a class."
+            )
+        excess = distances - self.usual[checks, named]
+        return (self.excess[checks] >= excess[..., None]).mean(axis=-1)
+
+    def trust(self, distances: Array, named: Array, checks: Array) -> Array:
+        """Return 1 for a usual fit, falling to 0 far beyond what held-out recordings showed."""
+        if not self.excess.size:
+            return np.ones(distances.shape)
+        ranks = (np.array([0.5, _USUAL_SHARE]) * (self.excess.shape[1] - 1)).round().astype(int)
+        middle, edge = self.excess[:, ranks].T
+        beyond = np.maximum(distances - self.usual[checks, named] - edge[checks], 0)
+        reach = _HALF_TRUST * (edge - middle)[checks] + 1e-12
+        return 0.5 ** ((beyond / reach) ** 2)

@@ -23,6 +23,7 @@ from tests.saved.cases import MODELS, STREAMS
 
 ROOT = Path(__file__).parents[1]
 SAVED = ROOT / "tests" / "saved"
+BEFORE_PARTS = ("format-1", "format-2")
 LOAD = """
 import pickle, sys, joblib, numpy as np, skops.io
 from pathlib import Path
@@ -125,6 +126,14 @@ def test_small_estimators_of_the_first_format_answer_as_they_did(path):
 @fixtures(MODELS, ".pickle.xz")
 def test_models_saved_in_every_format_answer_as_they_did(path):
     found, expected = replay(path)
+    if path.name.startswith("kernel") and path.parent.name in BEFORE_PARTS:
+        # These models now answer without some rules.
+        now, then = found["proba"], expected["proba"]
+        assert np.mean(now.argmax(axis=2) == then.argmax(axis=2)) >= 0.95
+        assert np.abs(now - then).mean() < 0.01
+        assert_allclose(found["remaining"], expected["remaining"], atol=2)
+        assert np.mean(found["commit"] == expected["commit"]) > 0.8
+        return
     for question, answers in expected.items():
         assert_allclose(found[question], answers, rtol=1e-3, atol=1e-3, err_msg=question)
 

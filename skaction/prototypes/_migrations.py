@@ -88,7 +88,9 @@ def kernel_of_parts(state: State) -> None:
     heads = zip(np.array(state.pop("coef_")), np.array(state.pop("intercept_")))
     state.update(
         features_=Features(describer, stride, Movement(2, np.zeros(n_columns)), Stillness()),
-        kernel_=Kernel(terms, grid, mirror["landmarks"], len(state["prototypes_"]), mirror["greatest"]),
+        kernel_=Kernel(
+            terms, grid, mirror["landmarks"], len(state["prototypes_"]), mirror["greatest"]
+        ),
         heads_=[LandmarkRidge(*head) for head in heads],
         calibration_=_calibration(state, checks, Sharpness(np.ones(len(checks)), votes)),
     )

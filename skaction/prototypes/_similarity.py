@@ -51,7 +51,9 @@ class Landmarks:
         n_steps = features.steps(self.n_frames)
         (whole,) = features.tables(clips, n_steps[:, None])
         tables = whole._replace(cuts=kernel.training_cuts(n_steps)[0])
-        self.comparers = [term.against(tables, n_steps[: kernel.n_aligned]) for term in kernel.terms]
+        self.comparers = [
+            term.against(tables, n_steps[: kernel.n_aligned]) for term in kernel.terms
+        ]
 
     def costs(self, queries: Sequence[Clip], cuts: Array, heads: Array) -> Array:
         """Return each term's costs, (n_terms, n_queries, n_cuts, n_aligned)."""

@@ -54,7 +54,9 @@ def learn_kernel(
     kernel = replace(kernel, terms=terms, n_aligned=count if mix else n_aligned)
     ready = Landmarks(features, kernel, landmarks.clips)
     sample = landmarks.take(spread_picks(count, _SAMPLE_QUERIES)).clips
-    scales = _scales(kernel, ready.costs(sample, *kernel.training_cuts(features.count_steps(sample))))
+    scales = _scales(
+        kernel, ready.costs(sample, *kernel.training_cuts(features.count_steps(sample)))
+    )
     ready.kernel = replace(kernel, terms=[replace(t, scales=s) for t, s in zip(terms, scales)])
     ready.kernel = replace(ready.kernel, mirrored=~_find_sided(ready, landmarks, alpha))
     return ready

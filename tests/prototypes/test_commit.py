@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 from skaction import NearestPrototypeClassifier, PrototypeKernelClassifier
-from skaction._learn import choose_threshold, commit_curve, folds_of_sketches
+from skaction._learn import Folds, choose_threshold, commit_curve, summarise_frames
 from skaction.datasets import load_utd_mhad, make_gestures
 from skaction.evaluation import remaining_interval, truncate
 from skaction.preprocessing import FillGaps, RemoveMeanPose
@@ -49,7 +49,8 @@ def test_easy_training_people_do_not_license_an_unsure_answer():
 
 def test_without_groups_a_persons_takes_share_a_fold():
     data = make_gestures(120, n_classes=6, n_subjects=5)
-    folds = folds_of_sketches([x - x[:, :1] for x in data.data], data.target).reshape(4, 30)
+    summaries = summarise_frames([x - x[:, :1] for x in data.data])
+    folds = Folds.choose(data.target, None, lambda: summaries).index.reshape(4, 30)
     assert np.mean(folds[1:] == folds[0]) > 0.9
     assert np.bincount(folds.ravel()).max() < 60
 

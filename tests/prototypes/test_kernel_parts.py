@@ -4,20 +4,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 from skaction import PrototypeKernelClassifier
 from skaction._body._anatomy import find_limbs, swap_sides
 from skaction._features import learn_body, learn_signals
-from skaction._learn import Linear, fit_ridge
-from skaction._learn._calibration import fit_sharpness, folds_of_lookalikes
+from skaction._learn import Folds, Linear, Movement, Sharpness, fit_ridge
 from skaction.alignment import pairwise_costs
 from skaction.datasets import load_utkinect, make_gestures
 from skaction.evaluation import predict_early
 from skaction.preprocessing import Skeleton
+from skaction.prototypes._lattice import Lattice
 from skaction.prototypes._pooling import running_log_moments, running_statistics
-from skaction.prototypes._similarity import Tidy
 
 
 @given(st.integers(0, 99), st.integers(1, 5), st.lists(st.integers(1, 12), min_size=1, max_size=4))
@@ -47,14 +47,36 @@ def test_a_linear_map_is_a_product_whose_bits_do_not_depend_on_the_batch(seed, n
 
 def test_an_aligned_term_is_the_open_ended_cost_between_projected_tables():
     data = make_gestures(12, n_classes=2)
-    kernel = PrototypeKernelClassifier("kinect_v1").fit(data.data[1:], data.target[1:])._kernel
-    term, query = kernel.terms[0], Tidy.of(kernel.describer, data.data[0])
-    first, *others = (
-        (kernel.describer.describe(x, kernel.stride)[:, term.columns] - term.centre) @ term.axes
-        for x in data.data
-    )
-    found = kernel.costs([query], np.array([[5]]), np.array([[3]]))[0, 0, 0]
+    model = PrototypeKernelClassifier("kinect_v1").fit(data.data[1:], data.target[1:])
+    features, term = model.features_, model.kernel_.terms[0]
+    clips = [features.prepare(x).action() for x in (data.data[0], *model.prototypes_)]
+    tables = (features.tables([clip], features.count_steps([clip])[:, None])[0] for clip in clips)
+    first, *others = ((each.rows[:, term.columns] - term.centre) @ term.axes for each in tables)
+    found = model._predictor.landmarks.costs(clips[:1], np.array([[5]]), np.array([[3]]))[0, 0, 0]
     assert_allclose(found, pairwise_costs([first[:5]], others, metric="oe_dtw")[0], rtol=1e-3)
+
+
+@given(st.integers(0, 99), st.integers(2, 30), st.integers(1, 200))
+def test_lattice_distances_are_euclidean_with_the_same_bits_in_any_batch(seed, n, width):
+    points, rows = np.random.default_rng(seed).normal(5, 1, (2, n + 8, width)).astype(np.float32)
+    lattice = Lattice(points, standardise=False)
+    found = lattice.squared_distances(rows)
+    assert_allclose(np.sqrt(found) * lattice.unit, cdist(rows, points), atol=8 * lattice.unit)
+    assert (lattice.squared_distances(rows[-1:]) == found[-1]).all()
+
+
+@given(st.integers(0, 99), st.integers(1, 20), st.integers(2, 6))
+def test_movement_is_the_greatest_product_of_two_displacements_so_far(seed, n, window):
+    rng = np.random.default_rng(seed)
+    frames, weights = rng.normal(size=(n, 3)).cumsum(axis=0), rng.random(3)
+    frames[rng.random((n, 3)) < 0.1] = np.nan
+    products = np.zeros(n)
+    for t in range(2, n):
+        first = max(t - window, 0)
+        both = (frames[t] - frames[first + 1]) * (frames[t - 1] - frames[first])
+        products[t] = np.nansum(weights * both)
+    expected = [np.sqrt(products[: t + 1].max()) for t in range(n)]
+    assert_allclose(Movement(window, weights)(frames), expected)
 
 
 def test_a_bodys_table_holds_what_its_blocks_are_named():
@@ -106,7 +128,8 @@ def test_calibration_finds_the_factors_that_labels_were_drawn_with():
     rng, cuts = np.random.default_rng(0), np.tile([1, 4], (4000, 1))
     scores = rng.normal(scale=0.2, size=(4000, 3))
     codes = (softmax(8 * scores, axis=1).cumsum(axis=1) < rng.random((4000, 1))).sum(axis=1)
-    factors = fit_sharpness(np.stack([2 * scores, scores], axis=1), codes, cuts).factors
+    by_check = np.stack([2 * scores, scores], axis=1)
+    factors = Sharpness.fit(by_check, 0 * by_check, codes, cuts)[0].factors
     assert_allclose(factors, [4, 8], rtol=0.1)
 
 
@@ -114,7 +137,7 @@ def test_takes_by_one_person_share_a_fold():
     rng, people = np.random.default_rng(0), np.arange(30) % 10
     points = rng.normal(size=(10, 20))[people] + rng.normal(scale=0.1, size=(30, 20))
     rows = np.exp(-np.linalg.norm(points[:, None] - points[:20], axis=2) / 6)
-    folds = folds_of_lookalikes(rows[:, None], np.zeros(30, int), np.arange(20))
+    folds = Folds.choose(np.zeros(30, int), None, lambda: rows[:, None]).index
     assert (folds == folds[people]).all()
     assert len(set(folds)) == 5
 
@@ -123,7 +146,7 @@ def test_a_style_that_half_of_a_class_shares_is_not_held_out_at_once():
     rng, seated = np.random.default_rng(0), np.arange(10) % 2
     points = rng.normal(size=(10, 50)) + 5 * seated[:, None]
     rows = np.exp(-np.linalg.norm(points[:, None] - points, axis=2) / 50)
-    folds = folds_of_lookalikes(rows[:, None], np.zeros(10, int), np.arange(10))
+    folds = Folds.choose(np.zeros(10, int), None, lambda: rows[:, None]).index
     assert len(set(folds[seated == 1])) >= 3
 
 

@@ -31,4 +31,4 @@ from skaction._learn._robust import Fences, known_mean, quantiles, tame, wild_li
 from skaction._learn._sampling import picks_by_class, sample_frames, spread_picks, spread_shares
 from skaction._learn._sharpness import Sharpness, check_shares
 from skaction._learn._smoothing import blend, smooth
-from skaction._learn._stillness import Movement, Stillness
+from skaction._learn._stillness import MovementMeter, Stillness

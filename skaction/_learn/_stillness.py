@@ -19,9 +19,9 @@ _LEAD_SHARE, _PATIENCE_SHARE = 0.75, 0.95
 _SAMPLE = 512
 
 
-@part("Movement")
+@part("MovementMeter")
 @dataclass(frozen=True, eq=False)
-class Movement:
+class MovementMeter:
     """Measures the furthest that frames have gone within any ``window`` so far, jitter aside."""
 
     window: int

@@ -34,7 +34,7 @@ from skaction._learn import (
     Answers,
     Calibration,
     Folds,
-    Movement,
+    MovementMeter,
     Sharpness,
     Stillness,
     frames_until,
@@ -257,7 +257,9 @@ class CalibratedEarlyClassifier(EarlyAnswers[Followed], Wrapper):
         self, items: Array, codes: Array, groups: Array | None, fit_on: Callable[[Array], Any]
     ) -> None:
         """Ask clones about the recordings that they were not fitted on, and learn from that."""
-        self.movement_ = None if is_scene(items[0]) else Movement.learn(items, standardise=True)
+        self.movement_ = (
+            None if is_scene(items[0]) else MovementMeter.learn(items, standardise=True)
+        )
         queries, stillness = self._follow(items), Stillness()
         if self.movement_ is not None:
             stillness = Stillness.learn([query.movement for query in queries], codes)

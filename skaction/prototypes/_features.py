@@ -10,7 +10,7 @@ import numpy as np
 from skaction._body import CUT, FALSE_START
 from skaction._core import Array, part, stretch
 from skaction._features import Describer
-from skaction._learn import Linear, Movement, Stillness
+from skaction._learn import Linear, MovementMeter, Stillness
 
 
 class Clip(NamedTuple):
@@ -67,7 +67,7 @@ class Features:
 
     describer: Describer
     stride: int
-    movement: Movement
+    movement: MovementMeter
     stillness: Stillness
 
     @classmethod
@@ -76,7 +76,7 @@ class Features:
     ) -> tuple[Self, list[Query]]:
         """Return the features, and the recordings as :meth:`prepare` gives them."""
         clips = [Clip(*describer.clean(None, frames)[1:]) for frames in recordings]
-        movement = Movement.learn([clip.frames for clip in clips], standardise=False)
+        movement = MovementMeter.learn([clip.frames for clip in clips], standardise=False)
         runs = [_movement_by_start(movement, clip) for clip in clips]
         self = cls(describer, stride, movement, Stillness.learn([own[-1] for own in runs], codes))
         return self, [self._query(clip, own) for clip, own in zip(clips, runs)]
@@ -110,7 +110,7 @@ class Features:
         return Query(clip, np.concatenate(runs), np.concatenate(elapsed))
 
 
-def _movement_by_start(movement: Movement, clip: Clip) -> list[Array]:
+def _movement_by_start(movement: MovementMeter, clip: Clip) -> list[Array]:
     """Return the movement from the first frame, and anew from each frame after a false start."""
     starts = [0, *(1 + (clip.cuts[1:] == FALSE_START).nonzero()[0]).tolist(), len(clip.cuts)]
     runs = (clip.frames[start:stop] for start, stop in pairwise(starts))

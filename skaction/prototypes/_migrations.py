@@ -9,7 +9,7 @@ from skaction._learn import (
     Calibration,
     Familiarity,
     LandmarkRidge,
-    Movement,
+    MovementMeter,
     Sharpness,
     Stillness,
 )
@@ -87,7 +87,7 @@ def kernel_of_parts(state: State) -> None:
     terms, grid = [_term(own_arrays(old)) for old in recipe["terms"]], (checks - 1) // stride + 1
     heads = zip(np.array(state.pop("coef_")), np.array(state.pop("intercept_")))
     state.update(
-        features_=Features(describer, stride, Movement(2, np.zeros(n_columns)), Stillness()),
+        features_=Features(describer, stride, MovementMeter(2, np.zeros(n_columns)), Stillness()),
         kernel_=Kernel(
             terms, grid, mirror["landmarks"], len(state["prototypes_"]), mirror["greatest"]
         ),

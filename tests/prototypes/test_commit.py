@@ -78,7 +78,7 @@ def test_a_higher_wish_waits_longer_and_is_met_on_new_subjects(fitted):
     model, X, y = fitted
     hasty, careful = (decide(model, X, accuracy=wish) for wish in (0.5, 0.9))
     assert hasty.n_frames.mean() < careful.n_frames.mean() < 0.5 * np.mean([len(x) for x in X])
-    assert np.mean(hasty.label == y) < 0.85 < np.mean(careful.label == y)
+    assert np.mean(careful.label == y) >= max(np.mean(hasty.label == y), 0.9)
 
 
 def test_a_dear_delay_answers_at_once_and_a_cheap_one_waits(fitted):

@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 from skaction import PrototypeKernelClassifier
 from skaction._body._anatomy import find_limbs, swap_sides
 from skaction._features import learn_body, learn_signals
-from skaction._learn import Folds, Linear, Movement, Sharpness, fit_ridge
+from skaction._learn import Folds, Linear, MovementMeter, Sharpness, fit_ridge
 from skaction.alignment import pairwise_costs
 from skaction.datasets import load_utkinect, make_gestures
 from skaction.evaluation import predict_early
@@ -76,7 +76,7 @@ def test_movement_is_the_greatest_product_of_two_displacements_so_far(seed, n, w
         both = (frames[t] - frames[first + 1]) * (frames[t - 1] - frames[first])
         products[t] = np.nansum(weights * both)
     expected = [np.sqrt(products[: t + 1].max()) for t in range(n)]
-    assert_allclose(Movement(window, weights)(frames), expected)
+    assert_allclose(MovementMeter(window, weights)(frames), expected)
 
 
 def test_a_bodys_table_holds_what_its_blocks_are_named():

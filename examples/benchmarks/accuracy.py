@@ -9,11 +9,15 @@ aeon, and its answers are kept on disk for the next run.
 import argparse
 
 import numpy as np
-from clip_sets import LOADERS, TEST_ONLY
+from clip_sets import LOADERS, TEST_ONLY, Split
 from measure import print_cells, print_header
 from rival import RATIOS, right_answers, rivals_answers
 
 from skaction import PrototypeKernelClassifier
+
+
+def kernel_classifier(split: Split) -> PrototypeKernelClassifier:
+    return PrototypeKernelClassifier(split.skeleton)
 
 
 def behind(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -33,7 +37,7 @@ def main() -> None:
     print_header("Set", *shares, *(f"MiniRocket, {share}" for share in shares), "Behind at")
     rows = []
     for name in names:
-        ours = right_answers(PrototypeKernelClassifier, args.folder, name, args.test)
+        ours = right_answers(kernel_classifier, args.folder, name, args.test)
         theirs = rivals_answers(args.folder, name, args.test)
         rows.append(100 * np.vstack([ours, theirs]).mean(axis=1))
         worse = ", ".join(np.compress(behind(ours, theirs), shares))

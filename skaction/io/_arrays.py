@@ -25,6 +25,7 @@ _JOINT_WIDTHS = (2, 3, 4)
 _HANDS = LAYOUTS["mediapipe_hands"]
 #: Numbered files that each hold a whole face's values are frames, whatever those values are.
 _LONGER_THAN_CLIPS = 1000
+_TWO_HANDS = (2, 21, 3)
 
 
 def read_numpy(path: str, options: Options) -> Recording:
@@ -64,7 +65,8 @@ def read_take(paths: Sequence[str], options: Options) -> Recording:
     """Read numbered files that look like single frames, unless they could be recordings too."""
     frames = [load_array(path) for path in paths]
     named = options.source is not None or options.skeleton is not None
-    if not named and frames[0].size < _LONGER_THAN_CLIPS and not all(map(is_holistic, frames)):
+    no_clip = frames[0].size >= _LONGER_THAN_CLIPS or frames[0].shape == _TWO_HANDS
+    if not named and not no_clip and not all(map(is_holistic, frames)):
         raise ValueError(
             f"its files have the shape {frames[0].shape}, and may each be a single frame of "
             "MediaPipe. Pass source='mediapipe' to join them, or source='numpy' if each is a "

@@ -18,7 +18,8 @@ _MEASURE_HINT = re.compile(
     r"(^|_)[a-z]?[xyz]\d*(_|$)|[xyz]$|pos|coord|dist|displace|height|depth|altitude|length|angle"
     r"|yaw|pitch|roll|heading|speed|vel|acc|gyr|force|temp(?!s|o)|pressure|(_|\()([ck]?m|mm|px|deg)\b"
 )
-_CONFIDENCE_HINT = re.compile(r"[pl]|lh|like\w*|prob\w*|conf\w*|scores?|certainty|quality|valid")
+_CONFIDENCE_HINT = re.compile(r"[pl]|lh|lik\w*|prob\w*|conf\w*|scores?|certainty|quality|valid")
+_FINGERS = {"thumb", "middle", "ring", "little", "pinky"}
 #: Fewer rows than these do not show that a column counts, or that it is a clock.
 _ROWS_TO_COUNT, _ROWS_TO_TIME = 5, 8
 
@@ -38,14 +39,12 @@ def judge_columns(table: Table) -> Header:
 def _wanders(table: Table, column: int) -> bool:
     """Tell whether a column named ``index``, ``t`` or the like holds measurements."""
     values = table.numbers[:, column]
-    name, falls = plain_name(table.names[column]), np.diff(values) < 0
-    if name == "index" and column > 0:  # a finger, unless it turns out to count
-        return column not in table.text
-    wanders = falls.sum() > max(len(falls) / 5, 1)
-    fractions = bool((values % 1 > 0).any())
-    if name == "index":
-        return fractions or bool({"middle", "ring"} & set(map(plain_name, table.names)))
-    return wanders and fractions
+    steps, fractions = np.diff(values), bool((values % 1 > 0).any())
+    if plain_name(table.names[column]) != "index":
+        return fractions and (steps < 0).sum() > max(len(steps) / 5, 1)
+    if column in table.text or (not fractions and 2 * (steps == 1).sum() > len(steps)):
+        return False
+    return column > 0 or fractions or not _FINGERS.isdisjoint(map(plain_name, table.names))
 
 
 def _find_confidence(table: Table, header: Header) -> Header:
@@ -116,7 +115,8 @@ def _judge_hinted(table: Table, column: int) -> str | None:
     n_rises, n_falls = (steps > 0).sum(), (steps < 0).sum()
     if n_rises > 0 and n_falls <= max(n_rises / 20, n_rises >= _ROWS_TO_TIME):
         return "clock" if _CLOCK_HINT.search(_words(table.names[column])) else "counter"
-    return "counter" if _counts(steps, share=0.6) else None
+    counts_down = n_rises == 0 and n_falls >= _ROWS_TO_TIME
+    return "counter" if counts_down or _counts(steps, share=0.6) else None
 
 
 def _suspects(table: Table, columns: list[int]) -> list[int]:

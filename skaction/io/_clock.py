@@ -24,6 +24,8 @@ _SLOWEST, _FASTEST = 5, 250
 _FIRST_DATE, _LAST_DATE = 1e9, 3e9
 #: A step this many times the usual one has lost a frame.
 LONG_STEP = 1.6
+#: A step under this share of the mean one may lie within a burst of samples.
+IN_BURST = 0.5
 #: Rates this close are one rate: 29.97 and 30, or a webcam's from day to day.
 SAME_RATE = 0.02
 _DURATION = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)")
@@ -110,7 +112,7 @@ def usual_step(stamps: Array) -> float:
     """Return the time from one sample to the next, also where samples arrive in bursts."""
     step = median(stamps[1:] - stamps[:-1])
     span = min(len(stamps) // 4, 128)
-    if span > 1 and step < 0.3 * (mean := median(stamps[span:] - stamps[:-span]) / span):
+    if span > 1 and step < IN_BURST * (mean := median(stamps[span:] - stamps[:-span]) / span):
         return mean
     return step or float(stamps.max() - stamps.min()) / (len(stamps) - 1)
 

@@ -9,7 +9,7 @@ from skaction.io._clock import median
 
 #: Somebody who is out of sight may move by one more body's size in so many frames, and is looked
 #: for in so many.
-_FRAMES_A_BODY, _MEMORY = 30, 300
+_FRAMES_A_BODY, _MEMORY = 30, 900
 #: One person's size changes by less than this factor when the id changes.
 _GROWTH = 1.6
 #: Two ids this close, in bodies' sizes, for at most so many frames, are one body found twice.
@@ -77,21 +77,23 @@ def join_tracks(frames: Array, tracks: list[Array], bodies: Array) -> Array:
 
 
 def _split(frames: Array, rows: Array, bodies: Array, size: Array) -> list[_Piece]:
-    """Cut a track where it jumps, and it or somebody else has taken the other's place."""
+    """Cut a track where it jumps, because its id has passed to somebody else."""
     steps = _distance(bodies[rows[1:]], bodies[rows[:-1]])
-    # A single point has no size, so its speed stands in.
-    scale = max(median(size[rows]), 10 * median(steps) if len(steps) else 0.0)
+    usual_step, usual_size = median(steps) if len(steps) else 0.0, median(size[rows])
+    scale = max(usual_size, 10 * usual_step)  # a single point has no size, so its speed stands in
 
-    def is_taken(row: int, frame: int) -> bool:
+    def nearest(row: int, frame: int) -> float:
         present = slice(*np.searchsorted(frames, [frame, frame + 1]))
-        return bool((_distance(*_centred(bodies, row, present)) < scale / 2).any())
+        return _distance(*_centred(bodies, row, present)).min()
 
-    cuts = [
-        jump + 1
-        for jump in np.flatnonzero(steps > scale).tolist()
-        if is_taken(rows[jump], frames[rows[jump + 1]])
-        or is_taken(rows[jump + 1], frames[rows[jump]])
-    ]
+    def changes_owner(jump: int) -> bool:
+        before, after = rows[jump : jump + 2]
+        taken = nearest(before, frames[after]), nearest(after, frames[before])
+        # After a long jump, one of the two places has another body. After a short one, both have.
+        return min(taken) < scale / 2 if steps[jump] > scale else max(taken) < steps[jump] / 3
+
+    least = max(usual_size / 10, 3 * usual_step) if bodies.shape[1] > 1 else scale
+    cuts = [jump + 1 for jump in np.flatnonzero(steps > least).tolist() if changes_owner(jump)]
     previous = [None, *(rows[cut - 1] for cut in cuts)]
     return [_Piece(part, scale, row) for part, row in zip(np.split(rows, cuts), previous)]
 

@@ -66,8 +66,9 @@ def choose(recording: Recording, person: int | str | None) -> dict[str | None, R
     if not len(seen := np.flatnonzero(~np.isnan(data).reshape(len(data), -1).all(axis=1))):
         raise ValueError("nobody is found in any frame.")
     frames, ids = seen if frames is None else frames[seen], None if ids is None else ids[seen]
+    bodies = data[seen] if data.ndim == 3 else data[seen, None]  # flat features are one point
     people = {}
-    for who, rows in _select(frames, ids, np.atleast_3d(data[seen]), person).items():
+    for who, rows in _select(frames, ids, bodies, person).items():
         placed = _place(recording, seen[rows], frames[rows], n_frames)
         people[who] = _fill_skipped(placed)
     return people
@@ -159,7 +160,7 @@ def _main_person(frames: Array, people: list[Array], bodies: Array, told_apart: 
         main = max(rivals, key=lambda rows: np.ma.masked_invalid(bodies[rows]).var(axis=0).sum())
     taken = np.zeros(frames[-1] + 1, bool)
     taken[frames[main]] = True
-    parts, least = [main], size[main].mean() / 2 if bodies.shape[2] > 1 else 0
+    parts, least = [main], size[main].mean() / 2
     for rows in () if told_apart else ranked:
         if not taken[frames[rows]].any() and size[rows].mean() > least:
             taken[frames[rows]] = True

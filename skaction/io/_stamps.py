@@ -7,11 +7,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from skaction._core import Array
-from skaction.io._clock import LONG_STEP, median, usual_step
+from skaction.io._clock import IN_BURST, LONG_STEP, median, usual_step
 
 #: In seconds: samples of one burst are stamped closer together than the first, and all of them
 #: within the second. A fast sensor with many pauses runs for longer between two of them.
-_STEP_IN_BURST, _LONGEST_BURST = 0.008, 0.25
+_STEP_IN_BURST, _LONGEST_BURST = 0.012, 0.25
 #: A link that stalls has caught up after so many bursts. Time that is still missing then is lost.
 _CATCH_UP = 8
 #: The seconds to which clocks are commonly rounded. Windows ticks 64 times a second.
@@ -25,8 +25,9 @@ def mend_slips(stamps: Array) -> Array:
     slipped = after > before
     falls, before, after = falls[slipped], before[slipped], after[slipped]
     mended = stamps.copy()
-    mended[falls] = stamps[falls + 1].clip(before, after)
-    mended[falls + 1] = stamps[falls].clip(before, after)
+    # Either of the two stamps at a fall may be the wrong one.
+    mended[falls] = before + (after - before) / 3
+    mended[falls + 1] = after - (after - before) / 3
     return mended
 
 
@@ -45,7 +46,7 @@ def even_out(seconds: Array) -> Array:
     The times may not fall, and the last is after the first. Others come back as they are.
     """
     steps = np.diff(seconds)
-    close = steps <= min(0.3 * usual_step(seconds), _STEP_IN_BURST)
+    close = steps <= min(IN_BURST * usual_step(seconds), _STEP_IN_BURST)
     if not steps.all() or _are_bursts(steps[close], steps[~close]):
         return _space_bursts(seconds, np.flatnonzero(~close))
     # 75 Hz in hundredths of a second rises by 1, 1, 2. Lost frames would not keep to a line.
@@ -60,7 +61,7 @@ def even_out(seconds: Array) -> Array:
 
 def _are_bursts(short: Array, long: Array) -> bool:
     """Tell whether many short steps stand clearly apart from the long ones, in brief runs."""
-    if len(long) < 3 or 3 * len(short) < len(long):
+    if len(long) < 2 or 3 * len(short) < len(long):
         return False
     return median(long) > 3 * median(short) and short.sum() < _LONGEST_BURST * len(long)
 

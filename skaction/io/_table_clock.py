@@ -22,6 +22,7 @@ from skaction.io._table import TELL_APART, Table
 _IMAGE_NAME = re.compile(r"\D+(\d+)(\.\w+)?|(\d+)\.[a-z]+")  # such as frame_0012.jpg
 #: The sizes at which counters wrap, and the most that they skip when they do.
 _WRAPS, _LONGEST_WRAP_STEP = (2**8, 2**16, 2**32), 8
+_DAY = 24 * 3600
 
 
 class Clock(NamedTuple):
@@ -115,7 +116,9 @@ def order_frames(table: Table, header: Header, clock: Clock) -> tuple[Table, Clo
     if len(restarts := _falls(stamps)):
         if len(restarts) > max(len(stamps) // 20, 1):
             raise _disorder(table, clock.column, _falls(np.asarray(clock.stamps))[0])
-        refuse_stacked(table, header, restarts)
+        fell = stamps[restarts - 1] - stamps[restarts]
+        at_midnight = (clock.ticks == 1) & (np.abs(fell - _DAY) < 60)
+        refuse_stacked(table, header, restarts[~at_midnight])
     return table, clock._replace(stamps=run_on(stamps))
 
 

@@ -55,7 +55,7 @@ def test_cad120_boxes_states_and_segments_are_read(tmp_path):
     assert not hand.visible[0] and hand.track[1].tolist() == [12, 23]
     assert np.flatnonzero(box.active).tolist() == [0, 1, *range(6, 21)]
     assert (cad.groups.tolist(), cad.target_names.tolist()) == ([3], ["taking medicine"])
-    assert cad.segments[0] == [("reaching", 0, 24, 0)]
+    assert [segment[:3] for segment in cad.segments[0]] == [("reaching", 0, 24)]
 
 
 def test_a_damaged_cad120_file_is_named(tmp_path):

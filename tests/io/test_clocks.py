@@ -37,6 +37,7 @@ AT_50_HZ = {
     "bursts": ("time_ms", ROWS // 4 * 80 + ROWS % 4),
     "bursts without a unit": ("timestamp", ROWS // 4 * 80 + ROWS % 4),
     "bursts of two": ("time_ms", ROWS // 2 * 40 + ROWS % 2),
+    "slow bursts": ("time_ms", ROWS // 3 * 60 + ROWS % 3 * 7.5),
     "bursts that jitter": ("time_ms", ROWS // 5 * 100 + ROWS % 5 + 30 * JITTER[ROWS // 5]),
     "a burst a second": ("timestamp", 1_700_000_000_000 + ROWS // 50 * 1000 + ROWS % 50),
     **{f"a radio every {ms} ms": ("time_ms", arrive(ms)) for ms in (30, 45, 75, 200)},
@@ -79,6 +80,11 @@ def test_every_sample_stays_in_order_at_the_true_rate(tmp_path, write, clock):
     assert found.fps == pytest.approx(50, rel=0.01)
     assert_allclose(np.diff(found.times), 0.02, rtol=0.05)
     assert_array_equal(load_folder(tmp_path, "*.csv").data[0][:, 0, 0], ROWS)
+
+
+def test_date_in_a_column_of_its_own_may_change_at_midnight(write):
+    stamps = [f"{1 + (t < '12')}/02/2024,{t}" for t in of_day(86_398_000 + ROWS * 20)]
+    assert_allclose(np.diff(read_recording(write(log("Date,Time", stamps))).times), 0.02)
 
 
 def test_lost_bursts_stay_gaps_and_do_not_lower_the_rate(write):

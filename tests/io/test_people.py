@@ -27,6 +27,7 @@ TRACKS = {
     "an id a frame": (lambda f: [athlete(10 + f, f), (2, 600, 200)], []),
     "there and back": (lambda f: [athlete(1 + 3 * (f // 20 % 2), f), (2, 600, 220)], []),
     "exchanged": (lambda f: [athlete(1 + f // 50, f), (2 - f // 50, 700, 200)], []),
+    "exchanged in passing": (lambda f: [athlete(1 + f // 50, f), (2 - f // 50, 160, 200)], []),
     "handed on": (lambda f: [athlete(1 + 4 * (f // 50), f), (2 - f // 50, 700, 200)], []),
     "found twice": (
         lambda f: [*[athlete(1, f)] * (f < 52), *[athlete(4, f)] * (f > 49), (2, 600, 200)],
@@ -67,7 +68,7 @@ def test_athlete_is_followed_through_a_trackers_ids(write, kind, form):
 def test_single_points_are_followed_by_their_speed(write):
     rows = [f"{f},{3 + f // 34},{100 + f},5\n" + f"{f},2,600,5\n" * (f > 30) for f in range(100)]
     found = read_recording(write("frame,track_id,x,y\n" + "".join(rows)))
-    assert_array_equal(found.data[:, 0, 0], 100 + FRAMES)
+    assert_array_equal(found.data[:, 0], 100 + FRAMES)
 
 
 def coco(annotations, **kinds):

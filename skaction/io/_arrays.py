@@ -12,9 +12,10 @@ from numpy.lib.format import read_array
 
 from skaction._body import LAYOUTS
 from skaction._core import Array
+from skaction.io._faults import parsing
 from skaction.io._holistic import FRAME_SHAPES, is_holistic, join_frames, unpack
 from skaction.io._joints import shape_frames
-from skaction.io._recording import Options, Recording, parsing
+from skaction.io._recording import Options, Recording
 from skaction.io._stamps import mend_slips, run_on
 from skaction.io._table_clock import Clock, time_frames
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from skaction._body import Skeleton
 from skaction._core import Array
-from skaction.io._recording import Options, Recording, parsing, read_text
+from skaction.io._faults import parsing
+from skaction.io._recording import Options, Recording, read_text
 
 _MOTION = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.IGNORECASE)
 _TOKEN = re.compile(

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from skaction.io._faults import parsing
 from skaction.io._joints import mark_lost
 from skaction.io._people import by_subject
-from skaction.io._recording import Options, Recording, parsing
+from skaction.io._recording import Options, Recording
 
 if TYPE_CHECKING:
     from ezc3d.ezc3d import Group, c3d

@@ -1,12 +1,9 @@
-"""Times as files spell them, their units, and frame rates."""
+"""The units of times, and frame rates."""
 
 import re
 from functools import lru_cache
 
-import numpy as np
-
 from skaction._core import Array
-from skaction.io._table import Table
 
 #: The names of the units of time, and their ticks in a second.
 UNITS = {
@@ -22,18 +19,15 @@ _TICKS = (1.0, 1e3, 1e6, 1e9)
 _SLOWEST, _FASTEST = 5, 250
 #: Unix time in seconds, from the year 2001 to 2065.
 _FIRST_DATE, _LAST_DATE = 1e9, 3e9
+#: The same years as a spreadsheet counts them, in days.
+_FIRST_SERIAL, _LAST_SERIAL = 36_892, 60_268
+DAY = 24 * 3600
 #: A step this many times the usual one has lost a frame.
 LONG_STEP = 1.6
 #: A step under this share of the mean one may lie within a burst of samples.
 IN_BURST = 0.5
 #: Rates this close are one rate: 29.97 and 30, or a webcam's from day to day.
 SAME_RATE = 0.02
-_DURATION = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)")
-_DATE_AND_TIME = re.compile(
-    r"(?:(?P<date>\d+[-/. ]\w+[-/. ]\d+)[T\s,_]+)?(?P<hours>\d\d?)[:.](?P<minutes>\d\d)"
-    r"(?:[:.](?P<seconds>\d\d)(?:[.,:](?P<fraction>\d+))?)?\s*(?P<half>[AP]M)?\s*(?:Z|UTC|GMT)?",
-    re.IGNORECASE,
-)
 
 
 @lru_cache(maxsize=256)
@@ -58,6 +52,8 @@ def guess_ticks(stamps: Array) -> float | None:
     step = usual_step(stamps)
     if ticks := unix_ticks(stamps.item(0), step):
         return ticks
+    if _FIRST_SERIAL < stamps.item(0) < _LAST_SERIAL and step < 4 / DAY:
+        return 1 / DAY
     if 1e-5 < step <= 1:
         return 1.0 if step < 1 else None
     for ticks in _TICKS:
@@ -67,45 +63,6 @@ def guess_ticks(stamps: Array) -> float | None:
         f"its times rise by {step:g} a frame, in an unknown unit. Name the column time_s, "
         "time_ms, time_us, time_ns or frame, in the file or with columns=."
     )
-
-
-def spelt_seconds(table: Table, column: int) -> Array | None:
-    """Return the seconds of ``[hh:]mm:ss.fff``, or of dates since the first; else ``None``.
-
-    A cell that holds no time gives NaN.
-    """
-    cells = table.text[column].tolist() if column in table.text else []
-    first = next(filter(None, cells), "")
-    if _DURATION.fullmatch(first):
-        parts = [_DURATION.fullmatch(cell.replace(",", ".")) for cell in cells]
-        numbers = [part.groups("0") if part else ["nan"] * 3 for part in parts]
-        return np.array(numbers, dtype=float) @ [3600, 60, 1]
-    if re.fullmatch(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d([.,]\d+)?)? ?(Z|[-+][\d:]+)?", first):
-        import pandas as pd
-
-        iso = [cell.replace(",", ".") for cell in cells]
-        dates = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce")
-        return (dates - dates.min()).total_seconds().to_numpy()
-    if (found := _DATE_AND_TIME.fullmatch(first)) and (found["date"] or ":" in first):
-        return _local_seconds(cells)
-    return None
-
-
-def _local_seconds(cells: list[str]) -> Array:
-    """Read dates as a country writes them. Day and month are in the order that spans least time."""
-    import pandas as pd
-
-    parts = pd.Series(cells).str.extract(f"^{_DATE_AND_TIME.pattern}$", flags=re.IGNORECASE)
-    hours, half = parts["hours"].astype(float), parts["half"].fillna("").str.upper()
-    hours = hours.where(half == "", hours % 12 + 12 * (half == "PM"))
-    seconds = (parts["seconds"].fillna("0") + "." + parts["fraction"].fillna("0")).astype(float)
-    seconds = (3600 * hours + 60 * parts["minutes"].astype(float) + seconds).to_numpy()
-    codes, dates = pd.factorize(parts["date"].ffill().bfill())
-    if len(dates) > 1:
-        readings = [pd.to_datetime(dates, format="mixed", dayfirst=first) for first in (0, 1)]
-        days = min(readings, key=lambda days: days.max() - days.min())
-        seconds = seconds + (days - days.min()).total_seconds().to_numpy()[codes]
-    return seconds - np.nanmin(seconds)
 
 
 def usual_step(stamps: Array) -> float:

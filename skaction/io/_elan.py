@@ -22,7 +22,7 @@ _TIME_FORMATS = (
     (" - hh:mm:ss.ms", re.compile(r"\d\d:\d\d:\d\d[.,]\d+"), 1),
     (" - msec", re.compile(r"\d+"), 1000),
 )
-_ANY_TIME = re.compile(r".* - (ss\.msec|hh:mm:ss\.ms|msec|PAL.*|NTSC.*)")
+_ANY_TIME = re.compile(r".* - (ss\.msec|hh:mm:ss\.ms|msec|PAL.*|NTSC.*)", re.IGNORECASE)
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
@@ -138,7 +138,7 @@ def read_elan_table(
 
 def _begin_and_end(table: Table) -> tuple[Array, Array]:
     for ending, _, ticks in _TIME_FORMATS:
-        found = [column for column, name in enumerate(table.names) if name.endswith(ending)]
+        found = [column for column, name in enumerate(table.names) if name.lower().endswith(ending)]
         if len(found) > 1:
             begin, end = (numbers_in(table, column) / ticks for column in found[:2])
             table.require(end >= begin, found[1], "before the begin. Export begin and end times.")
@@ -148,7 +148,7 @@ def _begin_and_end(table: Table) -> tuple[Array, Array]:
 
 def _with_usual_header(cells: Table) -> Table | None:
     """Name the columns of the plain export: tier, participant, times, annotation, and files."""
-    if cells.separator not in ("\t", ",") or len(cells.text) < 4:
+    if cells.separator not in ("\t", ",", ";") or len(cells.text) < 4:
         return None
     cells = cells.take(~np.char.startswith(cells.text[0], "#"))  # lines about the media
     columns = [cells.text[column].tolist() for column in range(len(cells.names))]

@@ -15,8 +15,8 @@ from skaction._core import as_object_array, check_choice, check_number, run_task
 from skaction.io._joints import natural_key
 from skaction.io._json import OPENPOSE_FRAME
 from skaction.io._labels import find_spans
-from skaction.io._mediapipe import find_model
 from skaction.io._pattern import Match, PathPattern, join_takes
+from skaction.io._pose_model import find_model
 from skaction.io._rates import at_one_rate
 from skaction.io._read import read_path
 from skaction.io._recording import Options, Path, Recording

@@ -11,8 +11,9 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from skaction._core import Array
-from skaction.io._mediapipe import needs_extra
-from skaction.io._recording import Path, naming
+from skaction.io._faults import naming
+from skaction.io._pose_model import needs_extra
+from skaction.io._recording import Path
 
 if TYPE_CHECKING:
     from av import VideoFrame, VideoStream

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from skaction._core import Array
+from skaction.io._faults import parsing
 from skaction.io._joints import by_count, in_own_layout, mark_lost, natural_key, number_frames
-from skaction.io._recording import Options, Recording, parsing, read_text
+from skaction.io._recording import Options, Recording, read_text
 
 OPENPOSE_FRAME = re.compile(r"_[0-9]{12}_keypoints\.json$")
 _FRAME_KEYS = ("image_id", "frame_id", "frame")

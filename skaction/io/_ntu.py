@@ -3,8 +3,9 @@
 import numpy as np
 
 from skaction._body import LAYOUTS
+from skaction.io._faults import parsing
 from skaction.io._joints import mark_lost
-from skaction.io._recording import Options, Recording, parsing, read_text
+from skaction.io._recording import Options, Recording, read_text
 
 _SKELETON = LAYOUTS["kinect_v2"]
 _N_JOINTS = len(_SKELETON.joints)

@@ -10,8 +10,9 @@ from skaction._body import LAYOUTS, Skeleton, mask_lost
 from skaction._core import Array, check_choice, check_number
 from skaction.io._joints import by_count
 from skaction.io._linking import link, sizes, with_centres
-from skaction.io._mediapipe import Bodies, FoundModel, Landmarker, find_model
+from skaction.io._mediapipe import Bodies, Landmarker
 from skaction.io._people import RIVAL
+from skaction.io._pose_model import FoundModel, find_model
 from skaction.io._recording import Model, Options, Recording
 
 #: Somebody's prominence halves in so many seconds.

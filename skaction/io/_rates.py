@@ -5,7 +5,8 @@ import statistics
 import numpy as np
 
 from skaction.io._clock import LONG_STEP, SAME_RATE
-from skaction.io._recording import Recording, naming
+from skaction.io._faults import naming
+from skaction.io._recording import Recording
 from skaction.preprocessing import resample
 
 #: Across a gap of more seconds than these, frames are lost and not interpolated.

@@ -10,10 +10,11 @@ from sklearn.utils import Bunch
 from skaction._body import Skeleton
 from skaction._core import check_choice
 from skaction.io._arrays import read_take
+from skaction.io._faults import naming
 from skaction.io._labels import Span, find_spans
-from skaction.io._mediapipe import find_model
 from skaction.io._people import choose
-from skaction.io._recording import Background, Columns, Model, Options, Path, Recording, naming
+from skaction.io._pose_model import find_model
+from skaction.io._recording import Background, Columns, Model, Options, Path, Recording
 from skaction.io._sources import SOURCES, find_reader
 
 

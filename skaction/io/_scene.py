@@ -11,7 +11,8 @@ from skaction._body import MIN_CONFIDENCE
 from skaction._core import Array, check_choice, check_memory, check_number
 from skaction._scenes import Entity, Scene
 from skaction.io._exports import read_export
-from skaction.io._recording import Columns, Options, Path, naming
+from skaction.io._faults import naming
+from skaction.io._recording import Columns, Options, Path
 from skaction.io._table import Table
 from skaction.io._tracks import Settings, Track, read_tracks
 

@@ -12,8 +12,9 @@ from numbers import Integral
 import numpy as np
 
 from skaction._core import Array, Segment
-from skaction.io._clock import named_ticks, spelt_seconds
+from skaction.io._clock import named_ticks
 from skaction.io._columns import ID, UNIT, find_roles
+from skaction.io._dates import spelt_seconds
 from skaction.io._spans import UNLABELLED, Annotations, Span
 from skaction.io._table import Table, cell_kind
 

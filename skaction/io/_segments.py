@@ -11,8 +11,9 @@ from skaction._core import Segment, check_number, check_spans
 from skaction.io._boris import read_boris
 from skaction.io._delimited import read_cells, read_table
 from skaction.io._elan import eaf_bytes, read_eaf, read_elan_table
+from skaction.io._faults import naming
 from skaction.io._label_studio import label_studio_bytes, read_label_studio
-from skaction.io._recording import Columns, Options, Path, naming, read_text
+from skaction.io._recording import Columns, Options, Path, read_text
 from skaction.io._segment_table import read_plain_table, table_bytes
 from skaction.io._spans import UNLABELLED, Annotations, Span, Tiers, in_tiers
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from skaction.io._faults import parsing
 from skaction.io._joints import in_own_layout, mark_lost
-from skaction.io._recording import Options, Recording, parsing
+from skaction.io._recording import Options, Recording
 
 if TYPE_CHECKING:
     from sleap_io import Labels

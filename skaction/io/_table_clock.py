@@ -6,23 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction._core import Array
-from skaction.io._behaviour import refuse_interleaved, refuse_stacked
-from skaction.io._clock import (
-    SAME_RATE,
-    estimate_rate,
-    guess_ticks,
-    named_ticks,
-    spelt_seconds,
-    tidy_rate,
-)
+from skaction.io._clock import DAY, SAME_RATE, estimate_rate, guess_ticks, named_ticks, tidy_rate
 from skaction.io._columns import Header
+from skaction.io._dates import spelt_seconds
+from skaction.io._mixed_rows import refuse_interleaved, refuse_stacked
 from skaction.io._stamps import even_out, mend_slips, run_on
 from skaction.io._table import TELL_APART, Table
 
 _IMAGE_NAME = re.compile(r"\D+(\d+)(\.\w+)?|(\d+)\.[a-z]+")  # such as frame_0012.jpg
 #: The sizes at which counters wrap, and the most that they skip when they do.
 _WRAPS, _LONGEST_WRAP_STEP = (2**8, 2**16, 2**32), 8
-_DAY = 24 * 3600
 
 
 class Clock(NamedTuple):
@@ -117,7 +110,7 @@ def order_frames(table: Table, header: Header, clock: Clock) -> tuple[Table, Clo
         if len(restarts) > max(len(stamps) // 20, 1):
             raise _disorder(table, clock.column, _falls(np.asarray(clock.stamps))[0])
         fell = stamps[restarts - 1] - stamps[restarts]
-        at_midnight = (clock.ticks == 1) & (np.abs(fell - _DAY) < 60)
+        at_midnight = (clock.ticks == 1) & (np.abs(fell - DAY) < 60)
         refuse_stacked(table, header, restarts[~at_midnight])
     return table, clock._replace(stamps=run_on(stamps))
 

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from skaction._core import Array, check_memory
-from skaction.io._behaviour import judge_columns, name_counter, refuse_interleaved
+from skaction.io._behaviour import judge_columns, name_counter
 from skaction.io._columns import Header, plain_name
 from skaction.io._exports import read_export
 from skaction.io._joints import arrange, in_layout, mark_lost, shape_frames
+from skaction.io._mixed_rows import refuse_interleaved
 from skaction.io._people import by_subject
 from skaction.io._recording import Options, Recording
 from skaction.io._table import TELL_APART, Table

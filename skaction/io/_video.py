@@ -15,9 +15,9 @@ from skaction._core import Array
 from skaction.io._clock import estimate_rate
 from skaction.io._images import video_images
 from skaction.io._joints import by_count
-from skaction.io._mediapipe import FoundModel, cache_folder, find_model
 from skaction.io._people import choose
 from skaction.io._pose import BodyFinder, check_space, to_points
+from skaction.io._pose_model import FoundModel, cache_folder, find_model
 from skaction.io._recording import Options, Recording
 
 VIDEOS = ("mp4", "mov", "m4v", "3gp", "avi", "mkv", "webm", "wmv", "mpg", "mpeg", "mts", "m2ts")

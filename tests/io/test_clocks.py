@@ -33,6 +33,7 @@ def changed(stamps, changes):
     return [changes.get(row, stamp) for row, stamp in enumerate(stamps)]
 
 
+OVER_MIDNIGHT = of_day(86_398_000 + ROWS * 20)
 AT_50_HZ = {
     "bursts": ("time_ms", ROWS // 4 * 80 + ROWS % 4),
     "bursts without a unit": ("timestamp", ROWS // 4 * 80 + ROWS % 4),
@@ -53,7 +54,7 @@ AT_50_HZ = {
     "wraps at 16 bits": ("millis", (60000 + ROWS * 20) % 2**16),
     "wraps at 32 bits": ("timestamp", (ROWS - 50) * 20000 % 2**32),
     "wraps in bursts": ("time_ms", (62000 + ROWS // 4 * 80 + ROWS % 4) % 2**16),
-    "midnight": ("time", of_day(86_398_000 + ROWS * 20)),
+    "midnight": ("time", OVER_MIDNIGHT),
     "minutes": ("Time (min)", ROWS / 3000),
     "hours": ("time [h]", ROWS / 180_000),
     "msec": ("Time [msec]", ROWS * 20),
@@ -61,16 +62,17 @@ AT_50_HZ = {
     "month first": ("Timestamp", [f"2/14/2020 {t}" for t in of_day(ROWS * 20)]),
     "colon before ms": ("time", [f"2020-02-14 {t.replace('.', ':')}" for t in of_day(ROWS * 20)]),
     "dots": ("timestamp", [f"2020-09-13T{t.replace(':', '.')}" for t in of_day(ROWS * 20)]),
-    "noon": ("time", [f"{'11:59:5' if t < 4000 else '12:00:0'}{(t / 1000 + 6) % 10:.2f} {'AM' if t < 4000 else 'PM'}" for t in ROWS * 20]),
     **{
-        f"midnight after {first}": (
+        f"midnight before {second}": (
             "time",
-            [f"{second if t < '12' else first} {t}" for t in of_day(86_398_000 + ROWS * 20)],
+            [f"{second if t < '12' else first} {t}" for t in OVER_MIDNIGHT],
         )
-        for first, second in [("01/02/2024", "02/02/2024"), ("01/02/2024", "01/03/2024")][::-1]
+        for first, second in [("01/02/2024", "02/02/2024"), ("01/02/2024", "01/03/2024")]
     },
-    "day first": ("time", [f"{1 + (t < '12')}.02.2024 {t}" for t in of_day(86_398_000 + ROWS * 20)]),
-}  # fmt: skip
+    "day first": ("time", [f"{1 + (t < '12')}.02.2024 {t}" for t in OVER_MIDNIGHT]),
+    "noon": ("time", [f"{t} {'AM' if t < '12' else 'PM'}" for t in of_day(43_196_000 + ROWS * 20)]),
+    "a spreadsheet's days": ("Timestamp", 45_335.5 + ROWS / 50 / 86_400),
+}
 
 
 @pytest.mark.parametrize("clock", AT_50_HZ)
@@ -83,7 +85,7 @@ def test_every_sample_stays_in_order_at_the_true_rate(tmp_path, write, clock):
 
 
 def test_date_in_a_column_of_its_own_may_change_at_midnight(write):
-    stamps = [f"{1 + (t < '12')}/02/2024,{t}" for t in of_day(86_398_000 + ROWS * 20)]
+    stamps = [f"{1 + (t < '12')}/02/2024,{t}" for t in OVER_MIDNIGHT]
     assert_allclose(np.diff(read_recording(write(log("Date,Time", stamps))).times), 0.02)
 
 

@@ -139,3 +139,17 @@ def test_segments_follow_lost_frames_people_and_resampling(tmp_path, read):
     read({"time": np.r_[:40, 140:160] / 50, "a": NOISE[0], "label": np.where(ROWS < 20, "", "go")})
     clips = load_folder(tmp_path, "*.csv", fps=25)
     assert clips.segments.tolist() == [[("go", 10, 20), ("go", 70, 80)]]
+
+
+def test_row_of_units_names_the_clock_and_leaves_the_names(write):
+    rows = "".join(f"{20 * i},{NOISE[0, i]},2,3\n" for i in ROWS)
+    found = read_recording(write("time,ax,ay,az\nmsec,m/s^2,m/s^2,m/s^2\n" + rows))
+    assert (found.fps, found.data.shape) == (50, (60, 1, 3))
+    assert read_recording(write("time,a,b,c\nms,-,-,g\n" + rows)).names == ("a", "b", "c (g)")
+
+
+def test_label_may_hold_a_line_break_and_a_row_of_totals_is_refused(read, write):
+    found = read({"time": ROWS / 50, "a": NOISE[0], "label": np.repeat(["sit\ndown", "go"], 30)})
+    assert found.segments == [("sit\ndown", 0, 30), ("go", 30, 60)]
+    with pytest.raises(ValueError, match="line 4 is a row of totals"):
+        read_recording(write("note,a,b\nx,1,2\ny,3,1\nTotal,4,3\n"))

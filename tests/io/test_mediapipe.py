@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 from skaction import PrototypeKernelClassifier
-from skaction.io import PoseEstimator, _mediapipe, load_folder, read_frames, read_recording
+from skaction.io import PoseEstimator, _pose_model, load_folder, read_frames, read_recording
 from skaction.preprocessing import FillGaps
 from tests.videos import QUARTER_TURN, save_video, set_display_matrix
 
@@ -42,11 +42,11 @@ def no_model(tmp_path, closed_port, monkeypatch):
     monkeypatch.delenv("SKACTION_POSE_MODEL", raising=False)
     monkeypatch.setenv("SKACTION_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(_mediapipe, "_URL", f"{closed_port}/pose.task")
+    monkeypatch.setattr(_pose_model, "_URL", f"{closed_port}/pose.task")
     with zipfile.ZipFile(model := tmp_path / "pose.task", "w") as bundle:
-        for name in _mediapipe._NETWORKS:
+        for name in _pose_model._NETWORKS:
             bundle.writestr(name, b"x")
-    monkeypatch.setattr(_mediapipe, "_SHA256", hashlib.sha256(model.read_bytes()).hexdigest())
+    monkeypatch.setattr(_pose_model, "_SHA256", hashlib.sha256(model.read_bytes()).hexdigest())
     return model
 
 
@@ -55,15 +55,15 @@ def test_download_is_announced_checked_and_done_once(no_model, tmp_path, monkeyp
     with HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/pose.task"
-        monkeypatch.setattr(_mediapipe, "_URL", url)
+        monkeypatch.setattr(_pose_model, "_URL", url)
         with monkeypatch.context() as patch, pytest.raises(OSError, match="SHA256"):
-            patch.setattr(_mediapipe, "_SHA256", "0" * 64)
+            patch.setattr(_pose_model, "_SHA256", "0" * 64)
             PoseEstimator()
-        fetched = _mediapipe.find_model(None)
+        fetched = _pose_model.find_model(None)
         server.shutdown()
     assert re.search(f"pose model.*{url}", capsys.readouterr().err)
     assert Path(fetched).read_bytes() == no_model.read_bytes()
-    assert _mediapipe.find_model(None) == fetched
+    assert _pose_model.find_model(None) == fetched
     assert not capsys.readouterr().err
 
 
@@ -72,12 +72,12 @@ def test_download_that_fails_says_what_to_put_where(no_model, closed_port, tmp_p
     with pytest.raises(OSError, match=re.escape(f"{closed_port}/pose.task and save it as {place}")):
         PoseEstimator()
     no_model.rename(place)
-    assert _mediapipe.find_model(None) == str(place)
+    assert _pose_model.find_model(None) == str(place)
 
 
 def test_model_is_the_parameter_or_else_the_variable(no_model, write, monkeypatch):
     monkeypatch.setenv("SKACTION_POSE_MODEL", str(write("text", "other.task")))
-    assert _mediapipe.find_model(no_model) == str(no_model)
+    assert _pose_model.find_model(no_model) == str(no_model)
     with pytest.raises(ValueError, match=r"other\.task is no \.task file"):
         PoseEstimator()
     with pytest.raises(ValueError, match=r"pose\.task is no \.task file"):

@@ -12,7 +12,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skaction.io import PoseEstimator, _mediapipe, _pose, load_folder, read_frames, read_recording
+from skaction.io import (
+    PoseEstimator,
+    _mediapipe,
+    _pose,
+    _pose_model,
+    load_folder,
+    read_frames,
+    read_recording,
+)
 from tests.videos import QUARTER_TURN, save_video, set_display_matrix
 
 IMAGE = np.zeros((100, 200, 3), np.uint8)
@@ -281,16 +289,16 @@ def bundle(path, *names):
 @pytest.fixture
 def task(tmp_path, monkeypatch):
     """A model file that passes for MediaPipe's, which need not be installed."""
-    monkeypatch.setattr(_mediapipe, "version", lambda name: "0.10.33")
+    monkeypatch.setattr(_pose_model, "version", lambda name: "0.10.33")
     monkeypatch.setattr("skaction.io._video.version", lambda name: "0.10.33")
-    return bundle(tmp_path / "pose.task", *_mediapipe._NETWORKS)
+    return bundle(tmp_path / "pose.task", *_pose_model._NETWORKS)
 
 
 @pytest.mark.parametrize("installed", ["0.10.35", "0.10.100", "0.11.0rc1", "1.0.0"])
 def test_a_version_that_reports_is_refused_before_it_is_imported(
     installed, task, film, monkeypatch
 ):
-    monkeypatch.setattr(_mediapipe, "version", lambda name: installed)
+    monkeypatch.setattr(_pose_model, "version", lambda name: installed)
     monkeypatch.setitem(sys.modules, "mediapipe", None)  # importing it gives another message
     path = film(scene(), "videos/a.mp4")
     for start in (
@@ -353,7 +361,7 @@ def test_without_the_extra_the_error_names_it(write, tmp_path, monkeypatch):
     def absent(name):
         raise PackageNotFoundError(name)
 
-    monkeypatch.setattr(_mediapipe, "version", absent)
+    monkeypatch.setattr(_pose_model, "version", absent)
     for name in ("av", "cv2", "mediapipe", "pooch"):
         monkeypatch.setitem(sys.modules, name, None)
     path = write("not even opened", "a.mp4")

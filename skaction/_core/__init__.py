@@ -53,10 +53,11 @@ from skaction._core._simd import (
     where_less,
 )
 from skaction._core._time import check_times, interpolate, stretch
-from skaction._core._typing import Array, RecordingsLike
+from skaction._core._typing import Array, RecordingsLike, SplitterLike
 from skaction._core._validation import (
     MAX_MAGNITUDE,
     AllowNan,
+    RecordingError,
     as_floats,
     as_object_array,
     check_choice,

@@ -7,12 +7,13 @@ from functools import wraps
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, TransformerTags
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._core._saved import Saved
-from skaction._core._typing import Array
+from skaction._core._typing import Array, RecordingsLike
 from skaction._core._validation import (
     AllowNan,
     check_recordings,
@@ -28,7 +29,7 @@ class Estimator(Saved, BaseEstimator):
     """Base of the package's estimators.
 
     ``fit`` copies the parameters named in ``_fixed`` to ``options_``, and all later work reads them
-    there. So ``set_params`` without a refit cannot leave a model half changed.
+    there. So ``set_params`` changes a fitted model's answers only after the next ``fit``.
     """
 
     _saved: ClassVar[tuple[str, ...]] = ("options_",)
@@ -76,13 +77,17 @@ class RecordingEstimator(Estimator):
         "frame_columns_",
         "n_features_in_",
         "_table_width",
+        "_frame_shape",
     )
+    #: The joints and axes of the training frames, unless they were flat.
+    _frame_shape: tuple[int, ...] | None = None
 
     def _check_fit_input(
-        self, X: Any, *, allow_nan: AllowNan = False, flat: bool = True
+        self, X: RecordingsLike, *, allow_nan: AllowNan = False, flat: bool = True
     ) -> list[Array]:
         """Check the training recordings, and remember their features."""
-        recordings = check_recordings(X, allow_nan=allow_nan, flat=flat)
+        recordings = check_recordings(X, allow_nan=allow_nan, flat=False)
+        self._frame_shape = next((x.shape[1:] for x in recordings if x.ndim == 3), None)
         self.n_frame_features_ = recordings[0][0].size
         self.frame_columns_ = frame_columns(X)
         # scikit-learn takes rows of numbers in plain lists for a 2-D array, too.
@@ -91,10 +96,10 @@ class RecordingEstimator(Estimator):
         )
         self._table_width = len(X[0]) if in_lists and np.ndim(X[0]) == 1 else table_width(X)
         self.n_features_in_ = self._table_width or self.n_frame_features_
-        return recordings
+        return [x.reshape(len(x), -1) for x in recordings] if flat else recordings
 
     def _check_input(
-        self, X: Any, *, allow_nan: AllowNan = False, flat: bool = True
+        self, X: RecordingsLike, *, allow_nan: AllowNan = False, flat: bool = True
     ) -> list[Array]:
         """Check recordings against those that ``fit`` saw."""
         check_is_fitted(self)
@@ -107,7 +112,12 @@ class RecordingEstimator(Estimator):
             )
         fitted = f"{name} was fitted on"
         recordings = check_recordings(
-            X, width=self.n_frame_features_, expected_by=fitted, allow_nan=allow_nan, flat=flat
+            X,
+            width=self.n_frame_features_,
+            expected_by=fitted,
+            allow_nan=allow_nan,
+            flat=flat,
+            frame_shape=self._frame_shape,
         )
         if self.frame_columns_:
             check_same_columns(frame_columns(X) or [], self.frame_columns_, "X", fitted)
@@ -125,22 +135,36 @@ class MakesRecordings:
     It stands in for ``TransformerMixin``, which would turn them into a table under ``set_output``.
     """
 
-    def fit_transform(self: Any, X: Any, y: Any = None) -> Array:
+    def fit_transform(self: Any, X: RecordingsLike, y: ArrayLike | None = None) -> Array:
         """Fit, then transform the same input.
 
         Parameters
         ----------
         X : recordings or scenes
+            Of any lengths.
         y : array-like, optional
+            The labels, for a transformer that uses them.
 
         Returns
         -------
         ndarray of recordings
+            A 1-D object array.
         """
         return self.fit(X, y).transform(X)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Accept a pipeline's choice of table, which does not apply: recordings stay recordings."""
+        """Accept a pipeline's choice of table, which does not apply: recordings stay recordings.
+
+        Parameters
+        ----------
+        transform : str, optional
+            Ignored.
+
+        Returns
+        -------
+        self
+            The transformer, unchanged.
+        """
         return self
 
     def __sklearn_tags__(self) -> Tags:

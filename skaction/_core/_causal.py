@@ -41,10 +41,12 @@ class CausalTransformer(MakesRecordings, RecordingEstimator, ABC):
         Parameters
         ----------
         X : recordings
+            Partial or whole.
 
         Returns
         -------
         ndarray of recordings
+            A 1-D object array.
         """
         recordings = self._check_input(X, allow_nan=self.allow_nan, flat=False)
         return as_object_array(self.step(None, frames)[1] for frames in recordings)

@@ -5,28 +5,29 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import config_context, get_config
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from skaction._core._typing import Array
+from skaction._core._typing import Array, RecordingsLike
 from skaction._core._validation import check_one_each
 
 _DEFAULT_SPLITS = 5
 
 
 def fit_clone(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: BaseEstimator,
+    X: RecordingsLike,
+    y: ArrayLike,
     *,
-    groups: Any = None,
-    sample_weight: Any = None,
-    params: Mapping[str, Any] | None = None,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    params: Mapping[str, object] | None = None,
 ) -> Any:
     """Fit a clone, with ``groups`` and ``sample_weight`` given to every part that takes them.
 
@@ -56,7 +57,7 @@ def fit_clone(
         return model.fit(X, y, **wanted | params)
 
 
-def take_params(params: Mapping[str, Any], n_samples: int, rows: Array) -> dict[str, Any]:
+def take_params(params: Mapping[str, object], n_samples: int, rows: Array) -> dict[str, Any]:
     """Return the parameters of ``fit`` for some rows: those with an entry a sample are cut."""
     return {
         name: np.asarray(value)[rows] if np.shape(value)[:1] == (n_samples,) else value
@@ -64,7 +65,7 @@ def take_params(params: Mapping[str, Any], n_samples: int, rows: Array) -> dict[
     }
 
 
-def list_splits(cv: Any, y: Array, groups: Any = None) -> list[tuple[Array, Array]]:
+def list_splits(cv: Any, y: Array, groups: ArrayLike | None = None) -> list[tuple[Array, Array]]:
     """Return each split's training and test indices. None or a number goes by any groups."""
     if groups is not None:
         check_one_each(groups, "groups", len(y))
@@ -90,7 +91,7 @@ def reads_groups(cv: Any) -> bool:
     return bool(declared) or not cv.split.__module__.startswith("sklearn.")
 
 
-def inner_estimators(model: Any) -> list[tuple[str, Any]]:
+def inner_estimators(model: BaseEstimator) -> list[tuple[str, BaseEstimator]]:
     """List by name the estimators that an unfitted model holds directly."""
     held = () if isinstance(model, FrozenEstimator) else model.get_params().items()
     return [(name, part) for name, part in held if "__" not in name and _is_estimator(part)]
@@ -100,7 +101,9 @@ def _is_estimator(part: Any) -> bool:
     return hasattr(part, "fit") and hasattr(part, "get_params") and not isinstance(part, type)
 
 
-def _find_takers(model: Any, name: str, path: str | None = "") -> Iterator[tuple[Any, str | None]]:
+def _find_takers(
+    model: BaseEstimator, name: str, path: str | None = ""
+) -> Iterator[tuple[Any, str | None]]:
     """Yield each part whose ``fit`` takes ``name``, and its keyword without routing, if it has one.
 
     ``path`` is what the pipelines above ``model`` put before a keyword, or None if none gets here.

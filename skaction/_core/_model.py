@@ -5,13 +5,14 @@ from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._core._prefixes import count_frames, cut
 from skaction._core._protocols import Assessment, Calibrated, Forecast, Forecaster, PrefixPredictor
-from skaction._core._typing import Array
+from skaction._core._typing import Array, RecordingsLike
 from skaction._core._validation import split_recordings
 
 _ONE_PASS = ("predict", "predict_proba")
@@ -24,7 +25,7 @@ class FittedModel:
     With ``until``, the view ends at the last step of that class, if there is one.
     """
 
-    def __init__(self, model: Any, *, until: type | None = None) -> None:
+    def __init__(self, model: BaseEstimator, *, until: type | None = None) -> None:
         self.model = model
         steps = flatten_steps(model) or [("", model)]
         ends = [k for k, (_, step) in enumerate(steps) if until and isinstance(step, until)]
@@ -48,7 +49,7 @@ class FittedModel:
             raise TypeError(f"{type(self.final).__name__} {problem}")
         return self.final
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: RecordingsLike) -> Any:
         """Return what ``final`` is given for ``X``."""
         for _, transformer in self.transformers:
             X = transformer.transform(X)
@@ -80,7 +81,7 @@ class FittedModel:
         moved = None if movement[0] is None else np.concatenate(movement)
         return Assessment(np.concatenate(probabilities), np.concatenate(distance), moved)
 
-    def forecast(self, X: Any) -> Forecast:
+    def forecast(self, X: RecordingsLike) -> Forecast:
         """Return the forecast for each partial recording or scene."""
         final = self.final_as(
             Forecaster,
@@ -121,13 +122,15 @@ class _SoftVote:
         weights = np.ones(len(vote.estimators)) if vote.weights is None else vote.weights
         self._weights = [w for w, (_, member) in zip(weights, vote.estimators) if member != "drop"]
 
-    def predict_prefixes(self, X: Any, lengths: Array, *, method: str = "predict") -> Array:
+    def predict_prefixes(
+        self, X: RecordingsLike, lengths: Array, *, method: str = "predict"
+    ) -> Array:
         items = split_recordings(X)
         each = [member.prefixes(items, lengths, "predict_proba") for member in self.members]
         mean = np.average(each, axis=0, weights=self._weights)
         return self.classes_[mean.argmax(axis=2)] if method == "predict" else mean
 
-    def forecast(self, X: Any) -> Forecast:
+    def forecast(self, X: RecordingsLike) -> Forecast:
         """Take the time left from the members that name the vote's class, or else from all."""
         able = [(m, w) for m, w in zip(self.members, self._weights) if m.forecasts and w > 0]
         if not able:
@@ -154,7 +157,7 @@ def make_forecast(
     return Forecast(labels, probabilities.max(axis=1), observed / (observed + remaining), remaining)
 
 
-def is_causal(transformer: Any) -> bool:
+def is_causal(transformer: BaseEstimator) -> bool:
     """Tell whether a transformer of recordings or scenes commutes with cutting to a prefix."""
     return all(
         getattr(step, "causal", False) is True and not _overrides(step, ["transform"], "causal")
@@ -162,12 +165,12 @@ def is_causal(transformer: Any) -> bool:
     )
 
 
-def takes_nan(model: Any) -> bool:
+def takes_nan(model: BaseEstimator) -> bool:
     """Tell whether an estimator, or a pipeline's first step, is tagged as taking NaN."""
     return all(get_tags(step).input_tags.allow_nan for _, step in flatten_steps(model)[:1])
 
 
-def flatten_steps(model: Any, name: str | None = None) -> list[tuple[str, Any]]:
+def flatten_steps(model: BaseEstimator, name: str | None = None) -> list[tuple[str, BaseEstimator]]:
     """List the named steps of a model, looking inside pipelines and fitted searches."""
     if model is None or isinstance(model, str):  # "passthrough"
         return []

@@ -4,19 +4,21 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from skaction._core._typing import Array
+from skaction._core._typing import Array, RecordingsLike
 from skaction._core._validation import as_object_array, check_number, is_scene, split_recordings
 
 TENTHS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 
 
-def truncate(X: Any, ratio: float) -> Array:
+def truncate(X: RecordingsLike, ratio: float) -> Array:
     """Keep the first ``ratio`` of each recording or scene.
 
     Parameters
     ----------
     X : recordings or scenes
+        Of any lengths.
     ratio : float
         The observation ratio, above 0 and at most 1. It keeps
         ``max(1, ceil(ratio * n_frames - 1e-9))`` frames.
@@ -24,6 +26,11 @@ def truncate(X: Any, ratio: float) -> Array:
     Returns
     -------
     ndarray of shape (len(X),) and dtype object
+        The prefixes.
+
+    See Also
+    --------
+    predict_early : Cuts and predicts, at several ratios in one pass.
 
     Examples
     --------
@@ -48,7 +55,7 @@ def count_frames(items: Iterable[Any]) -> Array:
     return np.array([item.n_frames if is_scene(item) else len(item) for item in items])
 
 
-def check_ratios(ratios: Any) -> Array:
+def check_ratios(ratios: ArrayLike) -> Array:
     """Return one or several observation ratios as a 1-D array."""
     ratios = np.ravel(ratios).tolist()
     if not ratios:
@@ -60,13 +67,13 @@ def _check_ratio(ratio: Any) -> float:
     return check_number(ratio, "An observation ratio", low=0, high=1, above=True)
 
 
-def prefix_lengths(items: Sequence[Any], ratios: Any) -> Array:
+def prefix_lengths(items: Sequence[Any], ratios: ArrayLike) -> Array:
     """Return the frames that each ratio keeps of each item, shaped (n_ratios, n_items)."""
     kept = np.ceil(np.outer(check_ratios(ratios), count_frames(items)) - 1e-9)
     return np.maximum(kept, 1).astype(np.intp)
 
 
-def check_lengths(lengths: Any, items: Sequence[Any]) -> Array:
+def check_lengths(lengths: ArrayLike, items: Sequence[Any]) -> Array:
     """Return the ``lengths`` of ``predict_prefixes``, shaped (n_prefixes, n_items)."""
     lengths = np.asarray(lengths)
     if lengths.dtype.kind not in "iu" or lengths.shape[1:] != (len(items),) or not len(lengths):

@@ -20,6 +20,17 @@ class Forecast(NamedTuple):
         The share of it that has been seen.
     remaining_frames
         The frames still to come.
+
+    See Also
+    --------
+    forecast : Returns it.
+
+    Examples
+    --------
+    >>> from skaction import NearestPrototypeClassifier
+    >>> model = NearestPrototypeClassifier().fit([[0, 1, 2, 3], [0, -1, -2]], ["up", "down"])
+    >>> model.forecast([[0, 1]]).progress.round(1).tolist()
+    [0.5]
     """
 
     label: Array

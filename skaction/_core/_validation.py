@@ -23,6 +23,23 @@ _NO_LABEL = ("nan", "inf", "-inf", "<NA>")
 AllowNan = bool | Sequence[Sequence[int]]
 
 
+class RecordingError(ValueError):
+    """A fault in the recording at ``index``, which the message calls ``name``."""
+
+    def __init__(self, message: str, name: str, index: int) -> None:
+        super().__init__(message, name, index)
+        self.message, self.name, self.index = message, name, index
+
+    def __str__(self) -> str:
+        return self.message
+
+    def among(self, rows: Array) -> "RecordingError":
+        """Return the error as it reads to a caller of whose recordings these were the ``rows``."""
+        index = int(rows[self.index])
+        old, new = (f"{self.name}[{each}]" for each in (self.index, index))
+        return RecordingError(self.message.replace(old, new), self.name, index)
+
+
 def check_recordings(
     X: Any,
     *,
@@ -31,28 +48,48 @@ def check_recordings(
     expected_by: str | None = None,
     allow_nan: AllowNan = False,
     flat: bool = True,
+    frame_shape: tuple[int, ...] | None = None,
 ) -> list[Array]:
     """Return ``X`` as a list of float64 recordings of one width, or say what is wrong with it.
 
     The arrays may share memory with ``X`` and may be read-only: never write to them.
     ``expected_by`` completes the sentence "..., but <expected_by> <width>". With ``flat=False``,
-    frames shaped (n_joints, n_dims) keep that shape.
+    frames shaped (n_joints, n_dims) keep that shape. It must not be the reverse of
+    ``frame_shape``, or else of the first such shape in ``X``.
     """
-    recordings = []
+    recordings, shaped_by = [], expected_by
     for index, item in enumerate(split_recordings(X, name=name, check_layout=width is None)):
-        recording = check_recording(
-            item,
-            name=f"{name}[{index}]",
-            width=width,
-            expected_by=expected_by,
-            allow_nan=allow_nan,
-            flat=flat,
-        )
+        own = f"{name}[{index}]"
+        try:
+            frames = check_recording(
+                item,
+                name=own,
+                width=width,
+                expected_by=expected_by,
+                allow_nan=allow_nan,
+                flat=False,
+            )
+            check_frame_shape(frames, frame_shape, own, shaped_by)
+        except ValueError as error:
+            raise RecordingError(str(error), name, index) from error.__cause__
         if width is None:
-            width, expected_by = recording[0].size, f"{name}[0] has"
-        recordings.append(recording)
+            width, expected_by = frames[0].size, f"{own} has"
+        if frame_shape is None and frames.ndim == 3:
+            frame_shape, shaped_by = frames.shape[1:], f"{own} has"
+        recordings.append(frames.reshape(len(frames), -1) if flat else frames)
     frame_columns(X, name=name)
     return recordings
+
+
+def check_frame_shape(
+    frames: Array, shape: tuple[int, ...] | None, name: str, expected_by: str | None
+) -> None:
+    """Refuse frames whose joints and axes are exchanged: they have the right number of values."""
+    if shape and frames.ndim == 3 and frames.shape[1:] == shape[::-1] != shape:
+        raise ValueError(
+            f"{name} has frames of shape {frames.shape[1:]}, but {expected_by or 'it should have'} "
+            f"{shape}. Exchange its joints and axes with {name}.transpose(0, 2, 1)."
+        )
 
 
 def check_recording(

@@ -1,7 +1,6 @@
 """When to answer: commit at the first check whose confidence reaches a threshold."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -52,7 +51,9 @@ def first_or_last(sure: Array) -> Array:
     return np.where(sure.any(axis=0), sure.argmax(axis=0), len(sure) - 1)
 
 
-def choose_threshold(curve: dict[str, Array], accuracy: Any, delay_cost: Any = None) -> float:
+def choose_threshold(
+    curve: dict[str, Array], accuracy: float | None, delay_cost: float | None = None
+) -> float:
     """Return the least threshold that promises an accuracy, or that of the least cost."""
     if (accuracy is None) == (delay_cost is None):
         raise ValueError("Give either accuracy, such as 0.9, or delay_cost, such as 0.005.")
@@ -64,7 +65,7 @@ def choose_threshold(curve: dict[str, Array], accuracy: Any, delay_cost: Any = N
     if accuracy is None:
         costs = check_number(delay_cost, "delay_cost", low=0) * curve["mean_frames"]
         return curve["threshold"][(costs - curve["accuracy"]).argmin()]
-    check_number(accuracy, "accuracy", low=0, high=1)
+    accuracy = check_number(accuracy, "accuracy", low=0, high=1)
     # Training people may happen to be easy, so no answer is given with less confidence than wanted.
     sure = curve["threshold"] >= accuracy
     thresholds, bounds, right = (curve[k][sure] for k in ("threshold", "lower_bound", "accuracy"))

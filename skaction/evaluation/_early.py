@@ -1,10 +1,11 @@
 """Predictions and scores by observation ratio."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
-from sklearn.base import clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import accuracy_score
 from sklearn.utils.metadata_routing import MetadataRequest
 
@@ -12,7 +13,10 @@ from skaction._core import (
     TENTHS,
     Array,
     FittedModel,
+    RecordingError,
+    RecordingsLike,
     Saved,
+    SplitterLike,
     as_object_array,
     check_choice,
     check_labels,
@@ -32,7 +36,11 @@ _METHODS = ("predict", "predict_proba", "decision_function")
 
 
 def predict_early(
-    model: Any, X: Any, *, ratios: Sequence[float] = TENTHS, method: str = "predict"
+    model: BaseEstimator,
+    X: RecordingsLike,
+    *,
+    ratios: Sequence[float] = TENTHS,
+    method: str = "predict",
 ) -> Array:
     """Predict with a fitted model at each observation ratio.
 
@@ -42,13 +50,30 @@ def predict_early(
     Parameters
     ----------
     model : fitted classifier, pipeline or search
+        The model to ask.
     X : recordings or scenes
+        Of any lengths.
     ratios : sequence of float, default=tenths
+        The shares of each recording that are observed, above 0 and at most 1.
     method : {"predict", "predict_proba", "decision_function"}, default="predict"
+        The answer to give.
 
     Returns
     -------
     ndarray of shape (n_ratios, len(X)), or (n_ratios, len(X), n_classes)
+        The labels, or else a probability or a score for each class.
+
+    See Also
+    --------
+    cross_val_predict_early : The same, with models that were not fitted on each recording.
+
+    Examples
+    --------
+    >>> from skaction import NearestPrototypeClassifier
+    >>> from skaction.evaluation import predict_early
+    >>> model = NearestPrototypeClassifier().fit([[0, 1, 2, 3], [0, -1, -2]], ["up", "down"])
+    >>> predict_early(model, [[0, -1, -2, -2]], ratios=(0.5, 1.0)).tolist()
+    [['down'], ['down']]
     """
     items = split_recordings(X, check_layout=True)
     return FittedModel(model).prefixes(items, prefix_lengths(items, ratios), method)
@@ -61,8 +86,13 @@ class EarlyAccuracy(Saved):
     Parameters
     ----------
     ratios : sequence of float, default=tenths
+        The shares of each recording that are observed, above 0 and at most 1.
     score_func : callable, optional
         Another measure ``f(y_true, y_pred)``, of which more is better.
+
+    See Also
+    --------
+    observation_curve : Gives the score at each ratio.
 
     Examples
     --------
@@ -82,18 +112,22 @@ class EarlyAccuracy(Saved):
         self.ratios = ratios
         self.score_func = score_func
 
-    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+    def __call__(self, estimator: BaseEstimator, X: RecordingsLike, y: ArrayLike) -> float:
         """Score a fitted model.
 
         Parameters
         ----------
         estimator : fitted classifier, pipeline or search
-        X : whole recordings or scenes
+            The model to ask.
+        X : recordings or scenes
+            Each is one whole action.
         y : array-like of shape (len(X),)
+            The label of each.
 
         Returns
         -------
         float
+            The mean over the ratios.
         """
         labels = predict_early(estimator, X, ratios=self.ratios)
         return float(np.mean(_score(y, labels, self.score_func)))
@@ -104,6 +138,7 @@ class EarlyAccuracy(Saved):
         Returns
         -------
         MetadataRequest
+            An empty request.
         """
         return MetadataRequest(owner=type(self).__name__)
 
@@ -112,15 +147,15 @@ class EarlyAccuracy(Saved):
 
 
 def observation_curve(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: BaseEstimator,
+    X: RecordingsLike,
+    y: ArrayLike,
     *,
-    groups: Any = None,
-    cv: Any = None,
+    groups: ArrayLike | None = None,
+    cv: SplitterLike = None,
     ratios: Sequence[float] = TENTHS,
     score_func: Callable[..., float] | None = None,
-    params: Mapping[str, Any] | None = None,
+    params: Mapping[str, object] | None = None,
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> Array:
@@ -131,8 +166,11 @@ def observation_curve(
     Parameters
     ----------
     estimator : classifier, pipeline or search
+        It is cloned for each split.
     X : recordings or scenes
+        Of any lengths.
     y : array-like of shape (len(X),)
+        The label of each.
     groups : array-like of shape (len(X),), optional
         The subjects. They go to the splitter, and to every search and ``fit`` within
         ``estimator`` that takes them, whether metadata routing is on or off.
@@ -140,6 +178,7 @@ def observation_curve(
         None or a number gives folds by group where there are ``groups``, else stratified ones: five
         by default, or one for each group if there are fewer.
     ratios : sequence of float, default=tenths
+        The shares of each recording that are observed, above 0 and at most 1.
     score_func : callable, optional
         A measure ``f(y_true, y_pred)``; accuracy by default.
     params : dict, optional
@@ -152,6 +191,12 @@ def observation_curve(
     Returns
     -------
     ndarray of shape (n_ratios, n_splits)
+        The score of each split at each ratio.
+
+    See Also
+    --------
+    EarlyAccuracy : The mean over the ratios, for a grid search.
+    cross_val_predict_early : Gives the labels themselves.
 
     Examples
     --------
@@ -171,15 +216,15 @@ def observation_curve(
 
 
 def cross_val_predict_early(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: BaseEstimator,
+    X: RecordingsLike,
+    y: ArrayLike,
     *,
-    groups: Any = None,
-    cv: Any = None,
+    groups: ArrayLike | None = None,
+    cv: SplitterLike = None,
     ratios: Sequence[float] = TENTHS,
     method: str = "predict",
-    params: Mapping[str, Any] | None = None,
+    params: Mapping[str, object] | None = None,
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> Array:
@@ -190,11 +235,25 @@ def cross_val_predict_early(
     estimator, X, y, groups, cv, ratios, params, n_jobs, verbose
         As in :func:`observation_curve`. Each recording must be tested exactly once.
     method : {"predict", "predict_proba", "decision_function"}, default="predict"
+        The answer to give.
 
     Returns
     -------
     ndarray of shape (n_ratios, len(X)), or (n_ratios, len(X), n_classes)
         A class that a split did not train on has probability 0, and the lowest float as its score.
+
+    See Also
+    --------
+    observation_curve : Gives the scores of these answers.
+
+    Examples
+    --------
+    >>> from skaction import NearestPrototypeClassifier
+    >>> from skaction.evaluation import cross_val_predict_early
+    >>> X, y = [[0, 1, 2], [0, -1, -2], [0, 2, 3], [0, -2, -3]], ["up", "down"] * 2
+    >>> model = NearestPrototypeClassifier()
+    >>> cross_val_predict_early(model, X, y, groups=[1, 1, 2, 2], ratios=[1.0]).tolist()
+    [['up', 'down', 'up', 'down']]
     """
     study = _Study(estimator, X, y, groups, params)
     splits = list_splits(cv, study.y, study.groups)
@@ -208,7 +267,7 @@ def cross_val_predict_early(
     return np.concatenate(answers, axis=1)[:, tested.argsort()]
 
 
-def _score(y: Any, labels: Array, score_func: Callable[..., float] | None) -> Array:
+def _score(y: ArrayLike, labels: Array, score_func: Callable[..., float] | None) -> Array:
     return np.array([(score_func or accuracy_score)(y, row) for row in labels])
 
 
@@ -216,7 +275,12 @@ class _Study:
     """A model and its data, checked whole, to be fitted and asked on any split."""
 
     def __init__(
-        self, estimator: Any, X: Any, y: Any, groups: Any, params: Mapping[str, Any] | None
+        self,
+        estimator: BaseEstimator,
+        X: RecordingsLike,
+        y: ArrayLike,
+        groups: ArrayLike | None,
+        params: Mapping[str, object] | None,
     ) -> None:
         self.estimator, self.params = clone(estimator), dict(params or {})
         self.X = as_object_array(split_recordings(X, check_layout=True))
@@ -227,38 +291,44 @@ class _Study:
         self.groups = self.params.pop("groups", None) if groups is None else groups
 
     def run(
-        self, splits: list[Any], ratios: Any, method: str, n_jobs: int | None, verbose: int
+        self,
+        splits: list[tuple[Array, Array]],
+        ratios: Sequence[float],
+        method: str,
+        n_jobs: int | None,
+        verbose: int,
     ) -> list[Array]:
         """Return each split's answers."""
         check_ratios(ratios)
         check_choice(method, "method", _METHODS)
         return map_shared(_answer, (self, ratios, method), splits, n_jobs, verbose, "Splits")
 
-    def fit(self, rows: Array) -> Any:
+    def fit(self, rows: Array) -> BaseEstimator:
         """Return a clone that is fitted on some of the recordings."""
         params = take_params(self.params, len(self.y), rows)
         groups = None if self.groups is None else np.asarray(self.groups)[rows]
         return fit_clone(self.estimator, self.X[rows], self.y[rows], groups=groups, params=params)
 
-    def attempt(self, work: Callable[[Array], Any], rows: Array) -> Any:
-        """Return ``work(rows)``. If it names a bad recording, let it find that among all."""
-        try:
-            return work(rows)
-        except ValueError as error:
-            if "X[" in str(error):
-                try:
-                    work(np.arange(len(self.X)))
-                except ValueError as numbered_as_given:
-                    raise numbered_as_given from None
-                error.add_note(f"Here X is one side of a split: the recordings {rows}.")
-            raise
+
+@contextmanager
+def _numbered_as_given(rows: Array) -> Iterator[None]:
+    """Make an error about one side of a split name the recording as the caller knows it."""
+    try:
+        yield
+    except RecordingError as error:
+        raise error.among(rows) from None
+    except ValueError as error:
+        error.add_note(f"It was raised on one side of a split: the recordings {rows}.")
+        raise
 
 
-def _answer(train: Array, test: Array, study: _Study, ratios: Any, method: str) -> Array:
-    model = study.attempt(study.fit, train)
-    answers = study.attempt(
-        lambda rows: predict_early(model, study.X[rows], ratios=ratios, method=method), test
-    )
+def _answer(
+    train: Array, test: Array, study: _Study, ratios: Sequence[float], method: str
+) -> Array:
+    with _numbered_as_given(train):
+        model = study.fit(train)
+    with _numbered_as_given(test):
+        answers = predict_early(model, study.X[test], ratios=ratios, method=method)
     if method == "predict" or len(model.classes_) == len(study.classes):
         return answers
     # The split lacks some classes, which get the lowest score that there is.

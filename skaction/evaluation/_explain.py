@@ -1,11 +1,19 @@
 """The joints and moments behind a prototype classifier's answer."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from skaction._body import Skeleton
-from skaction._core import Array, FittedModel, check_one_each, check_recordings, public
+from skaction._core import (
+    Array,
+    FittedModel,
+    RecordingsLike,
+    check_one_each,
+    check_recordings,
+    public,
+)
 from skaction._engine import FRAME_OPTIONS, FrameCost
 from skaction.alignment import align, frame_cost_matrix
 from skaction.evaluation._occlusion import occlude
@@ -17,6 +25,16 @@ from skaction.prototypes import (
 )
 
 _N_LISTED = 5
+_ByPrototypes: TypeAlias = NearestPrototypeClassifier | PrototypeKernelClassifier
+
+
+class _Reasons(NamedTuple):
+    """The evidence, the margin, each class's heaviest prototypes, and the path to the first."""
+
+    values: Array
+    margin: float
+    sides: tuple[Array, Array]
+    path: Array
 
 
 @public("skaction.evaluation")
@@ -32,6 +50,7 @@ class Evidence(NamedTuple):
     margin : float
         The kernel classifier's log odds of the two, or the gap between their least costs.
     skeleton : Skeleton or None
+        The layout of those joints.
     supporting, opposing : ndarray
         Up to five recordings of each of the two classes that weigh most, the heaviest first, as
         indices into the ``X`` of ``fit``. A model that an older version saved gives indices into
@@ -40,6 +59,18 @@ class Evidence(NamedTuple):
         The first supporting recording, unless the model keeps only features made from it.
     path : ndarray of shape (n_frames,)
         Its frame that each frame is aligned with.
+
+    See Also
+    --------
+    explain : Returns it.
+
+    Examples
+    --------
+    >>> from skaction import NearestPrototypeClassifier
+    >>> from skaction.evaluation import explain
+    >>> model = NearestPrototypeClassifier().fit([[0, 1, 2, 3], [0, -1, -2]], ["up", "down"])
+    >>> explain(model, [[0, 1, 2]])[0].evidence.shape
+    (3, 1)
     """
 
     label: Any
@@ -53,7 +84,7 @@ class Evidence(NamedTuple):
     path: Array
 
 
-def explain(model: Any, X: Any, *, against: Any = None) -> list[Evidence]:
+def explain(model: BaseEstimator, X: RecordingsLike, *, against: object = None) -> list[Evidence]:
     """Say which joints, at which frames, speak for each recording's label over another.
 
     For the nearest-prototype classifier, evidence is each joint's share of the cost along the
@@ -65,7 +96,8 @@ def explain(model: Any, X: Any, *, against: Any = None) -> list[Evidence]:
     ----------
     model : fitted NearestPrototypeClassifier or PrototypeKernelClassifier
         Or a pipeline, a search or a ``CalibratedEarlyClassifier`` that ends in one.
-    X : partial or whole recordings
+    X : recordings
+        Partial or whole.
     against : label or array-like of shape (len(X),), optional
         The class to compare with. The runner-up stands in by default, and for the label itself.
 
@@ -74,6 +106,11 @@ def explain(model: Any, X: Any, *, against: Any = None) -> list[Evidence]:
     list of Evidence
         Through ``PoseFeatures``, evidence is by the input's joints. Through a step that mixes
         columns, such as PCA, it is by the features that the classifier is given.
+
+    See Also
+    --------
+    Evidence : What it returns for each recording.
+    skaction.GTFClassifier.explain : The same question, for scenes.
 
     Examples
     --------
@@ -111,12 +148,13 @@ def explain(model: Any, X: Any, *, against: Any = None) -> list[Evidence]:
     return found
 
 
-def _rivals(classes: Array, ranks: Array, against: Any) -> Array:
+def _rivals(classes: Array, ranks: Array, against: object) -> Array:
     if len(classes) < 2:
         raise ValueError("The model knows one class, so there is none to explain it against.")
     if against is None:
         return ranks[:, 1]
-    labels = np.asarray(against).tolist() if np.ndim(against) else [against] * len(ranks)
+    labels = np.asarray(against).tolist()
+    labels = labels if isinstance(labels, list) else [against] * len(ranks)
     check_one_each(labels, "against", len(ranks))
     codes = {label: code for code, label in enumerate(classes.tolist())}
     for index, label in enumerate(labels):
@@ -126,23 +164,25 @@ def _rivals(classes: Array, ranks: Array, against: Any) -> Array:
     return np.where(wanted == ranks[:, 0], ranks[:, 1], wanted)
 
 
-def _heaviest(model: Any, weights: Array, label: Any) -> Array:
+def _heaviest(model: _ByPrototypes, weights: Array, label: object) -> Array:
     members = np.flatnonzero(model.prototype_labels_ == label)
     return members[np.argsort(-weights[members], kind="stable")[:_N_LISTED]]
 
 
-def _by_kernel(model: Any, query: Array, label: Any, rival: Any) -> tuple[Any, ...]:
-    """Return the evidence, the margin, each class's heaviest prototypes and the path."""
+def _by_kernel(
+    model: PrototypeKernelClassifier, query: Array, label: object, rival: object
+) -> _Reasons:
     (row,), (head,) = model.similarities([query])
-    pair = np.searchsorted(model.classes_, [label, rival])
+    pair = np.searchsorted(model.classes_, np.array([label, rival]))
     weights = row * (model.coef_[head][:, pair] @ [1, -1])
     sides = _heaviest(model, weights, label), _heaviest(model, -weights, rival)
     values, margin, path = occlude(model, query, pair, *(model.prototypes_[k] for k in sides))
-    return values, margin, sides, path
+    return _Reasons(values, margin, sides, path)
 
 
-def _by_cost(model: Any, query: Array, label: Any, rival: Any) -> tuple[Any, ...]:
-    """Return the same as :func:`_by_kernel`."""
+def _by_cost(
+    model: NearestPrototypeClassifier, query: Array, label: object, rival: object
+) -> _Reasons:
     (ascending,), (order,) = model.kneighbors([query], len(model.prototypes_))
     costs = ascending[order.argsort()]
     own, other = sides = _heaviest(model, -costs, label), _heaviest(model, -costs, rival)
@@ -158,14 +198,23 @@ def _by_cost(model: Any, query: Array, label: Any, rival: Any) -> tuple[Any, ...
     # A feature counts half where its gap is two standard errors among the prototypes.
     noise = 4 * sum(side.sum(axis=1).var(axis=0) / len(side) for side in (near, far))
     gaps *= 1 - noise / (gaps.sum(axis=0) ** 2 + noise + 1e-300)
-    return gaps, float(costs[other[0]] - costs[own[0]]), sides, splits[0][0][1]
+    return _Reasons(gaps, float(costs[other[0]] - costs[own[0]]), sides, splits[0][0][1])
 
 
-def _split_cost(model: Any, query: Array, prototype: Array) -> tuple[Array, Array]:
+def _split_cost(
+    model: NearestPrototypeClassifier, query: Array, prototype: Array
+) -> tuple[Array, Array]:
     """Share the mean frame cost along the path among frames and features; return the path too."""
-    learnt = {"gamma": model.gamma_, "steps": model.steps_, "min_length": model.min_length_}
     options = {name: model.options_[name] for name in FRAME_OPTIONS}
-    i, j = align(query, prototype, **model.options_, **learnt).path.T
+    found = align(
+        query,
+        prototype,
+        gamma=model.gamma_,
+        steps=model.steps_,
+        min_length=model.min_length_,
+        **model.options_,
+    )
+    i, j = found.path.T
     cost, squares = FrameCost(**options), np.zeros((len(i), query.shape[1]))
     channels = zip(cost.groups, cost.fusion.weights) if cost.channels else [((slice(None),), 1)]
     for (columns, *_), weight in channels:
@@ -185,7 +234,9 @@ def _shares(values: Array, parts: Array, power: float = 1) -> Array:
     return values / np.where(totals > 0, totals, 1) ** power
 
 
-def _trace_columns(steps: list[Any], skeleton: Any) -> tuple[Any, Array | None, bool]:
+def _trace_columns(
+    steps: list[BaseEstimator], skeleton: Skeleton | None
+) -> tuple[Skeleton | None, Array | None, bool]:
     """Return the skeleton, the joints behind each column, and whether the frames are raw."""
     poses = [k for k, step in enumerate(steps) if isinstance(step, PoseFeatures)]
     if len(poses) != 1 or skeleton is not None:

@@ -1,20 +1,21 @@
 """What comes after the cut: forecasts, and their error."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from skaction._core import (
     Array,
     FittedModel,
     Forecast,
+    RecordingsLike,
     as_floats,
     check_number,
 )
 from skaction._learn import frames_left
 
 
-def forecast(model: Any, X: Any) -> Forecast:
+def forecast(model: BaseEstimator, X: RecordingsLike) -> Forecast:
     """Say which action each partial recording is, and how much of it is left.
 
     Parameters
@@ -30,6 +31,10 @@ def forecast(model: Any, X: Any) -> Forecast:
         Arrays ``label``, ``confidence``, ``remaining_frames``, and ``progress``, which is
         ``n / (n + remaining_frames)`` after n frames.
 
+    See Also
+    --------
+    remaining_interval : Gives a range for the frames that are left.
+
     Examples
     --------
     >>> from skaction import NearestPrototypeClassifier
@@ -42,7 +47,7 @@ def forecast(model: Any, X: Any) -> Forecast:
     return FittedModel(model).forecast(X)
 
 
-def remaining_interval(model: Any, X: Any, *, coverage: float = 0.8) -> Array:
+def remaining_interval(model: BaseEstimator, X: RecordingsLike, *, coverage: float = 0.8) -> Array:
     """Return the fewest and the most frames that each partial recording has left.
 
     The intervals come from forecasts of held-out training recordings, wrongly labelled ones
@@ -61,6 +66,11 @@ def remaining_interval(model: Any, X: Any, *, coverage: float = 0.8) -> Array:
     Returns
     -------
     ndarray of shape (len(X), 2)
+        The fewest and the most frames.
+
+    See Also
+    --------
+    forecast : Gives one number for the frames that are left.
 
     Examples
     --------
@@ -82,7 +92,10 @@ def remaining_interval(model: Any, X: Any, *, coverage: float = 0.8) -> Array:
 
 
 def end_frame_error(
-    y_true: tuple[Any, Any], y_pred: tuple[Any, Any], *, average: bool = True
+    y_true: tuple[ArrayLike, ArrayLike],
+    y_pred: tuple[ArrayLike, ArrayLike],
+    *,
+    average: bool = True,
 ) -> float | Array:
     """Return the offset of the predicted end over the true length; 1 where the label is wrong.
 
@@ -97,6 +110,11 @@ def end_frame_error(
     Returns
     -------
     float, or ndarray of shape (n_recordings,)
+        The error, where 0.1 is a tenth of the length.
+
+    See Also
+    --------
+    forecast : Predicts the label and the frames that are left.
 
     Examples
     --------

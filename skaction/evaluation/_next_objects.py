@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
 from skaction._core import (
     Array,
     FittedModel,
     ObjectPredictor,
+    RecordingsLike,
     as_object_array,
     check_choice,
     check_number,
@@ -26,7 +28,10 @@ Objects = Sequence[Sequence[Any]] | Array
 
 
 def next_object_cuts(
-    X: Any, *, horizons: Sequence[float] | None = None, ratios: Sequence[float] | None = None
+    X: RecordingsLike,
+    *,
+    horizons: Sequence[float] | None = None,
+    ratios: Sequence[float] | None = None,
 ) -> Bunch:
     """Cut scenes short, and list from their ``active`` marks the objects that are still to come.
 
@@ -92,14 +97,15 @@ def next_object_cuts(
 
 
 def predict_next_objects(
-    model: Any, X: Any, *, n_objects: int | None = None
+    model: BaseEstimator, X: RecordingsLike, *, n_objects: int | None = None
 ) -> list[list[NextObject]]:
     """Return ``predict_next_objects`` of a fitted ``GTFClassifier``, pipeline or search.
 
     Parameters
     ----------
     model : fitted model
-    X : partial scenes
+    X : scenes
+        What has been seen so far.
     n_objects : int, optional
 
     Returns

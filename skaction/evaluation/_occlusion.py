@@ -1,13 +1,12 @@
 """The kernel classifier's evidence: what its margin loses when a part moves as the rival's does."""
 
-from typing import Any
-
 import numpy as np
 
 from skaction._body import BodyFrame, Skeleton, find_limbs
-from skaction._core import Array
+from skaction._core import Array, RecordingsLike
 from skaction.alignment import align
 from skaction.preprocessing import FillGaps
+from skaction.prototypes import PrototypeKernelClassifier
 
 _N_WINDOWS, _MOST_PARTS = 8, 12
 #: Longer prototypes are aligned on every k-th frame.
@@ -15,12 +14,12 @@ _MOST_FRAMES = 256
 
 
 def occlude(
-    model: Any, query: Array, pair: Array, own: Array, rivals: Array
+    model: PrototypeKernelClassifier, query: Array, pair: Array, own: Array, rivals: Array
 ) -> tuple[Array, float, Array]:
     """Return the evidence, the margin between a ``pair`` of classes, and the path to ``own[0]``."""
     skeleton, n = model.skeleton_, len(query)
     n_joints = query.shape[1] if skeleton is None else len(skeleton.joints)
-    recordings: Any = [query, own[0], *rivals]
+    recordings: RecordingsLike = [query, own[0], *rivals]
     if any(np.isnan(each).any() for each in recordings):
         recordings = FillGaps().fit([*own, *rivals]).transform(recordings)
     whole, mine, *others = (each.reshape(len(each), n_joints, -1) for each in recordings)

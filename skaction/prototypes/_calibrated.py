@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import config_context, get_config
+from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
 from skaction._core import (
@@ -14,6 +16,7 @@ from skaction._core import (
     FittedModel,
     Forecast,
     RecordingsLike,
+    SplitterLike,
     as_object_array,
     atomic_fit,
     count_frames,
@@ -107,6 +110,11 @@ class CalibratedEarlyClassifier(EarlyAnswers[Followed], Wrapper):
         For each confidence ``threshold``, the ``accuracy``, its ``lower_bound`` and the
         ``mean_frames`` of committing at it on the held-out recordings.
 
+    See Also
+    --------
+    PrototypeKernelClassifier : Has this calibration built in.
+    skaction.prototypes.decide : Says when the confidence is enough to act on.
+
     References
     ----------
     C. Guo, G. Pleiss, Y. Sun and K. Q. Weinberger, "On calibration of modern neural networks",
@@ -127,7 +135,12 @@ class CalibratedEarlyClassifier(EarlyAnswers[Followed], Wrapper):
     _migrations: ClassVar = {2: wrapper_of_parts}
 
     def __init__(
-        self, estimator: Any, cv: Any = None, *, n_jobs: int | None = None, verbose: int = 0
+        self,
+        estimator: BaseEstimator,
+        cv: SplitterLike = None,
+        *,
+        n_jobs: int | None = None,
+        verbose: int = 0,
     ) -> None:
         self.estimator = estimator
         self.cv = cv
@@ -135,13 +148,17 @@ class CalibratedEarlyClassifier(EarlyAnswers[Followed], Wrapper):
         self.verbose = verbose
 
     @atomic_fit
-    def fit(self, X: Any, y: Any, groups: Any = None, **fit_params: Any) -> Self:
+    def fit(
+        self, X: RecordingsLike, y: ArrayLike, groups: ArrayLike | None = None, **fit_params: object
+    ) -> Self:
         """Fit the classifier, and calibrate it on held-out prefixes.
 
         Parameters
         ----------
-        X : whole recordings or scenes
+        X : recordings or scenes
+            Each is one whole action.
         y : array-like of shape (len(X),)
+            The label of each.
         groups : array-like of shape (len(X),), optional
             The subjects, who are held out whole. The parts of ``estimator`` get them too.
         **fit_params
@@ -150,12 +167,13 @@ class CalibratedEarlyClassifier(EarlyAnswers[Followed], Wrapper):
         Returns
         -------
         self
+            The fitted classifier.
         """
         given, codes = self._check_training(X, y, groups)
         items, lengths, config = as_object_array(given), count_frames(given), get_config()
         people = None if groups is None else np.asarray(groups)
 
-        def fit_on(rows: Array) -> Any:
+        def fit_on(rows: Array) -> BaseEstimator:
             params = take_params(fit_params, len(items), rows)
             own = {"sample_weight": params.pop("sample_weight", None), "params": params}
             own["groups"] = None if people is None else people[rows]
@@ -219,42 +237,50 @@ class CalibratedEarlyClassifier(EarlyAnswers[Followed], Wrapper):
         raw = Raw(scores - scores.max(), np.array(distance), np.array(movement))
         return self.calibration_.probabilities(self._scaled(raw, length, length))
 
-    def forecast(self, X: Any) -> Forecast:
+    def forecast(self, X: RecordingsLike) -> Forecast:
         """Say which action each recording is, and how much of it is left.
 
         The time is the classifier's own, or else comes from the lengths of the class it names.
 
         Parameters
         ----------
-        X : partial recordings or scenes
+        X : recordings or scenes
+            What has been seen so far.
 
         Returns
         -------
         Forecast
+            Arrays ``label``, ``confidence``, ``progress`` and ``remaining_frames``.
         """
         items = self._check_queries(X)
         left = _remaining(self.estimator_, self._class_lengths, items, count_frames(items)[None])
         return make_forecast(self.classes_, self.predict_proba(X), count_frames(items), left[0])
 
     @available_if(_has_next_objects)
-    def predict_next_objects(self, X: Any, **options: Any) -> list[list[Any]]:
+    def predict_next_objects(self, X: RecordingsLike, **options: Any) -> list[list[Any]]:
         """Return the classifier's next objects.
 
         Parameters
         ----------
-        X : partial scenes
+        X : scenes
+            What has been seen so far.
         **options
             As in :meth:`GTFClassifier.predict_next_objects`.
 
         Returns
         -------
         list of list of NextObject
+            For each scene, in order of use.
         """
         scenes, view = self._check_queries(X), FittedModel(self.estimator_)
         return view.final.predict_next_objects(view.transform(scenes), **options)
 
     def _calibrate(
-        self, items: Array, codes: Array, groups: Array | None, fit_on: Callable[[Array], Any]
+        self,
+        items: Array,
+        codes: Array,
+        groups: Array | None,
+        fit_on: Callable[[Array], BaseEstimator],
     ) -> None:
         """Ask clones about the recordings that they were not fitted on, and learn from that."""
         self.movement_ = (
@@ -337,7 +363,7 @@ class CalibratedEarlyClassifier(EarlyAnswers[Followed], Wrapper):
         elapsed = np.array([own[n - 1] for own, n in zip(self._elapsed(queries), lengths.T)]).T
         return self._scaled(self._ask(self.estimator_, queries, lengths), lengths, elapsed)
 
-    def _ask(self, model: Any, queries: list[Followed], lengths: Array) -> Raw:
+    def _ask(self, model: BaseEstimator, queries: list[Followed], lengths: Array) -> Raw:
         """Return what a fitted classifier says of the first (n_prefixes, n_queries) frames."""
         view, items = FittedModel(model), [query.item for query in queries]
         seen = _frames_until_seen(items)
@@ -380,7 +406,7 @@ def _plan_checks(lengths: Array) -> Array:
     return np.unique(np.append(checks, lengths.max())).astype(np.intp)
 
 
-def _frames_until_seen(items: Any) -> Array:
+def _frames_until_seen(items: RecordingsLike) -> Array:
     """Return the shortest prefix in which anything is in view: a scene's may start empty."""
     if not is_scene(items[0]):
         return np.ones(len(items), np.intp)
@@ -392,7 +418,9 @@ def _class_lengths(lengths: Array, codes: Array) -> Array:
     return np.array([np.quantile(lengths[codes == k], _LENGTH_SHARES) for k in np.unique(codes)])
 
 
-def _remaining(model: Any, class_lengths: Array, items: Any, lengths: Array) -> Array:
+def _remaining(
+    model: BaseEstimator, class_lengths: Array, items: RecordingsLike, lengths: Array
+) -> Array:
     """Return the frames left after each of (n_prefixes, n_items) ``lengths``."""
     view, lengths = FittedModel(model), np.maximum(lengths, _frames_until_seen(items))
     if view.forecasts:

@@ -1,27 +1,52 @@
 """When to answer: commit at the first check whose confidence reaches a threshold."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
-from skaction._core import Array, FittedModel, public
+from skaction._core import Array, FittedModel, RecordingsLike, public
 from skaction._learn import choose_threshold, first_or_last
 
 
 @public("skaction.prototypes")
 class Decision(NamedTuple):
-    """What :func:`decide` says of each partial recording, as arrays."""
+    """What :func:`decide` says of each partial recording, as arrays.
 
-    #: Whether to answer now. If not, wait for more frames, or take ``label`` if there are no more.
+    Attributes
+    ----------
+    commit : ndarray of bool
+        Whether to answer now. If not, wait for more frames, or take ``label`` if there are no more.
+    label, confidence : ndarray
+        The answer, and its probability.
+    n_frames : ndarray of int
+        The frames that the answer is from: those until the commit, or else all so far.
+
+    See Also
+    --------
+    decide : Returns it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skaction.prototypes import Decision
+    >>> decision = Decision(np.array([True, False]), np.array([3, 1]), [0.95, 0.4], [12, 30])
+    >>> decision.label[decision.commit].tolist()
+    [3]
+    """
+
     commit: Array
-    #: The answer and its confidence, after ``n_frames``: where the rule committed, else all so far.
     label: Array
     confidence: Array
     n_frames: Array
 
 
 def decide(
-    model: Any, X: Any, *, accuracy: float | None = None, delay_cost: float | None = None
+    model: BaseEstimator,
+    X: RecordingsLike,
+    *,
+    accuracy: float | None = None,
+    delay_cost: float | None = None,
 ) -> Decision:
     """Say for each partial recording whether to commit to a label, or to wait.
 
@@ -52,6 +77,11 @@ def decide(
     -------
     Decision
         Arrays ``commit``, ``label``, ``confidence`` and ``n_frames``.
+
+    See Also
+    --------
+    skaction.CalibratedEarlyClassifier : Lets any classifier decide.
+    skaction.evaluation.remaining_interval : Says how long the action will still take.
 
     Examples
     --------

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
@@ -68,6 +69,7 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         Keep every training recording, or ``n_prototypes`` of each class: its most central ones, or
         DTW averages around those.
     n_prototypes : int, default=3
+        The medoids or barycentres of each class.
     duration : {"blend", "pace", "nearest", "class_mean"}, default="blend"
         How ``forecast`` expects the action to go on. ``"nearest"`` is the published rule: it lasts
         as long as the nearest prototype. ``"pace"`` plays the rest of that prototype at the pace so
@@ -96,6 +98,11 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         The options of ``pairwise_costs`` that the classifier uses.
     options_ : dict
         Its other options, as they were at ``fit``.
+
+    See Also
+    --------
+    PrototypeKernelClassifier : Learns from the costs to all prototypes, and is more accurate.
+    skaction.alignment.pairwise_costs : The costs that it goes by.
 
     References
     ----------
@@ -156,17 +163,20 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         self.verbose = verbose
 
     @atomic_fit
-    def fit(self, X: RecordingsLike, y: Any) -> Self:
+    def fit(self, X: RecordingsLike, y: ArrayLike) -> Self:
         """Keep or choose the prototypes.
 
         Parameters
         ----------
-        X : whole recordings
+        X : recordings
+            Each is one whole action.
         y : array-like of shape (len(X),)
+            The label of each.
 
         Returns
         -------
         self
+            The fitted classifier.
         """
         self._check_parameters()
         frame_cost = FrameCost.of(self.options_)
@@ -195,11 +205,13 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
 
         Parameters
         ----------
-        X : partial or whole recordings
+        X : recordings
+            Partial or whole.
 
         Returns
         -------
         ndarray of shape (len(X),)
+            The labels.
         """
         return self._predict(self._check_queries(X), None)[0]
 
@@ -208,11 +220,13 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
 
         Parameters
         ----------
-        X : partial or whole recordings
+        X : recordings
+            Partial or whole.
 
         Returns
         -------
         ndarray of shape (len(X), n_classes)
+            In the order of ``classes_``.
         """
         return self._predict_proba(self._check_queries(X), None)[0]
 
@@ -224,8 +238,11 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
         Parameters
         ----------
         X : recordings
+            Partial or whole.
         lengths : array-like of shape (n_prefixes, len(X))
+            The frames in each prefix.
         method : {"predict", "predict_proba"}, default="predict"
+            The answer to give.
 
         Returns
         -------
@@ -272,9 +289,12 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
 
         Parameters
         ----------
-        X : partial or whole recordings
+        X : recordings
+            Partial or whole.
         n_neighbors : int, optional
+            How many to find; by default, as many as vote.
         return_distance : bool, default=True
+            Whether to return the costs too.
 
         Returns
         -------
@@ -296,11 +316,13 @@ class NearestPrototypeClassifier(ClassifierMixin, RecordingEstimator):
 
         Parameters
         ----------
-        X : partial recordings
+        X : recordings
+            What has been seen so far.
 
         Returns
         -------
         Forecast
+            Arrays ``label``, ``confidence``, ``progress`` and ``remaining_frames``.
         """
         queries = self._check_queries(X)
         observed = count_frames(queries)

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import RidgeClassifierCV
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils.metaestimators import available_if
 
 from skaction._core import (
     Array,
+    RecordingsLike,
     as_object_array,
     atomic_fit,
     check_flag,
@@ -45,6 +47,7 @@ class PrefixClassifier(Wrapper):
     Parameters
     ----------
     estimator : classifier or pipeline of recordings or scenes
+        What is trained on the prefixes.
     ratios : sequence of float, default=(0.2, 0.4, 0.6, 0.8, 1.0)
         Each training recording is cut at each of these observation ratios.
     n_frames : int, optional
@@ -60,6 +63,11 @@ class PrefixClassifier(Wrapper):
     ----------
     estimator_ : the fitted clone
     classes_ : ndarray of shape (n_classes,)
+
+    See Also
+    --------
+    CalibratedEarlyClassifier : Gives any classifier a confidence that holds on prefixes.
+    skaction.evaluation.truncate : Cuts recordings in the same way.
 
     References
     ----------
@@ -78,7 +86,7 @@ class PrefixClassifier(Wrapper):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         *,
         ratios: Sequence[float] = (0.2, 0.4, 0.6, 0.8, 1.0),
         n_frames: int | None = None,
@@ -92,13 +100,17 @@ class PrefixClassifier(Wrapper):
         self.n_jobs = n_jobs
 
     @atomic_fit
-    def fit(self, X: Any, y: Any, groups: Any = None, **fit_params: Any) -> Self:
+    def fit(
+        self, X: RecordingsLike, y: ArrayLike, groups: ArrayLike | None = None, **fit_params: object
+    ) -> Self:
         """Fit a clone of the classifier on every prefix of every recording.
 
         Parameters
         ----------
-        X : whole recordings or scenes
+        X : recordings or scenes
+            Each is one whole action.
         y : array-like of shape (len(X),)
+            The label of each.
         groups : array-like of shape (len(X),), optional
             The subjects, for the parts of ``estimator`` that take groups. Without them, each
             recording's prefixes are a group.
@@ -109,6 +121,7 @@ class PrefixClassifier(Wrapper):
         Returns
         -------
         self
+            The fitted classifier.
         """
         check_flag(self.channels_first, "channels_first")
         if self.n_frames is not None:
@@ -130,48 +143,54 @@ class PrefixClassifier(Wrapper):
         )
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: RecordingsLike) -> Array:
         """Return the label of each partial or whole recording.
 
         Parameters
         ----------
-        X : partial or whole recordings or scenes
+        X : recordings or scenes
+            Partial or whole.
 
         Returns
         -------
         ndarray of shape (len(X),)
+            The labels.
         """
         return self._ask("predict", X)
 
     @_inner_has("predict_proba")
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: RecordingsLike) -> Array:
         """Return the classifier's probabilities.
 
         Parameters
         ----------
-        X : partial or whole recordings or scenes
+        X : recordings or scenes
+            Partial or whole.
 
         Returns
         -------
         ndarray of shape (len(X), n_classes)
+            In the order of ``classes_``.
         """
         return self._ask("predict_proba", X)
 
     @_inner_has("decision_function")
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: RecordingsLike) -> Array:
         """Return the classifier's scores.
 
         Parameters
         ----------
-        X : partial or whole recordings or scenes
+        X : recordings or scenes
+            Partial or whole.
 
         Returns
         -------
         ndarray of shape (len(X), n_classes), or (len(X),) for two classes
+            A higher score is a likelier class.
         """
         return self._ask("decision_function", X)
 
-    def _ask(self, method: str, X: Any) -> Array:
+    def _ask(self, method: str, X: RecordingsLike) -> Array:
         items = self._check_queries(X)
         return getattr(self.estimator_, method)(self._lay_out(items))
 
@@ -190,7 +209,9 @@ class PrefixClassifier(Wrapper):
         return np.ascontiguousarray(rows.T) if self.options_["channels_first"] else rows
 
 
-def _split_by_recording(model: Any, y: Array, groups: Any, owners: Array | None) -> Any:
+def _split_by_recording(
+    model: BaseEstimator, y: Array, groups: ArrayLike | None, owners: Array | None
+) -> Any:
     """Change each ``cv`` within an unfitted model, so that a recording's prefixes stay together.
 
     ``owners`` gives each prefix's recording, or is None for a part that is fitted on an outer

@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from sklearn.base import ClassifierMixin, MetaEstimatorMixin
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skaction._core import (
     Array,
     RecordingEstimator,
+    RecordingsLike,
     check_labels,
     check_one_each,
     count_threads,
@@ -24,10 +26,12 @@ class Wrapper(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
 
     _saved: ClassVar[tuple[str, ...]] = ("estimator_", "classes_")
     __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": None}
-    estimator: Any
+    estimator: BaseEstimator
     n_jobs: int | None
 
-    def _check_training(self, X: Any, y: Any, groups: Any) -> tuple[list[Any], Array]:
+    def _check_training(
+        self, X: RecordingsLike, y: ArrayLike, groups: ArrayLike | None
+    ) -> tuple[list[Any], Array]:
         """Learn ``classes_``, and return the recordings or scenes and their classes' indices."""
         count_threads(self.n_jobs)
         items = split_recordings(X)
@@ -38,7 +42,7 @@ class Wrapper(MetaEstimatorMixin, ClassifierMixin, RecordingEstimator):
             check_one_each(groups, "groups", len(items))
         return items, codes
 
-    def _check_queries(self, X: Any) -> list[Any]:
+    def _check_queries(self, X: RecordingsLike) -> list[Any]:
         check_is_fitted(self)
         if hasattr(self, "n_features_in_"):
             return self._check_input(X, allow_nan=True, flat=False)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, aligned_empty, aligned_full, bare, check_memory, lane
+from skaction._core import Array, aligned_empty, aligned_full, bare, check_memory, lane, part
 from skaction._engine._bank import Bank
 from skaction._engine._distances import ROWS, distances
 from skaction._engine._packs import Packs, pack
@@ -41,6 +42,19 @@ class LiveBank(Bank):
         """Wide packs only, in float32 unless a soft state needs float64's range."""
         dtype = np.float64 if self.rule.rate else np.float32
         return pack(self.recordings, dtype=dtype, groups=self.groups)
+
+
+@part("LiveAlignments")
+class LiveState(NamedTuple):
+    """What growing queries save, in a form that does not depend on the packs."""
+
+    n_frames: int
+    #: Each query's group.
+    groups: Array
+    #: (n_recordings, n_queries): the costs so far.
+    costs: Array
+    #: (n_queries, the frames of all recordings): the last row of each table.
+    rows: Array
 
 
 class LiveQueries:
@@ -86,16 +100,16 @@ class LiveQueries:
         _shared_ends(self._rows, places, rule, self.n_frames, partner, sets, starts, ends, best)
         return ends, best
 
-    def save(self) -> dict:
-        """Return the state, in a form that does not depend on the packs."""
+    def save(self) -> LiveState:
+        """Return the state, from which other queries can go on."""
         rows = self._rows[(slice(None), *self._cells())]
-        return {"n_rows": self.n_frames, "groups": self.groups, "costs": self.costs, "rows": rows}
+        return LiveState(self.n_frames, self.groups, self.costs, rows)
 
-    def load(self, state: dict) -> None:
+    def load(self, state: LiveState) -> None:
         """Take up what :meth:`save` gave."""
-        self.choose(np.full(len(state["groups"]), -1), np.array(state["groups"], np.intp))
-        self._rows[(slice(None), *self._cells())] = state["rows"]
-        self.n_frames, self.costs[:] = state["n_rows"], state["costs"]
+        self.choose(np.full(len(state.groups), -1), np.array(state.groups, np.intp))
+        self._rows[(slice(None), *self._cells())] = state.rows
+        self.n_frames, self.costs[:] = state.n_frames, state.costs
 
     def _cells(self) -> tuple[Array, Array]:
         """Return the place and the lane of every frame of every recording."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from skaction._core import Array
 from skaction._engine._frame_cost import FrameCost
-from skaction._engine._points import cost_matrix
+from skaction._engine._matrix import cost_matrix
 from skaction._learn import sample_frames
 
 #: ``gamma="scale"`` is this share of the typical frame cost.

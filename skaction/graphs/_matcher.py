@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction._core import Array, part
-from skaction._engine import LiveQueries
+from skaction._engine import LiveQueries, LiveState
 from skaction._scenes import NODE, OBJECT, Entity, Label, Observer, find_rows, read_cues
 from skaction.graphs import _edit
 from skaction.graphs._references import References
@@ -21,8 +21,7 @@ class Query:
     observer: Observer
     #: (n_nodes, n_nodes): the sum over the steps of two nodes' nearness.
     nearness: Array
-    #: What ``LiveQueries`` saves.
-    alignments: dict
+    alignments: LiveState
 
 
 class Matching(NamedTuple):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from skaction._core import Array, State, own_arrays
+from skaction._engine import LiveState
 from skaction._learn import Forest
 from skaction._scenes import Observer, observer_from_format_1, observer_from_format_2
 from skaction.graphs._graph import Graph
@@ -73,11 +74,11 @@ def query_from_format_1(old: object, start: Observer, paper: bool) -> Query:
     groups = np.array(
         [kind == "joint" and not paper for kind, _ in observer.tracks.labels], np.intp
     )
-    alignments = {"n_rows": observer.n_steps, "groups": groups, "costs": costs, "rows": rows}
+    alignments = LiveState(observer.n_steps, groups, costs, rows)
     return Query(observer, np.array(parts["_nearness"]).reshape(n_nodes, n_nodes), alignments)
 
 
 def query_from_format_2(saved: State, start: Observer) -> Query:
     """Return the query that an old matcher's plain state describes."""
-    alignments = {name: saved[name] for name in ("n_rows", "groups", "costs", "rows")}
+    alignments = LiveState(saved["n_rows"], saved["groups"], saved["costs"], saved["rows"])
     return Query(observer_from_format_2(saved, start), np.array(saved["_nearness"]), alignments)

@@ -1,12 +1,18 @@
 """A scene's graph beside the one that it matches."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Self
+
+from sklearn.base import BaseEstimator
 
 from skaction._core import FittedModel, public
 from skaction._scenes import Scene, check_scenes
 from skaction.graphs import Explanation, GTFClassifier, NextObject
-from skaction.plotting._canvas import BLUE, GREY, ORANGE, Display, literal, name_of
+from skaction.plotting._canvas import BLUE, GREY, ORANGE, Display, DisplayLabels, literal, name_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from networkx import Graph
 
 _EDGES_PER_NODE = 3
 _BULGE = 0.15  # of the longest edge, where the graphs stand 1 apart
@@ -25,7 +31,9 @@ class GraphMatchDisplay(Display):
     query, reference : networkx.Graph
         As :meth:`skaction.Scene.to_networkx` returns them.
     explanation : Explanation
+        The match between the two, from :meth:`skaction.GTFClassifier.explain`.
     next_objects : sequence of NextObject, default=()
+        The objects that are expected, in order of use.
     display_labels : sequence or dict, optional
         The classes' names, looked up by label, such as a loader's ``target_names``.
 
@@ -34,6 +42,11 @@ class GraphMatchDisplay(Display):
     ax_, figure_ : matplotlib Axes and Figure
     rows_ : list of tuple
         From the top, the names of the query's and the reference's node, or ``None`` for no node.
+
+    See Also
+    --------
+    skaction.GTFClassifier.explain : The match as numbers.
+    ExplanationDisplay : The joints and moments behind an answer about a recording.
 
     Examples
     --------
@@ -50,11 +63,11 @@ class GraphMatchDisplay(Display):
     def __init__(
         self,
         *,
-        query: Any,
-        reference: Any,
+        query: "Graph",
+        reference: "Graph",
         explanation: Explanation,
         next_objects: Sequence[NextObject] = (),
-        display_labels: Sequence[Any] | Mapping[Any, Any] | None = None,
+        display_labels: DisplayLabels | None = None,
     ) -> None:
         self.query = query
         self.reference = reference
@@ -65,30 +78,35 @@ class GraphMatchDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: BaseEstimator,
         scene: Scene,
-        X_train: Any,
+        X_train: Sequence[Scene],
         *,
         reference: int | None = None,
-        display_labels: Sequence[Any] | Mapping[Any, Any] | None = None,
-        ax: Any = None,
+        display_labels: DisplayLabels | None = None,
+        ax: "Axes | None" = None,
     ) -> Self:
         """Match a whole or partial scene.
 
         Parameters
         ----------
         estimator : fitted GTFClassifier, or a pipeline or search that ends in one
+            The model whose match is shown.
         scene : Scene
+            The scene so far.
         X_train : scenes
             Those that the model was fitted on, in the same order: it does not keep their tracks.
         reference : int, optional
             The index of the one to show; by default, the one that gives the prediction.
         display_labels : sequence or dict, optional
+            The classes' names, looked up by label.
         ax : matplotlib Axes, optional
+            Where to draw; by default, on a new figure.
 
         Returns
         -------
         GraphMatchDisplay
+            The display, drawn.
         """
         view = FittedModel(estimator)
         model = view.final
@@ -121,20 +139,22 @@ class GraphMatchDisplay(Display):
             display_labels=display_labels,
         ).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw the query on the left and the reference on the right, a matched pair a row.
 
         Parameters
         ----------
         ax : matplotlib Axes, optional
+            Where to draw; by default, on a new figure.
 
         Returns
         -------
         self
+            The display, drawn.
         """
         match = self.explanation
         activity = name_of(match.label, self.display_labels)
-        self.rows_: list[tuple[Any, Any]] = sorted(
+        self.rows_: list[tuple[Hashable, Hashable]] = sorted(
             match.pairs.items(), key=lambda pair: self.query.nodes[pair[0]]["kind"] != "joint"
         )
         self.rows_ += [(name, None) for name in match.deleted]
@@ -161,7 +181,7 @@ class GraphMatchDisplay(Display):
         ax.set_axis_off()
         return self
 
-    def _draw_graph(self, graph: Any, side: int) -> None:
+    def _draw_graph(self, graph: "Graph", side: int) -> None:
         from matplotlib.patches import Arc
 
         rows = {pair[side]: row for row, pair in enumerate(self.rows_) if pair[side] is not None}
@@ -173,15 +193,10 @@ class GraphMatchDisplay(Display):
         for (top, bottom), weight in edges.items():
             alike = (high - weight) / (high - low) if high > low else 0.5
             width = 2 * _BULGE * ((bottom - top) / len(self.rows_)) ** 0.8
-            half: dict[str, Any] = {"theta1": 90 - 180 * side, "theta2": 270 - 180 * side}
-            style: dict[str, Any] = {
-                "color": BLUE,
-                "linewidth": 0.6 + 1.4 * alike,
-                "alpha": 0.25 + 0.45 * alike,
-            }
-            self.ax_.add_patch(
-                Arc((side, (top + bottom) / 2), width, bottom - top, **half, **style)
-            )
+            centre, turn = (side, (top + bottom) / 2), 180 * side
+            arc = Arc(centre, width, bottom - top, theta1=90 - turn, theta2=270 - turn)
+            arc.set(color=BLUE, linewidth=0.6 + 1.4 * alike, alpha=0.25 + 0.45 * alike)
+            self.ax_.add_patch(arc)
         for name, row in rows.items():
             matched = None not in self.rows_[row]
             self.ax_.plot(

@@ -1,14 +1,14 @@
 """Public docstrings describe every parameter and result, show a call, and name related ones."""
 
 import dataclasses
-import importlib
 import inspect
+import re
 
 import pytest
 from numpydoc.docscrape import get_doc_object
 from numpydoc.validate import Validator, validate
 
-from tests.test_manual import PACKAGES
+from tests.test_manual import PACKAGES, ROOT, public_items
 
 pytestmark = pytest.mark.manual
 
@@ -53,11 +53,16 @@ def all_faults(item, name):
 
 @pytest.mark.parametrize("package", PACKAGES)
 def test_public_docstrings_are_complete(package):
-    if package == "skaction.torch":
-        pytest.importorskip("torch")
-    module = importlib.import_module(package)
-    found = [fault for name in module.__all__ for fault in all_faults(getattr(module, name), name)]
+    items = public_items(package)
+    found = [fault for name, item in items.items() for fault in all_faults(item, name)]
     assert not found, "\n".join(["", *found])
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_the_reference_lists_every_public_name(package):
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    listed = set(re.findall(r"^   ~skaction\.(?:\w+\.)?(\w+)$", page, re.MULTILINE))
+    assert not public_items(package).keys() - listed
 
 
 def test_an_incomplete_docstring_is_caught():

@@ -57,7 +57,7 @@ def fit_clone(
         return model.fit(X, y, **wanted | params)
 
 
-def take_params(params: Mapping[str, object], n_samples: int, rows: Array) -> dict[str, Any]:
+def take_params(params: Mapping[str, Any], n_samples: int, rows: Array) -> dict[str, Any]:
     """Return the parameters of ``fit`` for some rows: those with an entry a sample are cut."""
     return {
         name: np.asarray(value)[rows] if np.shape(value)[:1] == (n_samples,) else value

@@ -67,7 +67,7 @@ def _check_ratio(ratio: Any) -> float:
     return check_number(ratio, "An observation ratio", low=0, high=1, above=True)
 
 
-def prefix_lengths(items: Sequence[Any], ratios: ArrayLike) -> Array:
+def prefix_lengths(items: RecordingsLike, ratios: ArrayLike) -> Array:
     """Return the frames that each ratio keeps of each item, shaped (n_ratios, n_items)."""
     kept = np.ceil(np.outer(check_ratios(ratios), count_frames(items)) - 1e-9)
     return np.maximum(kept, 1).astype(np.intp)

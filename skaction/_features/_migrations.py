@@ -20,7 +20,7 @@ from skaction._engine import FrameCost, typical_cost
 from skaction._features._bodies import Body, BodyCleaning, BodyHistory, Motion, key_pairs
 from skaction._features._describer import Describer
 from skaction._features._signals import Filters, SignalCleaning, SignalHistory, Signals
-from skaction._learn import smooth, spread_picks
+from skaction._learn import Fences, smooth, spread_picks
 
 _SMOOTHING, _LAG, _WEIGHT = 0.5, 4, 3.0
 #: A steadiness of 1 stood for the mean of all steps.
@@ -34,7 +34,9 @@ def describer_from_format_2(learnt: State | Describer) -> Describer:
         return learnt
     old = own_arrays(learnt)
     if "skeleton" not in old:
-        return Signals(**old | {"filters": Filters(**own_arrays(old["filters"]))})
+        wild, utmost = (Fences(*bounds) for bounds in old["bounds"])
+        filters = Filters(**own_arrays(old["filters"]))
+        return Signals(wild, utmost, old["centre"], old["scale"], old["axes"], filters)
     skeleton, build = old["skeleton"], own_arrays(old["build"])
     steadiness = min(build["steadiness"], _STEADIEST) if build["across"].any() else None
     timing = float(build["smoothing"]), build["lag"], build["weight"]
@@ -73,8 +75,10 @@ def describer_from_format_1(
     if skeleton is not None:
         return _body(skeleton, prototypes, mirror, orient)
     ones = np.ones(prototypes[0].shape[1])
+    unbounded = Fences(-np.inf * ones, np.inf * ones)
     return Signals(
-        np.array([[-np.inf * ones, np.inf * ones]] * 2),
+        unbounded,
+        unbounded,
         0 * ones,
         ones / typical_cost(prototypes, FrameCost()),
         np.empty((0, 0)),

@@ -7,17 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skaction._core import Array, kernel, part
+from skaction._core import Array, bare, part
 from skaction._features._describer import Describer, keep_of
-from skaction._learn import Linear, principal_axes, sample_frames
+from skaction._learn import Fences, Linear, blend, principal_axes, sample_frames
 
-_SAMPLE = 2048
+_SAMPLE, _LEAST_PIECES = 2048, 8
 #: Wider frames are cut to their principal axes.
 MAX_SIGNALS = 64
 # A value is wild this many times the usual range outside it. For one frame it is ignored, and
 # after that it counts up to the second bound.
 _WILD, _UTMOST = 2.0, 10.0
 _LEAST_LENGTH = 0.05
+#: The table's blocks, which the bands and bends follow.
+_BLOCKS = ("value", "change", "size", "level", "heading", "energy", "shift")
+_VALUE, _CHANGE, _SIZE, _LEVEL, _HEADING, _ENERGY, _SHIFT, _N_BLOCKS = range(len(_BLOCKS) + 1)
+#: The rows of a history, which a ring of recent values and then the cascade follow.
+_FIRST, _LAST, _PAST_LEVEL, _PAST_ENERGY, _N_KEPT = range(5)
 
 
 @part("Filters")
@@ -40,18 +45,14 @@ def learn_signals(
     coarse: float,
     slow: float,
     *,
+    codes: Array,
     keep_columns: bool = False,
 ) -> "Signals":
-    """Learn how to describe such recordings; the three times are in frames."""
+    """Learn how to describe recordings of the classes ``codes``; the three times are in frames."""
     flat = [frames.reshape(len(frames), -1) for frames in recordings]
-    # Of each recording's extremes, so that brief peaks count and a few glitches do not.
-    pieces = [piece for x in flat for piece in np.array_split(x, min(len(x), -(-8 // len(flat))))]
-    spare = -(-len(pieces) // 10) * (len(pieces) > 2)
-    low = np.sort([piece.min(axis=0) for piece in pieces], axis=0)[spare]
-    high = np.sort([piece.max(axis=0) for piece in pieces], axis=0)[-1 - spare]
-    span = np.where(high > low, high - low, np.inf)
-    sample = sample_frames(flat, _SAMPLE)
-    sample = np.where(np.abs(sample - (low + high) / 2) > (_WILD + 0.5) * span, high, sample)
+    usual, sample = _usual_range(flat, codes), sample_frames(flat, _SAMPLE)
+    wild = usual.widened(_WILD)
+    sample = np.where(wild.clip(sample) == sample, sample, usual.high)
     spread = sample.std(axis=0)
     # A column that never varies has no unit to go by, and nothing to tell.
     scale = 1 / np.where(spread > 1e-9 * np.abs(sample).max(axis=0), spread, np.inf)
@@ -62,8 +63,24 @@ def learn_signals(
     filters = Filters(
         keep_of(fine), keep_of(coarse), max(round(coarse), 1), 1.0, keep_of(2 * times)
     )
-    bounds = np.array([[low - k * span, high + k * span] for k in (_WILD, _UTMOST)])
-    return Signals(bounds, centre, scale, axes, filters)
+    return Signals(wild, usual.widened(_UTMOST), centre, scale, axes, filters)
+
+
+def _usual_range(recordings: list[Array], codes: Array) -> Fences:
+    """Return the range that nine in ten recordings stay within, and half of those of each class.
+
+    It is of the recordings' extremes, so that brief peaks count and a few glitches do not.
+    """
+    n_pieces = -(-_LEAST_PIECES // len(recordings))
+    pieces = [np.array_split(x, min(len(x), n_pieces)) for x in recordings]
+    extremes = [np.array([[-x.min(axis=0), x.max(axis=0)] for x in own]) for own in pieces]
+    ranked = np.sort(np.concatenate(extremes), axis=0)
+    spare = -(-len(ranked) // 10) * (len(ranked) > 2)
+    reach, whole = ranked[-1 - spare], np.array([own.max(axis=0) for own in extremes])
+    # What most of a class's recordings show, such as an impact, is its mark however rare it is.
+    for code in np.flatnonzero(np.bincount(codes) > 1):
+        reach = np.maximum(reach, np.quantile(whole[codes == code], 0.5, axis=0, method="lower"))
+    return Fences(-reach[0], reach[1])
 
 
 @part("SignalCleaning")
@@ -87,7 +104,8 @@ class SignalHistory(NamedTuple):
 class Signals(Describer[SignalCleaning, SignalHistory]):
     """Describes frames without a layout. No column's unit or offset matters."""
 
-    bounds: Array
+    wild: Fences
+    utmost: Fences
     centre: Array
     scale: Array
     #: The principal axes of wide frames, or else empty.
@@ -103,10 +121,15 @@ class Signals(Describer[SignalCleaning, SignalHistory]):
     def _project(self) -> Linear | None:
         return Linear(self.axes, dtype=np.float64) if self.axes.size else None
 
+    @cached_property
+    def _bounds(self) -> Array:
+        return np.array([self.wild.low, self.wild.high, self.utmost.low, self.utmost.high])
+
     def _widths(self) -> dict[str, int]:
         width = self._project.width if self._project else len(self.centre)
-        names = ("value", "change", "size", "level", "heading", "energy", "shift")
-        return dict.fromkeys(names, width) | dict.fromkeys(("bands", "bends"), self.n_bands * width)
+        return dict.fromkeys(_BLOCKS, width) | dict.fromkeys(
+            ("bands", "bends"), self.n_bands * width
+        )
 
     def inputs(self, columns: list[int]) -> Array:
         return np.concatenate([self.blocks[name][columns] for name in ("value", "change")])
@@ -116,7 +139,7 @@ class Signals(Describer[SignalCleaning, SignalHistory]):
     ) -> tuple[SignalCleaning, Array, Array]:
         rows = np.array(frames.reshape(len(frames), -1), order="C")
         last = np.zeros((2, rows.shape[1])) if state is None else np.array(state)
-        _standardise(rows, self.bounds, self.centre, self.scale, last)
+        _standardise(rows, self._bounds, self.centre, self.scale, last)
         rows = self._project(rows) if self._project else rows
         return SignalCleaning(*last), rows, np.zeros(len(rows), np.int8)
 
@@ -126,64 +149,70 @@ class Signals(Describer[SignalCleaning, SignalHistory]):
         size = _N_KEPT + self.filters.lag + 1 + len(self.filters.cascade)
         count, past = state or (0, frames[:1].repeat(size, axis=0))
         past = np.array(past)
-        summaries = _filter(frames, self.filters, past, count, stride)
-        return SignalHistory(count + len(frames), past), summaries
+        if not count:
+            past[_PAST_ENERGY] = 0.0
+        n_steps = len(range(-count % stride, len(frames), stride))
+        out = np.empty((n_steps, _N_BLOCKS + 2 * self.n_bands, frames.shape[1]))
+        _filter(np.require(frames, requirements=["C", "W"]), self.filters, past, count, stride, out)
+        return SignalHistory(count + len(frames), past), out.reshape(
+            n_steps, np.prod(out.shape[1:])
+        )
 
 
-@kernel
-def _standardise(rows: Array, bounds: Array, centre: Array, scale: Array, last: Array) -> None:
-    """Standardise rows in place; ``last`` holds the last row, and which of its values were wild."""
-    for row in rows:
-        for k in range(len(row)):
-            wild = not bounds[0, 0, k] <= row[k] <= bounds[0, 1, k]
-            if last[1, k] or not wild:
-                value = min(max(row[k], bounds[1, 0, k]), bounds[1, 1, k])
-                last[0, k] = (value - centre[k]) * scale[k]
-            row[k], last[1, k] = last[0, k], wild
+@bare
+def _standardise(rows: Array, bounds: Array, centre: Array, scale: Array, state: Array) -> None:
+    """Standardise rows in place; ``state`` is the last row, and which of its values were wild."""
+    low, high, least, greatest = bounds[0], bounds[1], bounds[2], bounds[3]
+    last, was_wild = state[0], state[1]
+    for t in range(len(rows)):
+        for k in range(len(last)):
+            value = rows[t, k]
+            wild = value < low[k] or value > high[k]
+            if was_wild[k] or not wild:
+                last[k] = (min(max(value, least[k]), greatest[k]) - centre[k]) * scale[k]
+            rows[t, k], was_wild[k] = last[k], wild
 
 
-# The rows of a state, which are followed by a ring of recent values and then by the cascade.
-_FIRST, _LAST, _LEVEL, _ENERGY, _N_KEPT = range(5)
-
-
-@kernel
-def _filter(frames: Array, filters: Filters, past: Array, count: int, stride: int) -> Array:
-    width, size, n_bands = frames.shape[1], filters.lag + 1, max(len(filters.cascade) - 1, 0)
-    ring, slow = past[_N_KEPT : _N_KEPT + size], past[_N_KEPT + size :]
-    out = np.empty((len(range(-count % stride, len(frames), stride)), 7 + 2 * n_bands, width))
-    if not count:
-        past[_ENERGY] = 0.0
-    step = 0
+@bare
+def _filter(
+    frames: Array, filters: Filters, past: Array, count: int, stride: int, out: Array
+) -> None:
+    width, size, step = frames.shape[1], filters.lag + 1, 0
+    level, energy, previous = past[_PAST_LEVEL], past[_PAST_ENERGY], past[_LAST]
+    first_stage, n_bands = _N_KEPT + size, (out.shape[1] - _N_BLOCKS) // 2
     for t in range(count, count + len(frames)):
-        now, last, lagged = t % size, (t + size - 1) % size, (t + 1) % size
+        value, before = past[_N_KEPT + t % size], past[_N_KEPT + (t + size - 1) % size]
         for k in range(width):
             new = frames[t - count, k]
-            ring[now, k] = new + filters.smoothing * (ring[last, k] - new)
-            past[_LEVEL, k] = new + filters.coarse * (past[_LEVEL, k] - new)
-            jump, past[_LAST, k] = abs(new - past[_LAST, k]), new
-            past[_ENERGY, k] = jump + filters.coarse * (past[_ENERGY, k] - jump)
-        for level, keep in enumerate(filters.cascade):
+            value[k] = blend(new, before[k], filters.smoothing)
+            level[k] = blend(new, level[k], filters.coarse)
+            energy[k] = blend(abs(new - previous[k]), energy[k], filters.coarse)
+            previous[k] = new
+        faster = value
+        for stage in range(len(filters.cascade)):
+            slower = past[first_stage + stage]
             for k in range(width):
-                new = slow[level - 1, k] if level else ring[now, k]
-                slow[level, k] = new + keep * (slow[level, k] - new)
+                slower[k] = blend(faster[k], slower[k], filters.cascade[stage])
+            faster = slower
         if t % stride:
             continue
-        squares = 0.0
+        row, lagged, squares = out[step], past[_N_KEPT + (t + 1) % size], 0.0
         for k in range(width):
-            change = filters.weight * (ring[now, k] - ring[lagged, k])
-            squares += change**2
-            out[step, 0, k], out[step, 1, k] = ring[now, k], change
-            out[step, 2, k], out[step, 3, k] = np.sqrt(abs(change)), past[_LEVEL, k]
-            out[step, 5, k] = np.sqrt(past[_ENERGY, k])
-            out[step, 6, k] = past[_LEVEL, k] - past[_FIRST, k]
+            change = filters.weight * (value[k] - lagged[k])
+            squares += change * change
+            row[_VALUE, k], row[_CHANGE, k], row[_SIZE, k] = value[k], change, np.sqrt(abs(change))
+            row[_LEVEL, k], row[_ENERGY, k] = level[k], np.sqrt(energy[k])
+            row[_SHIFT, k] = level[k] - past[_FIRST, k]
         # The root keeps fast movement from drowning the direction of slow movement.
         root = 1 / np.sqrt(np.sqrt(squares) + _LEAST_LENGTH)
         for k in range(width):
-            out[step, 4, k] = out[step, 1, k] * root
-        for level in range(n_bands):
+            row[_HEADING, k] = row[_CHANGE, k] * root
+        faster = value
+        for stage in range(n_bands):
+            slower, next_slower = past[first_stage + stage], past[first_stage + stage + 1]
             for k in range(width):
-                band = (slow[level - 1, k] if level else ring[now, k]) - slow[level, k]
-                out[step, 7 + level, k] = band
-                out[step, 7 + n_bands + level, k] = 2 * band - slow[level, k] + slow[level + 1, k]
+                band = faster[k] - slower[k]
+                row[_N_BLOCKS + stage, k] = band
+                row[_N_BLOCKS + n_bands + stage, k] = 2 * band - slower[k] + next_slower[k]
+            faster = slower
         step += 1
-    return out.reshape(len(out), out.shape[1] * width)

@@ -48,7 +48,7 @@ class Forest:
 
     def predict(self, rows: Array) -> Array:
         """Return the mean over the trees of each row's leaf: (n_rows, n_outputs)."""
-        rows = np.require(rows, np.float32, "CW")  # scikit-learn's trees compare in float32
+        rows = np.require(rows, np.float32, ["C", "W"])  # scikit-learn's trees compare in float32
         total = np.zeros((len(rows), self.leaves.shape[1]))
         _add_leaves(
             rows, self.roots, self.columns, self.thresholds, self.children, self.leaves, total

@@ -32,8 +32,12 @@ class Fences:
         """Allow so many usual ranges beyond each column's usual range. NaN is left out."""
         low, high = _usual_range(rows)
         # A column that is nearly always constant has no range of its own to go by.
-        span = np.where(high > low, high - low, (high - low).max() or np.inf)
-        return cls(low - ranges * span, high + ranges * span)
+        return cls(low, high).widened(ranges, (high - low).max() or np.inf)
+
+    def widened(self, ranges: float, default: float = np.inf) -> Self:
+        """Move the fences out by so many times their distance, or ``default`` where they meet."""
+        span = np.where(self.high > self.low, self.high - self.low, default)
+        return type(self)(self.low - ranges * span, self.high + ranges * span)
 
     def clip(self, rows: Array) -> Array:
         """Return rows with their wild values brought in to the fences."""

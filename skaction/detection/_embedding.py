@@ -69,7 +69,7 @@ class Embedding:
         describer: Describer
         if skeleton is None:
             describer, names = (
-                learn_signals(clips, max(stride / 4, 1), stride, 2 * stride),
+                learn_signals(clips, max(stride / 4, 1), stride, 2 * stride, codes=codes),
                 _SIGNALS,
             )
         else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -282,7 +283,8 @@ class _Study:
         groups: ArrayLike | None,
         params: Mapping[str, object] | None,
     ) -> None:
-        self.estimator, self.params = clone(estimator), dict(params or {})
+        self.estimator = clone(estimator)
+        self.params: dict[str, Any] = dict(params or {})
         self.X = as_object_array(split_recordings(X, check_layout=True))
         if not is_scene(self.X[0]):
             check_recordings(self.X, allow_nan=True)

@@ -1,5 +1,7 @@
 """The kernel classifier's evidence: what its margin loses when a part moves as the rival's does."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from skaction._body import BodyFrame, Skeleton, find_limbs
@@ -25,11 +27,7 @@ def occlude(
     whole, mine, *others = (each.reshape(len(each), n_joints, -1) for each in recordings)
     spread = np.concatenate([mine, *others]).std(axis=0)
     unit = np.where(spread > 0, spread, 1) if skeleton is None else 1
-    # A left-handed performer is compared with mirror images.
-    frame = skeleton and BodyFrame.learn(skeleton, skeleton.positions(mine))
-    mirrors = frame and frame.has_sides and model.features_.describer.n_images > 1
-    sided = np.isin(model.classes_[pair], model.sided_classes_).any()
-    images = [np.asarray, frame.mirror] if mirrors and not sided else [np.asarray]
+    images: list[Callable[[Array], Array]] = [np.asarray, *_mirrors(model, pair, mine)]
     matches = [_match(whole / unit, image(mine) / unit, skeleton) for image in images]
     best = int(np.argmin([cost for cost, _, _ in matches]))
     moves = np.mean(
@@ -47,6 +45,17 @@ def occlude(
     shares = (mask * sizes / ((mask * sizes).sum() or 1) for mask in masks)
     evidence = sum((share * (margin - m) for share, m in zip(shares, margins)), 0 * sizes)
     return evidence, float(margin), matches[best][1]
+
+
+def _mirrors(
+    model: PrototypeKernelClassifier, pair: Array, frames: Array
+) -> list[Callable[[Array], Array]]:
+    """Return the way to mirror a body, if a left-handed performer of these classes would match."""
+    skeleton, sided = model.skeleton_, np.isin(model.classes_[pair], model.sided_classes_).any()
+    if skeleton is None or sided or model.features_.describer.n_images == 1:
+        return []
+    frame = BodyFrame.learn(skeleton, skeleton.positions(frames))
+    return [frame.mirror] if frame.has_sides else []
 
 
 def _parts(skeleton: Skeleton | None, n_joints: int) -> list[Array]:

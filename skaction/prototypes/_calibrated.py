@@ -284,7 +284,7 @@ class CalibratedEarlyClassifier(EarlyAnswers[Followed], Wrapper):
     ) -> None:
         """Ask clones about the recordings that they were not fitted on, and learn from that."""
         self.movement_ = (
-            None if is_scene(items[0]) else MovementMeter.learn(items, standardise=True)
+            None if is_scene(items[0]) else MovementMeter.learn(list(items), standardise=True)
         )
         queries, stillness = self._follow(items), Stillness()
         if self.movement_ is not None:
@@ -338,7 +338,8 @@ class CalibratedEarlyClassifier(EarlyAnswers[Followed], Wrapper):
             splits = Folds.choose(codes, groups, lambda: summarise_frames(items)).splits()
         else:
             splits = list_splits(self.cv, self.classes_[codes], groups)
-        usable, people = [], np.full(len(codes), -1)
+        usable: list[tuple[Array, Array]] = []
+        people = np.full(len(codes), -1)
         for train, test in splits:
             test = test[(people[test] < 0) & np.isin(codes[test], codes[train])]
             if len(test) and len(set(codes[train])) > 1:

@@ -59,8 +59,14 @@ def fit_heads(rows: Array, examples: Examples, alpha: float, chunks: Chunks) -> 
         )
         return ridge, held_out[:n], closeness(rows[:n, head] * of_other_folds, by_class)
 
-    options = {"n_jobs": chunks.n_jobs, "verbose": chunks.verbose, "description": "Fitting heads"}
-    ridges, *answers = zip(*run_tasks(fit, range(cuts.shape[1]), **options))
+    fitted = run_tasks(
+        fit,
+        range(cuts.shape[1]),
+        n_jobs=chunks.n_jobs,
+        verbose=chunks.verbose,
+        description="Fitting heads",
+    )
+    ridges, *answers = zip(*fitted)
     # A recording whose whole class is in its fold says nothing about confidence.
     in_fold = np.zeros((len(counts), N_FOLDS))
     np.add.at(in_fold, (codes[landmarks], folds[landmarks]), 1)

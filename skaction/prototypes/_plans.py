@@ -69,7 +69,9 @@ def plan_kernel(
     if skeleton is None:
         stride = round(max(min(usual / FINE_STEPS, coarse, finest), 1))
         keep_columns = options.views is not None
-        describer = learn_signals(recordings, stride, coarse, usual / 4, keep_columns=keep_columns)
+        describer = learn_signals(
+            recordings, stride, coarse, usual / 4, codes=codes, keep_columns=keep_columns
+        )
         every = round(coarse / stride)
         terms = _signal_terms(describer, every, round(usual / FINE_STEPS / stride))
     else:

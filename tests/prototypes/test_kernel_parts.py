@@ -98,7 +98,7 @@ def test_a_bodys_table_holds_what_its_blocks_are_named():
 
 def test_the_signals_table_holds_exponential_averages():
     x = np.random.default_rng(0).normal(size=(60, 2)).cumsum(axis=0)
-    signals = learn_signals([x], 3, 9, 12)
+    signals = learn_signals([x], 3, 9, 12, codes=np.zeros(1, int))
     table, z = (
         signals.describe(x),
         pd.DataFrame((x - signals.centre) * signals.scale),

@@ -81,8 +81,8 @@ def read_mat(path: str, options: Options) -> Recording:
     from scipy.io.matlab import MatReadError, loadmat
 
     try:
-        with parsing(MatReadError, zlib.error, IndexError, TypeError):
-            content = loadmat(path, appendmat=False)
+        with open(path, "rb") as file, parsing(MatReadError, zlib.error, IndexError, TypeError):
+            content = loadmat(file)
     except NotImplementedError as error:
         raise ValueError("it has version 7.3. Save it in MATLAB with the flag -v7.") from error
     return _from_variables(dict(_fields(content)), options, matlab=True)

@@ -27,6 +27,8 @@ _DECODING_TIMES_ONLY = ("avi", "asf")
 _RESTART = 1
 #: The id of a WMV file's properties, and where its size stands after that id.
 _WMV_PROPERTIES, _WMV_FILE_SIZE = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365"), slice(24, 32)
+#: A camcorder's file is a whole number of packets, of one of these sizes.
+_TRANSPORT_PACKETS = (188, 192, 204)
 
 
 def read_frames(source: Path | int) -> Generator[tuple[Array, float], None, None]:
@@ -98,8 +100,8 @@ def video_images(path: str, verbose: int | None) -> Iterator[tuple[Array, float]
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise ValueError("it holds no picture in a known format.")
-        if container.format.name == "asf":
-            _refuse_cut_wmv(path)
+        if _lacks_bytes(path, container.format.name):
+            raise ValueError("it is cut short.")
         stream.thread_type = "AUTO"
         clock = _Clock(stream)
         frames, converter = _decode(container, stream), av.video.reformatter.VideoReformatter()
@@ -148,12 +150,14 @@ def _whole(frames: list["VideoFrame"]) -> list["VideoFrame"]:
     return frames
 
 
-def _refuse_cut_wmv(path: str) -> None:
-    """Compare the size with the header's: FFmpeg withholds the length of a cut WMV file."""
-    with open(path, "rb") as file:
-        _, _, properties = file.read(1 << 16).partition(_WMV_PROPERTIES)
-    if int.from_bytes(properties[_WMV_FILE_SIZE], "little") > os.path.getsize(path):
-        raise ValueError("it is cut short.")
+def _lacks_bytes(path: str, container: str) -> bool:
+    """Judge by its size a file whose length in seconds FFmpeg only estimates."""
+    size = os.path.getsize(path)
+    if container == "asf":
+        with open(path, "rb") as file:
+            _, _, properties = file.read(1 << 16).partition(_WMV_PROPERTIES)
+        return size < int.from_bytes(properties[_WMV_FILE_SIZE], "little")
+    return container == "mpegts" and all(size % packet for packet in _TRANSPORT_PACKETS)
 
 
 def _frame_seconds(stream: "VideoStream") -> Fraction:

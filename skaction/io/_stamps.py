@@ -45,14 +45,16 @@ def even_out(seconds: Array) -> Array:
 
     The times may not fall, and the last is after the first. Others come back as they are.
     """
-    steps = np.diff(seconds)
-    close = steps <= min(IN_BURST * usual_step(seconds), _STEP_IN_BURST)
-    if not steps.all() or _are_bursts(steps[close], steps[~close]):
-        return _space_bursts(seconds, np.flatnonzero(~close))
+    steps = seconds[1:] - seconds[:-1]
+    if steps.min() <= _STEP_IN_BURST:
+        close = steps <= min(IN_BURST * usual_step(seconds), _STEP_IN_BURST)
+        if not steps.all() or _are_bursts(steps[close], steps[~close]):
+            return _space_bursts(seconds, np.flatnonzero(~close))
     # 75 Hz in hundredths of a second rises by 1, 1, 2. Lost frames would not keep to a line.
-    step, rows = median(steps), np.arange(len(seconds))
-    often_long = (steps > LONG_STEP * step).sum() >= max(len(steps) / 20, 4)
+    step = median(steps)
+    often_long = np.count_nonzero(steps > LONG_STEP * step) >= max(len(steps) / 20, 4)
     if often_long and np.isclose(step, _RESOLUTIONS, rtol=0.05).any():
+        rows = np.arange(len(seconds))
         line = seconds[0] + rows * np.polyfit(rows, seconds - seconds[0], 1)[0]
         if np.ptp(seconds - line) < 1.2 * step:
             return line

@@ -128,10 +128,18 @@ def group_frames(table: Table, clock: Clock, keys: Array) -> tuple[Clock, Array]
             if not np.isin(falls, restarts).all():
                 raise _disorder(table, clock.column, restarts.min())
             clock = clock._replace(stamps=(values := run_on(values)))
-    _, first_rows, frames = np.unique(values, return_index=True, return_inverse=True)
+    first_rows, frames = group_rows(values)
     clock = clock.take(first_rows)
     stamps = None if clock.stamps is None else run_on(mend_slips(clock.stamps))
     return clock._replace(stamps=stamps), frames
+
+
+def group_rows(keys: Array) -> tuple[Array, Array]:
+    """Return the first row of each key in rising order, and each row's place among those."""
+    if (keys[1:] < keys[:-1]).any():
+        return np.unique(keys, return_index=True, return_inverse=True)[1:]
+    new = np.concatenate([[True], keys[1:] != keys[:-1]])  # the usual case needs no sorting
+    return new.nonzero()[0], new.cumsum() - 1
 
 
 def time_frames(clock: Clock, stated: float | None) -> Timing:
@@ -178,7 +186,7 @@ def _falls(values: Array) -> Array:
 
 def _unwrap(numbers: Array) -> Array:
     """Count on past 255, 65,535 or 2**32 - 1, if that explains every fall."""
-    steps = np.diff(numbers)
+    steps = numbers[1:] - numbers[:-1]
     for size in _WRAPS if (steps < 0).any() else ():
         if numbers.max() < size and (steps[steps < 0] + size <= _LONGEST_WRAP_STEP).all():
             return numbers[0] + np.r_[0, (steps % size).cumsum()]

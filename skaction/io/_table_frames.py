@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from skaction.io._table import TELL_APART, Table
 from skaction.io._table_clock import (
     Clock,
     group_frames,
+    group_rows,
     order_frames,
     read_clock,
     rises,
@@ -92,7 +94,7 @@ def _read_groups(
     if ids is not None and not long:  # each row without an id is somebody else
         people = np.where(ids == "", len(ids) + np.arange(len(ids)), people)
     keys = frames * (people.max() + 1) + people
-    _, rows, bodies = np.unique(keys, return_index=True, return_inverse=True)
+    rows, bodies = group_rows(keys)
     if long:
         recording = _read_joints(table, header, bodies, options)
     else:
@@ -126,16 +128,21 @@ def _read_frames(table: Table, header: Header, options: Options) -> Recording:
             f"it has no column {header.absent[0]!r}, which the other joints have. Add it, or "
             "leave the joint out with columns=."
         )
-    if not len(columns := np.array(_measured(table, header.features))):
+    if not len(columns := np.array(_measured(table, header.features), np.intp)):
         raise ValueError(f"none of its columns {list(table.names)} holds features.")
     data = table.values(columns)
     if coordinates is not None:
         places = np.searchsorted(columns, np.sort(coordinates) if bare else coordinates)
         data[:, places], columns[places] = points, coordinates
-    features = tuple([table.names[column].casefold() for column in columns.tolist()])
+    features = _feature_names(table.names, tuple(columns.tolist()))
     if options.skeleton is None and all(features):
         return Recording(data, names=features)
     return Recording(shape_frames(data, options))
+
+
+@lru_cache(maxsize=64)
+def _feature_names(names: tuple[str, ...], columns: tuple[int, ...]) -> tuple[str, ...]:
+    return tuple(names[column].casefold() for column in columns)
 
 
 def _read_joints(table: Table, header: Header, bodies: Array, options: Options) -> Recording:
@@ -183,7 +190,8 @@ def _labels(table: Table, header: Header) -> Array | None:
     return table.labels(min(header.labels, key=lambda column: column not in table.text))
 
 
-def _measured(table: Table, columns: Sequence[int]) -> list[int]:
+def _measured(table: Table, columns: Sequence[int]) -> Sequence[int]:
     """Leave out columns of words. Misspelt numbers stay, so that they are reported."""
-    text = table.text
+    if not (text := table.text):
+        return columns
     return [c for c in columns if c not in text or any(re.match(r"\W*\d", x) for x in text[c])]

@@ -109,6 +109,9 @@ def test_joined_camcorder_files_go_on_in_time(film):
     path = film(scene(40), "a.mts", codec="libx264")
     path.write_bytes(path.read_bytes() * 2)
     assert_allclose([time for _, time in read_frames(path)], np.arange(80) / 30, atol=0.001)
+    path.write_bytes(path.read_bytes()[:-1001])
+    with pytest.raises(ValueError, match="cut short"):
+        list(read_frames(path))
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,16 @@ def load_berkeley_mhad(
     Bunch
         ``data`` (clips of shape (n_frames, n_joints, 3), in the files' unit), ``target``,
         ``groups`` (subjects), ``target_names``, ``skeleton`` and ``fps``.
+
+    See Also
+    --------
+    load_utd_mhad : Another set of whole-body actions.
+
+    Examples
+    --------
+    >>> from skaction.datasets import load_berkeley_mhad
+    >>> mhad = load_berkeley_mhad("berkeley-mhad")  # doctest: +SKIP
+    >>> train = mhad.groups <= 7  # doctest: +SKIP
     """
     check_number(fps, "fps", low=0, above=True)
     paths = find_numbered(folder, r"skl_s(\d+)_a(\d+)_r(\d+)\.bvh", "skl_s01_a01_r01.bvh")

@@ -40,6 +40,18 @@ def load_cad120(folder: str | os.PathLike[str]) -> Bunch:
         ``data`` (scenes, in pixels), ``target``, ``groups`` (subjects), ``target_names``,
         ``skeleton`` (``None``), ``fps``, ``video_ids``, and ``segments``: each scene's
         sub-activities as a list of ``Segment``, or ``None`` without their file.
+
+    See Also
+    --------
+    make_scenes : Generated scenes, which need no download.
+    skaction.GTFClassifier : Learns from scenes.
+
+    Examples
+    --------
+    >>> from skaction.datasets import load_cad120
+    >>> cad = load_cad120("cad120")  # doctest: +SKIP
+    >>> len(cad.data), len(cad.target_names)  # doctest: +SKIP
+    (124, 10)
     """
     found = find_files(folder, r"(\d{10})\.json", "0510175411.json")
     videos = {match[1]: path for path, match in found}

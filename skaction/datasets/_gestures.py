@@ -1,7 +1,5 @@
 """Generated gestures of a Kinect skeleton."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.utils import Bunch, check_random_state
 
@@ -27,7 +25,7 @@ def make_gestures(
     n_classes: int = 6,
     n_subjects: int = 8,
     noise: float = 0.01,
-    random_state: Any = 0,
+    random_state: int | np.random.RandomState | None = 0,
 ) -> Bunch:
     """Generate gestures that start and end at rest and grow apart as they go on.
 
@@ -38,16 +36,24 @@ def make_gestures(
     n_samples : int, default=240
         Clips, shared evenly among classes and subjects.
     n_classes : int, default=6
+        The number of different gestures.
     n_subjects : int, default=8
+        The number of people who perform them.
     noise : float, default=0.01
         Standard deviation of each coordinate's jitter, in metres.
     random_state : int, RandomState or None, default=0
+        The seed. The same one gives the same result.
 
     Returns
     -------
     Bunch
         ``data`` (clips of shape (n_frames, 20, 3)), ``target``, ``groups`` (subjects, from 1),
         ``target_names``, ``skeleton`` and ``fps``.
+
+    See Also
+    --------
+    make_scenes : Generated scenes, with objects.
+    make_streams : Joins clips into untrimmed recordings.
 
     Examples
     --------

@@ -32,6 +32,18 @@ def load_hapt(folder: str | os.PathLike[str]) -> Bunch:
     Bunch
         As :func:`load_utkinect`, with the official split as ``is_test`` and ``stream_is_test``. A
         frame is acceleration in g, then turn in radians a second; ``skeleton`` is ``None``.
+
+    See Also
+    --------
+    load_utd_mhad : Trimmed clips from a wearable, with ``sensor="inertial"``.
+    skaction.ActionDetector : Learns from untrimmed streams.
+
+    Examples
+    --------
+    >>> from skaction.datasets import load_hapt
+    >>> hapt = load_hapt("hapt")  # doctest: +SKIP
+    >>> len(hapt.streams), hapt.streams[0].shape[1:]  # doctest: +SKIP
+    (61, (6,))
     """
     paths = find_numbered(folder, r"acc_exp(\d+)_user(\d+)\.txt", "acc_exp01_user01.txt")
     beside = next(iter(paths.values())).parent

@@ -1,9 +1,9 @@
 """Untrimmed recordings, joined from labelled clips."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Bunch, check_random_state
 
 from skaction._core import (
@@ -20,24 +20,27 @@ from skaction._core import (
 
 def make_triplets(
     X: RecordingsLike,
-    y: Any,
+    y: ArrayLike,
     *,
     n_triplets: int | None = None,
-    outer: Sequence[Any] | None = None,
-    random_state: Any = 0,
+    outer: Sequence[object] | None = None,
+    random_state: int | np.random.RandomState | None = 0,
 ) -> Bunch:
     """Join clips of three different classes, so that the middle one can be sought.
 
     Parameters
     ----------
     X : recordings
+        Trimmed clips, of one action each.
     y : array-like of shape (len(X),)
+        Each clip's label.
     n_triplets : int, optional
         By default, each clip that can be the middle one is so once.
     outer : pair of labels, optional
         The classes of every first and last clip, so that one model fitted without them serves all
         the triplets. By default they are drawn for each triplet.
     random_state : int, RandomState or None, default=0
+        The seed. The same one gives the same result.
 
     Returns
     -------
@@ -45,6 +48,10 @@ def make_triplets(
         ``streams`` (the joined recordings), ``stream_segments`` (three
         :class:`~skaction.Segment` each), ``indices`` (their clips' places in ``X``) and ``target``
         (the middle labels).
+
+    See Also
+    --------
+    make_streams : Joins many clips into each recording.
 
     Examples
     --------
@@ -76,19 +83,21 @@ def make_triplets(
 
 def make_streams(
     X: RecordingsLike,
-    y: Any,
+    y: ArrayLike,
     *,
-    groups: Any = None,
+    groups: ArrayLike | None = None,
     n_actions: int = 20,
     pause: int = 0,
-    random_state: Any = 0,
+    random_state: int | np.random.RandomState | None = 0,
 ) -> Bunch:
     """Join all clips, each once and in random order, into long recordings.
 
     Parameters
     ----------
     X : recordings
+        Trimmed clips, of one action each.
     y : array-like of shape (len(X),)
+        Each clip's label.
     groups : array-like of shape (len(X),), optional
         Subjects. A stream then holds the clips of only one.
     n_actions : int, default=20
@@ -97,12 +106,18 @@ def make_streams(
         Background frames between two clips, which glide from the one's last frame to the other's
         first.
     random_state : int, RandomState or None, default=0
+        The seed. The same one gives the same result.
 
     Returns
     -------
     Bunch
         ``streams``, ``stream_segments`` (a list of :class:`~skaction.Segment` each), ``indices``
         (their clips' places in ``X``) and, with ``groups``, ``stream_groups``.
+
+    See Also
+    --------
+    make_triplets : Joins three clips at a time.
+    skaction.ActionDetector : Learns from such recordings.
 
     Examples
     --------
@@ -126,7 +141,9 @@ def make_streams(
     return _join(clips, classes[codes], indices, pause, **extra)
 
 
-def _join(clips: list[Array], y: Array, indices: Iterable[Array], pause: int, **more: Any) -> Bunch:
+def _join(
+    clips: list[Array], y: Array, indices: Iterable[Array], pause: int, **more: Array
+) -> Bunch:
     streams, segments = [], []
     for chosen in indices:
         parts: list[Array] = []

@@ -44,6 +44,18 @@ def load_msr_daily_activity(
     Bunch
         ``data`` (clips of shape (n_frames, 20, 3), in metres), ``target``, ``groups`` (subjects),
         ``target_names``, ``skeleton`` and ``fps``.
+
+    See Also
+    --------
+    load_cad120 : Daily activities with their objects.
+    skaction.io.load_folder : Load your own recordings in the same form.
+
+    Examples
+    --------
+    >>> from skaction.datasets import load_msr_daily_activity
+    >>> msr = load_msr_daily_activity("msr-daily-activity3d")  # doctest: +SKIP
+    >>> len(msr.data), msr.data[0].shape[1:]  # doctest: +SKIP
+    (320, (20, 3))
     """
     found = find_files(
         folder, r"a(\d+)_s(\d+)_e(\d+)_skeleton(_proj)?\.txt", "a01_s01_e01_skeleton.txt"

@@ -46,6 +46,18 @@ def load_msrc12(folder: str | os.PathLike[str], *, untrimmed: bool = False) -> B
         :class:`~skaction.Segment` in time order, labelled as ``target`` is) and
         ``stream_action_points`` (for each stream the frames at which the makers judged a
         performance recognisable, or ``None`` where it has no ``.tagstream`` file).
+
+    See Also
+    --------
+    make_gestures : Generated gestures, which need no download.
+    skaction.io.load_folder : Load your own recordings in the same form.
+
+    Examples
+    --------
+    >>> from skaction.datasets import load_msrc12
+    >>> msrc = load_msrc12("msrc12")  # doctest: +SKIP
+    >>> len(msrc.target_names), msrc.data[0].shape[1:]  # doctest: +SKIP
+    (12, (20, 3))
     """
     tables = _by_name(find_files(folder, rf"{_NAME}\.csv", "P1_1_1_p06.csv"))
     labels = _by_name(find_files(folder, rf"{_NAME}\.(sep|tagstream)", "P1_1_1_p06.sep"))

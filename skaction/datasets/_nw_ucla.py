@@ -37,6 +37,18 @@ def load_nw_ucla(folder: str | os.PathLike[str], *, drop_duplicate: bool = True)
     Bunch
         ``data`` (clips of shape (n_frames, 20, 3), in metres), ``target``, ``groups`` (subjects),
         ``target_names``, ``skeleton``, ``fps``, ``views`` (cameras) and ``is_test``.
+
+    See Also
+    --------
+    load_utd_mhad : Kinect clips from one camera.
+    skaction.io.load_folder : Load your own recordings in the same form.
+
+    Examples
+    --------
+    >>> from skaction.datasets import load_nw_ucla
+    >>> ucla = load_nw_ucla("nw-ucla")  # doctest: +SKIP
+    >>> len(ucla.data[ucla.is_test])  # doctest: +SKIP
+    369
     """
     paths = find_numbered(folder, r"a(\d+)_s(\d+)_e(\d+)_v(\d+)\.json", "a01_s01_e00_v01.json")
     clips, target = zip(*map(_read_clip, paths.values()))

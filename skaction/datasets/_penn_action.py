@@ -42,6 +42,18 @@ def load_penn_action(folder: str | os.PathLike[str]) -> Bunch:
         ``data`` (clips of shape (n_frames, 13, 2), in pixels with y down), ``target``, ``groups``
         (clip numbers, as the set names no subjects), ``target_names``, ``skeleton``, ``fps`` and
         ``is_test`` (the official split).
+
+    See Also
+    --------
+    skaction.preprocessing.FillGaps : Fills lost joints.
+    skaction.io.load_folder : Load your own recordings in the same form.
+
+    Examples
+    --------
+    >>> from skaction.datasets import load_penn_action
+    >>> penn = load_penn_action("penn-action")  # doctest: +SKIP
+    >>> len(penn.data), penn.data[0].shape[1:]  # doctest: +SKIP
+    (2326, (13, 2))
     """
     paths = find_numbered(folder, r"(\d{4})\.mat", "0001.mat")
     clips, target, is_test = zip(*map(_read_clip, paths.values()))

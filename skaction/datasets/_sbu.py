@@ -46,6 +46,18 @@ def load_sbu(folder: str | os.PathLike[str]) -> Bunch:
         ``data`` (clips of shape (n_frames, 30, 3), in about metres with y up), ``target``,
         ``groups`` (pairs, from 1 in sorted order), ``target_names``, ``skeleton`` (a pair of 15
         joints each), ``fps`` and ``fold`` (0 to 4).
+
+    See Also
+    --------
+    skaction.preprocessing.Skeleton.pair : The layout of two people.
+    skaction.io.load_folder : Load your own recordings in the same form.
+
+    Examples
+    --------
+    >>> from skaction.datasets import load_sbu
+    >>> sbu = load_sbu("sbu")  # doctest: +SKIP
+    >>> len(sbu.data), sbu.data[0].shape[1:]  # doctest: +SKIP
+    (282, (30, 3))
     """
     found = find_files(folder, r"skeleton_pos\.txt", "s01s02/01/001/skeleton_pos.txt")
     clips, target, pairs, fold = zip(*(_read_clip(path) for path, _ in found))

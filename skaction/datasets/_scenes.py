@@ -42,7 +42,7 @@ def make_scenes(
     n_bystanders: int = 2,
     n_dims: int = 2,
     noise: float = 0.003,
-    random_state: Any = 0,
+    random_state: int | np.random.RandomState | None = 0,
 ) -> Bunch:
     """Generate scenes in which a hand uses objects in turn, among others that it leaves alone.
 
@@ -57,6 +57,7 @@ def make_scenes(
     n_classes : int, default=6
         At most 6.
     n_subjects : int, default=4
+        The number of people who perform them.
     n_bystanders : int, default=2
         Objects in each scene that are never used.
     n_dims : {2, 3}, default=2
@@ -65,12 +66,18 @@ def make_scenes(
     noise : float, default=0.003
         Standard deviation of each coordinate's jitter, in metres.
     random_state : int, RandomState or None, default=0
+        The seed. The same one gives the same result.
 
     Returns
     -------
     Bunch
         ``data`` (scenes), ``target``, ``groups`` (subjects, from 1), ``target_names``, ``skeleton``
         (``None`` in 2-D) and ``fps``.
+
+    See Also
+    --------
+    make_gestures : Generated clips of a skeleton.
+    load_cad120 : Real scenes in the same form.
 
     Examples
     --------

@@ -40,6 +40,18 @@ def load_shrec21(folder: str | os.PathLike[str]) -> Bunch:
     Bunch
         As :func:`load_utkinect`, with frames of shape (20, 3), and the official split as
         ``is_test`` and ``stream_is_test``. The set names no subjects: groups are stream numbers.
+
+    See Also
+    --------
+    load_utkinect : Untrimmed streams of whole bodies.
+    skaction.ActionDetector : Learns from untrimmed streams.
+
+    Examples
+    --------
+    >>> from skaction.datasets import load_shrec21
+    >>> shrec = load_shrec21("shrec21")  # doctest: +SKIP
+    >>> len(shrec.streams), len(shrec.target_names)  # doctest: +SKIP
+    (180, 17)
     """
     found = find_files(folder, r"annotations_revised(.*)\.txt", "annotations_revised.txt")
     records = {}

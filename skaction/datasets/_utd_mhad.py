@@ -37,6 +37,18 @@ def load_utd_mhad(folder: str | os.PathLike[str], *, sensor: str = "skeleton") -
         A skeleton clip is (n_frames, 20, 3), in metres, in the makers' order, which starts at the
         head: the ``"utd_mhad"`` layout. An inertial one is (n_frames, 6): acceleration in g, then
         turn in degrees a second.
+
+    See Also
+    --------
+    make_gestures : Generated gestures, which need no download.
+    skaction.io.load_folder : Load your own recordings in the same form.
+
+    Examples
+    --------
+    >>> from skaction.datasets import load_utd_mhad
+    >>> utd = load_utd_mhad("utd-mhad")  # doctest: +SKIP
+    >>> len(utd.data), utd.data[0].shape[1:]  # doctest: +SKIP
+    (861, (20, 3))
     """
     worn = check_choice(sensor, "sensor", ("skeleton", "inertial")) == "inertial"
     paths = find_numbered(folder, rf"a(\d+)_s(\d+)_t(\d+)_{sensor}\.mat", f"a1_s1_t1_{sensor}.mat")

@@ -34,6 +34,18 @@ def load_utkinect(folder: str | os.PathLike[str]) -> Bunch:
         ``target_names``, ``skeleton`` and ``fps``. Also ``streams`` (the untrimmed recordings),
         ``stream_groups``, and ``stream_segments``: for each stream a list of
         :class:`~skaction.Segment` in time order, labelled as ``target`` is.
+
+    See Also
+    --------
+    make_streams : Joins any clips into such streams.
+    skaction.ActionDetector : Learns from untrimmed streams.
+
+    Examples
+    --------
+    >>> from skaction.datasets import load_utkinect
+    >>> utk = load_utkinect("utkinect")  # doctest: +SKIP
+    >>> len(utk.streams), len(utk.data)  # doctest: +SKIP
+    (20, 199)
     """
     labels_path = find_files(folder, r"actionLabel\.txt", "actionLabel.txt")[0][0]
     spans = _read_spans(labels_path)

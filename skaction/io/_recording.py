@@ -14,7 +14,7 @@ Columns: TypeAlias = Sequence[str | None] | Mapping[str | int, str | None] | Non
 #: The labels that mean no action.
 Background: TypeAlias = str | int | Sequence[str | int] | None
 #: MediaPipe's model file, or a callable from an image to keypoints.
-Model: TypeAlias = Path | Callable[[Array], Any] | None
+Model: TypeAlias = Path | Callable[[Array], object] | None
 
 
 @dataclass

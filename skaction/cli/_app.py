@@ -1,48 +1,15 @@
 """The subcommands and their options. Each imports its work late, so that ``--help`` is quick."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
-#: The library's parameters in a message, and the options that stand for them here.
-_AS_OPTIONS = {
-    r"on_error='skip'": "--skip-unreadable",
-    r"\b(from_)?fps=": "--fps",
-    r"\b(tier|skeleton|person)=(?=\S*\w)": r"--\1 ",
-    r"\b(tier|skeleton|person)=": r"--\1",
-}
-_BAD_INPUT = (ValueError, OSError, ImportError, MemoryError)
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+from skaction.cli import _options
 
-_pattern = click.option(
-    "--pattern",
-    metavar="P",
-    help='The paths below FOLDER, such as "{label}/{subject}_*.csv".  [default: "{label}/*"]',
-)
-_fps = click.option(
-    "--fps",
-    type=click.FloatRange(0, min_open=True),
-    metavar="RATE",
-    help="Frames a second, where files state no rate, or several.",
-)
-_skeleton = click.option(
-    "--skeleton", metavar="NAME", help="The layout, such as coco, where files name no joints."
-)
-_person = click.option("--person", metavar="ID", help="Whom to follow.  [default: the largest]")
-_skip = click.option("--skip-unreadable", is_flag=True, help="Leave out clips that cannot be read.")
-_table = click.option(
-    "--table",
-    type=_NEW_FILE,
-    help="Write the results as .csv, ELAN's .eaf or Label Studio's .json.",
-)
-_video = click.option(
-    "--video", type=_NEW_FILE, help="Write an .mp4 with skeleton, label, progress and count."
-)
-_overwrite = click.option("--overwrite", is_flag=True, help="Replace files that exist.")
+_BAD_INPUT = (ValueError, OSError, ImportError, MemoryError)
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -61,18 +28,14 @@ def command(context: click.Context) -> None:
 
 
 @command.command()
-@click.argument("folder", type=_FOLDER, required=False)
-@_pattern
-@_fps
-@_skeleton
-@_skip
-def evaluate(
-    folder: Path | None,
-    pattern: str | None,
-    fps: float | None,
-    skeleton: str | None,
-    skip_unreadable: bool,
-) -> None:
+@click.argument("folder", type=_options.FOLDER, required=False)
+@_options.pattern
+@_options.fps
+@_options.source
+@_options.columns
+@_options.skeleton
+@_options.skip_unreadable
+def evaluate(folder: Path | None, pattern: str | None, **reading: Any) -> None:
     """Show how early clips are named right.
 
     Each file in FOLDER is a clip of one action. Each subject is tested by a model that has not seen
@@ -87,14 +50,15 @@ def evaluate(
     if folder is None:
         _evaluate.show_accuracy(_examples.generated_clips())
     else:
-        reading = _inputs.Reading(fps, skeleton, skip_unreadable=skip_unreadable)
-        _evaluate.show_accuracy(_examples.from_folder(folder, pattern, reading))
+        _evaluate.show_accuracy(_examples.from_folder(folder, pattern, _inputs.Reading(**reading)))
 
 
 @command.command()
-@click.argument("folder", type=_FOLDER)
-@click.option("--out", type=_NEW_FILE, required=True, metavar="MODEL", help="Where to save it.")
-@_pattern
+@click.argument("folder", type=_options.FOLDER)
+@click.option(
+    "--out", type=_options.NEW_FILE, required=True, metavar="MODEL", help="Where to save it."
+)
+@_options.pattern
 @click.option(
     "--segments",
     type=click.Path(exists=True, path_type=Path),
@@ -104,11 +68,19 @@ def evaluate(
     "Label Studio. It may be repeated, or be a folder of .eaf files.",
 )
 @click.option("--tier", multiple=True, metavar="NAME", help="ELAN's tier, or BORIS's subject.")
+@click.option(
+    "--background",
+    multiple=True,
+    metavar="LABEL",
+    help="In the tables' own column of labels, one that means no action, such as 0.",
+)
 @click.option("--repeated", is_flag=True, help="Each file is a set of repetitions of its label.")
-@_fps
-@_skeleton
-@_skip
-@_overwrite
+@_options.fps
+@_options.source
+@_options.columns
+@_options.skeleton
+@_options.skip_unreadable
+@_options.overwrite
 def fit(
     folder: Path,
     out: Path,
@@ -116,10 +88,8 @@ def fit(
     segments: tuple[Path, ...],
     tier: tuple[str, ...],
     repeated: bool,
-    fps: float | None,
-    skeleton: str | None,
-    skip_unreadable: bool,
     overwrite: bool,
+    **reading: Any,
 ) -> None:
     """Learn from the files in FOLDER, and save a model.
 
@@ -136,33 +106,34 @@ def fit(
         raise click.UsageError("Give --segments or --repeated, but not both.")
     if tier and not segments:
         raise click.UsageError("--tier needs --segments.")
-    from skaction.cli import _examples, _files, _fit, _inputs
+    from skaction.cli import _annotated, _examples, _files, _fit, _inputs
 
     _files.check_new(out, overwrite, inputs=segments)
-    reading = _inputs.Reading(fps, skeleton, skip_unreadable=skip_unreadable)
+    how = _inputs.Reading(**reading)
     if segments:
-        examples = _examples.from_segments(folder, pattern, segments, tier or None, reading)
+        examples = _annotated.from_segments(folder, pattern, segments, tier or None, how)
     else:
-        examples = _examples.from_folder(folder, pattern, reading)
+        examples = _examples.from_folder(folder, pattern, how)
     _fit.fit_and_save(_examples.as_repetitions(examples) if repeated else examples, out)
 
 
 @command.command()
 @click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-@_table
-@_video
-@_fps
-@_person
-@_overwrite
+@_options.table
+@_options.video
+@_options.fps
+@_options.source
+@_options.columns
+@_options.person
+@_options.overwrite
 def predict(
     model: Path,
     inputs: tuple[str, ...],
     table: Path | None,
     video: Path | None,
-    fps: float | None,
-    person: str | None,
     overwrite: bool,
+    **reading: Any,
 ) -> None:
     """Name, find or count actions with a saved MODEL.
 
@@ -180,27 +151,27 @@ def predict(
     outputs = _files.Outputs(table, video).checked(inputs, overwrite, model)
     from skaction.cli import _inputs, _model, _predict
 
-    _predict.predict(_model.load(model), inputs, _inputs.Reading(fps, person=person), outputs)
+    _predict.predict(_model.load(model), inputs, _inputs.Reading(**reading), outputs)
 
 
 @command.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-@_table
-@_video
+@_options.table
+@_options.video
 @click.option("--angles", is_flag=True, help="Also show the range of the joint that moves most.")
-@_fps
-@_skeleton
-@_person
-@_overwrite
+@_options.fps
+@_options.source
+@_options.columns
+@_options.skeleton
+@_options.person
+@_options.overwrite
 def count(
     inputs: tuple[str, ...],
     table: Path | None,
     video: Path | None,
     angles: bool,
-    fps: float | None,
-    skeleton: str | None,
-    person: str | None,
     overwrite: bool,
+    **reading: Any,
 ) -> None:
     """Count repetitions, with no model.
 
@@ -215,7 +186,7 @@ def count(
     outputs = _files.Outputs(table, video).checked(inputs, overwrite)
     from skaction.cli import _count, _inputs
 
-    _count.count(inputs, _inputs.Reading(fps, skeleton, person), outputs, angles)
+    _count.count(inputs, _inputs.Reading(**reading), outputs, angles)
 
 
 @command.command("warm-up")
@@ -274,7 +245,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _say(kind: str, message: str) -> None:
-    for parameter, option in _AS_OPTIONS.items():
-        message = re.sub(parameter, option, message)
-    line = " ".join(message.split())
-    click.echo(f"{kind}: {line}", err=True)
+    click.echo(f"{kind}: {_options.in_command_terms(message)}", err=True)

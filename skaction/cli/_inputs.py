@@ -23,6 +23,9 @@ class Reading(NamedTuple):
     skeleton: Skeleton | str | None = None
     person: str | None = None
     skip_unreadable: bool = False
+    source: str | None = None
+    columns: dict[str | int, str | None] | None = None
+    background: tuple[str, ...] = ()
 
 
 class Layout(NamedTuple):
@@ -75,7 +78,14 @@ def read_take(name: str, reading: Reading, space: str = "image") -> Take:
     """Read a file. ``--fps`` is the rate of one that states none."""
     if reading.person == "all":
         raise ValueError("--person takes one person's id.")
-    found = read_recording(name, skeleton=reading.skeleton, person=reading.person, space=space)
+    found = read_recording(
+        name,
+        reading.source,
+        skeleton=reading.skeleton,
+        person=reading.person,
+        columns=reading.columns,
+        space=space,
+    )
     layout = Layout(found.data.shape[1:], found.skeleton, found.names, found.unit)
     fps, times = found.fps or reading.fps, found.times
     if times is None and fps is not None:

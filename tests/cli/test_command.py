@@ -12,7 +12,7 @@ import pytest
 import skops.io
 from numpy.testing import assert_allclose
 
-from skaction.cli import _app, _examples, _fit, _inputs, _live, _overlay, _results, main
+from skaction.cli import _annotated, _app, _examples, _fit, _inputs, _live, _overlay, _results, main
 from skaction.evaluation import segment_f1
 from skaction.io import read_frames, read_recording, read_segments, write_segments
 from tests.cli.takes import FPS, LABELS, gestures, save_table, save_takes
@@ -116,7 +116,7 @@ def test_annotations_match_by_name_and_count_each_files_own_frames(folder, tmp_p
     (tmp_path / "elan").mkdir()
     write_segments({"s3.mp4": [(7, 30, 60)]}, tmp_path / "elan/notes.eaf", FPS)
     sources, reading = [tmp_path / "a.json", tmp_path / "elan"], _inputs.Reading()
-    found = _examples.from_segments(folder / "takes", "s{subject}.csv", sources, None, reading)
+    found = _annotated.from_segments(folder / "takes", "s{subject}.csv", sources, None, reading)
     assert found.fps == FPS
     assert [item[2:] for item in found.items] == [
         ([("a", 30, 60)], "1"),
@@ -140,6 +140,24 @@ def test_count_gives_seconds_and_the_angle_that_moves_most(tmp_path):
     assert len(table) == 4 and 0.8 < table.end.max() / clip.times[-1] < 1.05
 
 
+def test_an_error_about_a_column_names_the_option_that_mends_it(tmp_path):
+    time = np.arange(300) / 30
+    table = {"time": time, "lift": np.sin(np.pi * time / 2) ** 2, "sled": 3.7 * time}
+    pd.DataFrame(table).to_csv(path := tmp_path / "a.csv", index=False)
+    assert '--column "sled=" to leave it out' in run("count", path).err
+    assert "5 repetitions" in succeed("count", path, "--column", "sled=")
+
+
+def test_tables_own_labels_are_examples_except_the_background(tmp_path):
+    table = pd.DataFrame({"a": np.sin(np.arange(9)), "label": np.repeat([0, 1, 0], 3)})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    found = _examples.from_folder(tmp_path, "*.csv", _inputs.Reading(background=("0",)))
+    assert found.for_detector and found.items[0].truth == [(1, 3, 6)]
+    table[["a"]].to_csv(tmp_path / "b.csv", index=False)
+    done = run("fit", tmp_path, "--pattern", "*.csv", "--out", tmp_path / "m")
+    assert "b.csv has no label column" in done.err
+
+
 def test_one_file_is_scored_on_its_end():
     spans = [("a", start, start + 5) for start in range(0, 60, 10)]
     *_, (what, (train,), (test,)) = _fit._splits(
@@ -159,6 +177,8 @@ def test_one_file_is_scored_on_its_end():
         ("count takes/s1.csv takes/s2.csv --table a.eaf", "one recording"),
         ("count takes/s1.csv --video a.mp4", "is neither"),
         ("count absent.csv", "absent.csv: No such file"),
+        ("count takes/s1.csv --column time", "write OLD=NEW"),
+        ("count takes/s1.csv --source vicon", "Check --source"),
         ("count", "Missing argument"),
         ("count untimed.npy --table a.csv", "no frame rate. Pass --fps"),
         ("fit clips --segments labels.csv --out m", "names s1.csv, but the folder has no such"),

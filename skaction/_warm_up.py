@@ -11,7 +11,7 @@ from skaction.datasets import make_gestures, make_scenes, make_streams
 from skaction.detection import ActionDetector
 from skaction.evaluation import explain, forecast
 from skaction.graphs import GTFClassifier, mark_active
-from skaction.movement import find_repetitions
+from skaction.movement import MovementComparator, find_repetitions
 from skaction.patterns import Chi2SVC, HoPTransformer
 from skaction.preprocessing import FillGaps, PoseFeatures, RemoveMeanPose, SceneFeatures
 from skaction.prototypes import (
@@ -119,15 +119,17 @@ def _detector(gestures: Bunch) -> None:
 
 
 def _movement(gestures: Bunch) -> None:
-    find_repetitions(np.concatenate([gestures.data[0]] * 4))
+    first = gestures.data[0]
+    find_repetitions(np.concatenate([first] * 4))
+    MovementComparator(gestures.skeleton).fit([first]).compare(first)
 
 
 def _scenes(gestures: Bunch) -> None:
-    for n_dims in 2, 3:
+    for n_dims, metric in (2, "oe_dtw"), (3, "oe_soft_dtw"):
         scenes = make_scenes(12, n_classes=2, n_dims=n_dims)
         first = scenes.data[0]
         SceneFeatures().fit_transform([mark_active(first)])
-        model = GTFClassifier().fit(scenes.data, scenes.target)
+        model = GTFClassifier(metric=metric).fit(scenes.data, scenes.target)
         model.predict_next_objects([first.head(20)])
         stream = SceneStream(model, fps=first.fps)
         for frame in range(3):

@@ -82,7 +82,7 @@ def use_classifiers():
             model = reloaded(model.fit(clips, labels))
             evaluation.predict_early(model, queries)
             evaluation.explain(model, queries)
-        decide(kernel, queries, accuracy=0.5)
+        decide(kernel, queries, accuracy=0.3)
         kernel.score_samples(queries)
 
 

@@ -315,7 +315,7 @@ class MovementComparator(OutlierMixin, RecordingEstimator):
         return self._match(frames, name)
 
     def _own_parts(self, match: Match) -> list[str | int]:
-        """Return the names that the matched image's parts have in the repetition as it was given."""
+        """Return what the matched image's parts are called in the repetition as it was given."""
         if match.image < N_SAME_SIDE:
             return self.parts_
         return [self.parts_[twin] for twin in find_twins(list(map(str, self.parts_)))[0]]

@@ -6,7 +6,7 @@ from skaction._core import Array
 
 
 def mark_lost(joints: Array) -> Array:
-    """Return (n_frames, n_joints, n_dims) joints with NaN for frames of zeros: nobody is in view."""
+    """Return the joints with NaN for frames of zeros, which trackers write for nobody in view."""
     return np.where(joints.any(axis=(1, 2), keepdims=True), joints, np.nan)
 
 

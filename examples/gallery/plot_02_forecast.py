@@ -12,9 +12,10 @@ from skaction import PrototypeKernelClassifier
 from skaction.datasets import make_gestures
 from skaction.plotting import ForecastDisplay
 
-data = make_gestures(72, n_subjects=4)
+data = make_gestures(144, n_subjects=8)
 train = data.groups != data.groups[-1]
-model = PrototypeKernelClassifier(data.skeleton).fit(data.data[train], data.target[train])
+model = PrototypeKernelClassifier(data.skeleton)
+model.fit(data.data[train], data.target[train], groups=data.groups[train])
 
 display = ForecastDisplay.from_estimator(
     model, data.data[-1], fps=data.fps, display_labels=data.target_names

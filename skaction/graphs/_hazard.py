@@ -4,13 +4,12 @@ import numpy as np
 
 from skaction._core import Array
 from skaction._learn import Forest
+from skaction.graphs._trees import grow_forest
 
 #: Training scenes give cues this often. "Soon" falls by a factor e with each such wait.
 CUE_SECONDS, _SOON_SECONDS = 0.25, 2.0
-FOREST = {"n_estimators": 80, "max_features": 0.22, "random_state": 0}
-#: Most rows are of objects far from any use. Of these and of the others, the trees get as many rows
-#: as there are others, within these limits.
-_FAR_FROM_USE, _FEWEST_ROWS, _MOST_ROWS = 0.05, 4000, 10_000
+#: The trees, the share of the cues that each node tries, and about the most rows to learn from.
+_N_TREES, _TRIED_SHARE, _MOST_ROWS = 80, 0.22, 10_000
 
 
 def cue_targets(events: Array, frames: Array, n_nodes: int, fps: float) -> Array:
@@ -24,13 +23,13 @@ def cue_targets(events: Array, frames: Array, n_nodes: int, fps: float) -> Array
 
 
 def fit_trees(cues: Array, targets: Array) -> Forest:
-    """Return extremely randomised trees that give both targets."""
-    from sklearn.ensemble import ExtraTreesRegressor
+    """Return extremely randomised trees that give both targets.
 
-    order = np.random.default_rng(0).permutation(len(cues))
-    is_far = targets[order, 0] < _FAR_FROM_USE
-    most, weights = np.clip((~is_far).sum(), _FEWEST_ROWS, _MOST_ROWS), np.zeros(len(cues))
-    for rows in order[is_far], order[~is_far]:
-        weights[rows[:most]] = max(len(rows) / most, 1)
-    forest = ExtraTreesRegressor(**FOREST).fit(*(a[weights > 0] for a in (cues, targets, weights)))
-    return Forest.from_trees(forest.estimators_)
+    Most rows are of objects far from any use. So half the sample is drawn evenly and half in
+    proportion to "soon", and weights make up for that.
+    """
+    soon = targets[:, 0]
+    chances = np.minimum(_MOST_ROWS / 2 * (1 / len(soon) + soon / (soon.sum() or 1)), 1)
+    drawn = np.random.default_rng(0).uniform(size=len(soon)) < chances
+    n_tries = max(int(_TRIED_SHARE * cues.shape[1]), 1)
+    return grow_forest(cues[drawn], targets[drawn], 1 / chances[drawn], _N_TREES, n_tries)

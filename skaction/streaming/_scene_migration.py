@@ -4,6 +4,7 @@ from skaction._core import FittedModel, State
 from skaction._scenes import Observer, Tracks
 from skaction.graphs import Query, query_from_format_1, query_from_format_2
 from skaction.prototypes import CalibratedEarlyClassifier
+from skaction.streaming._clock import Clock
 
 
 def from_format_1(state: State) -> None:
@@ -16,6 +17,9 @@ def from_format_1(state: State) -> None:
 
 
 def from_format_2(state: State) -> None:
+    if state["_clock"] is not None:
+        first, last, frame, count = state["_clock"]
+        state["_clock"] = Clock(first, last, frame, False, count)
     state["_followed"] = [
         each if isinstance(each, Query) else query_from_format_2(each, _first_observer(state))
         for each in state["_followed"]

@@ -12,7 +12,7 @@ from skaction._learn import choose_threshold
 from skaction._scenes import Detection, Entity, Tracks, check_detections, check_up
 from skaction.graphs import STILL_SECONDS, Follower, GTFClassifier, NextObject, Outlook
 from skaction.prototypes import CalibratedEarlyClassifier
-from skaction.streaming._clock import tick
+from skaction.streaming._clock import Clock, tick
 from skaction.streaming._scene_migration import from_format_1, from_format_2
 
 #: An activity ends after so many seconds with nothing in view, or without a move. It ends sooner,
@@ -127,11 +127,11 @@ class SceneStream(Saved):
 
     def reset(self) -> None:
         """Start the next activity with the next frame, whose time may be any."""
-        self._clock: Any = None
+        self._clock: Clock | None = None
         self._n_empty = 0
         self._begin()
 
-    def update(self, detections: Iterable[Detection] | None, time: Any = None) -> SceneState:
+    def update(self, detections: Iterable[Detection] | None, time: float | None = None) -> SceneState:
         """Take one frame's detections. A bad one raises an error and leaves the stream as it was.
 
         Parameters
@@ -151,9 +151,9 @@ class SceneStream(Saved):
         entities = check_detections(detections, self._gtf.n_dims_, self._joint_labels, known)
         clock, n_missed, n_due = self._clock, 0, 1
         if time is not None:
-            (time,) = check_times([time], 1, clock[1] if clock else -np.inf).tolist()
-            clock, n_missed, due = tick(clock, np.zeros(1), time, self.fps)
-            n_due = len(due)
+            (time,) = check_times([time], 1, clock.last_time if clock else -np.inf).tolist()
+            clock, ticks = tick(clock, np.zeros(1), False, time, self.fps)
+            n_missed, n_due = ticks.n_missed, len(ticks.frames)
         elif clock:
             raise ValueError("Earlier frames had a time, so this one needs one too.")
         for follower in self._followers:  # first, since a user's similarity may fail
@@ -197,15 +197,23 @@ class SceneStream(Saved):
         code, confidence, progress, remaining = outlook.forecast
         if n // self.fps > (n - n_new) // self.fps and self._has_ended(outlook, progress):
             return self._answer(0)
-        if self.model is not self._gtf:
-            confidence = float(self.model.calibrate(outlook.probabilities, n).max())
-        if self._threshold is not None and not self._decision and confidence >= self._threshold:
-            before, after = self.model.head_lengths_.searchsorted([n - n_new, n], "right")
-            self._decision = (code, confidence) if after > before else None
+        if isinstance(self.model, CalibratedEarlyClassifier) and not self._decision:
+            fit = {"distance": outlook.distance, "movement": outlook.matcher.movement}
+            confidence = float(self.model.calibrate(outlook.probabilities, n, **fit).max())
+            if self._may_commit(confidence, n_new):
+                self._decision = code, confidence
         code, confidence = self._decision or (code, confidence)
         objects = outlook.next_objects(self._steady_first(outlook))
         label, commit = self._gtf.classes_[code], self._decision is not None
         return SceneState(label, confidence, progress, remaining, objects, commit)
+
+    def _may_commit(self, confidence: float, n_new: int) -> bool:
+        """Tell whether one of ``decide``'s checks fell in the new frames, and is passed."""
+        if self._threshold is None or confidence < self._threshold:
+            return False
+        n, calibration = self.n_frames, self.model.calibration_
+        before, after = calibration.checks.searchsorted([n - n_new, n], "right")
+        return bool(after > before and calibration.stillness.has_moved(self._followers[0].movement))
 
     def _has_ended(self, outlook: Outlook, progress: float) -> bool:
         """Look for the activity's end, as is done once a second, and if so begin the next."""

@@ -1,4 +1,4 @@
-"""Inputs, timers and table rows that speed.py, budgets.py and scaling.py share."""
+"""Inputs, timers and table rows that the benchmarks share."""
 
 import timeit
 import tracemalloc
@@ -39,6 +39,14 @@ def peak_megabytes(call: Callable[[], object]) -> float:
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / 1e6
+
+
+def calibration_error(probabilities: np.ndarray, truth: np.ndarray) -> float:
+    """Return the expected calibration error of the top label, in ten bins of equal width."""
+    confidence = probabilities.max(axis=-1).ravel()
+    right = (probabilities.argmax(axis=-1) == truth).ravel()
+    bins = np.minimum(confidence * 10, 9).astype(int)
+    return np.abs(np.bincount(bins, confidence - right)).sum() / len(bins)
 
 
 def print_cells(*cells: object) -> None:

@@ -56,7 +56,7 @@ class Assessment(NamedTuple):
     """What a classifier makes of some prefixes. Each array starts with (n_prefixes, n_items)."""
 
     probabilities: Array
-    #: How badly each prefix fits the class that it is given, in any unit. Lower is closer.
+    #: How badly each prefix fits the class that it is given, in any unit. 0 is a perfect fit.
     distance: Array
     #: The most that it has moved within a short time so far. For recordings it may be left out.
     movement: Array | None = None

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
 from skaction._core import Array, part
 from skaction._learn._sampling import spread_picks
@@ -11,9 +12,11 @@ from skaction._learn._sampling import spread_picks
 _MOST_KEPT = 512
 #: A class's usual distance counts as if so many more of its recordings were like all the others.
 _SHRINKAGE = 5
-#: Doubt begins where this share of held-out recordings fit better. Trust is down to a half this
-#: many times the way from the median to there further on.
-_USUAL_SHARE, _HALF_TRUST = 0.9, 1.0
+#: New people can differ more than the few in training did. So a distance is measured in a unit
+#: that adds this share of the usual distance to the held-out recordings' own spread.
+_USUAL_SHARE = 0.4
+#: In that unit: the excess that is trusted by half, and the one that divides the odds by e.
+_HALF_TRUST, _SOFTNESS = 1.4, 0.25
 
 
 @part("Familiarity")
@@ -54,8 +57,8 @@ class Familiarity:
         """Return 1 for a usual fit, falling to 0 far beyond what held-out recordings showed."""
         if not self.excess.size:
             return np.ones(distances.shape)
-        ranks = (np.array([0.5, _USUAL_SHARE]) * (self.excess.shape[1] - 1)).round().astype(int)
-        middle, edge = self.excess[:, ranks].T
-        beyond = np.maximum(distances - self.usual[checks, named] - edge[checks], 0)
-        reach = _HALF_TRUST * (edge - middle)[checks] + 1e-12
-        return 0.5 ** ((beyond / reach) ** 2)
+        last = self.excess.shape[1] - 1
+        spread = self.excess[:, round(0.9 * last)] - self.excess[:, round(0.5 * last)]
+        unit = spread + _USUAL_SHARE * np.abs(self.usual.mean(axis=1)) + 1e-12
+        excess = (distances - self.usual[checks, named]) / unit[checks]
+        return expit((_HALF_TRUST - excess) / _SOFTNESS)

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ _MOST_PEOPLE = 6
 _SEARCH_EVERY_MS = 500
 #: Two bodies that lie within this share of their size are one, found twice.
 _SAME_BODY = 0.15
+#: MediaPipe logs a harmless warning about the first person that a process finds.
+_FOUND_SOMEBODY = threading.Event()
 _STDERR = threading.RLock()
 _LOG_LINE = re.compile(
     rb"^([IW]\d{4} [\d:. ]+\w+\.cc:\d+\]|INFO: Created TensorFlow|WARNING: All log messages).*\n",
@@ -80,7 +82,10 @@ class Landmarker:
 
     def _find(self, task: "PoseLandmarker", image: Array) -> Bodies:
         picture = self._mediapipe.Image(self._mediapipe.ImageFormat.SRGB, image)
-        found = task.detect_for_video(picture, self._now)
+        with nullcontext() if _FOUND_SOMEBODY.is_set() else _without_log_lines():
+            found = task.detect_for_video(picture, self._now)
+        if found.pose_landmarks:
+            _FOUND_SOMEBODY.set()
         seen = [(p.x, p.y, p.z, p.visibility) for person in found.pose_landmarks for p in person]
         world = [(p.x, p.y, p.z) for person in found.pose_world_landmarks for p in person]
         height, width = image.shape[:2]

@@ -93,7 +93,7 @@ def test_live_frames_are_those_of_the_file_and_the_world_is_in_metres(videos, ca
     hips, ankles = live[:, [23, 24]], live[:, [27, 28]]
     assert np.abs(hips.mean(axis=1)).max() < 0.02
     assert 0.5 < np.median(np.linalg.norm(hips - ankles, axis=-1)) < 1
-    assert "Feedback manager" not in capfd.readouterr().err
+    assert ".cc:" not in capfd.readouterr().err
 
 
 def test_larger_of_two_people_is_read_and_all_gives_both(videos, tmp_path):

@@ -31,7 +31,7 @@ def from_segments(
     tables = {(file, rate): read_segments(file, rate, tier) for file, rate in wanted}
     items = []
     for take, (path, (file, key)) in zip(takes, owners.items()):
-        frames = take.in_layout(takes[0].layout, takes[0].name).at_rate(fps)
+        frames = read_take(take.name, reading, fps).in_layout(takes[0].layout, takes[0].name).frames
         spans = _scaled(tables[file, take.need_rate()][key], take, fps, len(frames))
         items.append(Example(take.name, frames, spans, subjects[path]))
     if len({type(label) for item in items for label, _, _ in item.spans}) > 1:  # 1 and "hop"

@@ -18,7 +18,7 @@ def count(inputs: Sequence[str], reading: Reading, outputs: Outputs, angles: boo
     results = []
     for name in dict.fromkeys(inputs):
         take = read_take(name, reading)
-        spans = find_repetitions(take.at_rate(take.fps))
+        spans = find_repetitions(read_take(name, reading, take.fps).frames)
         click.echo(f"{name}: {len(spans)} repetitions")
         if take.fps is None and not (outputs.table or angles):
             continue
@@ -41,8 +41,8 @@ def _ranges(take: Take, reading: Reading, spans: list[tuple[int, int]]) -> list[
     if take.layout.skeleton is None:
         raise ValueError(f"Angles need a skeleton, which {take.name} lacks. Pass --skeleton.")
     # Angles in the image depend on where the camera stands.
-    body = read_take(take.name, reading, space="world") if is_video(take.name) else take
-    angles = joint_angles(body.at_rate(take.fps), take.layout.skeleton)
+    body = read_take(take.name, reading, take.fps, "world" if is_video(take.name) else "image")
+    angles = joint_angles(body.frames, take.layout.skeleton)
     parts = [angles.iloc[start:end] for start, end in spans]
     name = sum((part.max() - part.min()).fillna(0) for part in parts).idxmax()
     return [f"  {name} {p[name].min():.0f} to {p[name].max():.0f} degrees" for p in parts]

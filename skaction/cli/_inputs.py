@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from skaction.io import read_recording
-from skaction.preprocessing import Skeleton, resample
+from skaction.preprocessing import Skeleton
 
 Frames: TypeAlias = NDArray[np.float64]
 _Item = TypeVar("_Item")
@@ -46,12 +46,6 @@ class Take(NamedTuple):
     times: Frames | None
     fps: float | None
 
-    def at_rate(self, fps: float | None) -> Frames:
-        """Return evenly spaced frames, or the frames as they are where a rate is unknown."""
-        if fps is None or self.times is None:
-            return self.frames
-        return resample(self.frames, times=self.times, fps=fps)
-
     def need_rate(self) -> float:
         """Return the rate, for work in seconds."""
         if self.fps is None:
@@ -74,23 +68,23 @@ class Take(NamedTuple):
         return self._replace(frames=frames, layout=wanted)
 
 
-def read_take(name: str, reading: Reading, space: str = "image") -> Take:
-    """Read a file. ``--fps`` is the rate of one that states none."""
+def read_take(name: str, reading: Reading, fps: float | None = None, space: str = "image") -> Take:
+    """Read a file's own frames, or even ones at ``fps``. ``--fps`` is for a file with no rate."""
     if reading.person == "all":
         raise ValueError("--person takes one person's id.")
     found = read_recording(
         name,
         reading.source,
+        fps=fps,
+        from_fps=reading.fps,
         skeleton=reading.skeleton,
         person=reading.person,
         columns=reading.columns,
         space=space,
     )
     layout = Layout(found.data.shape[1:], found.skeleton, found.names, found.unit)
-    fps, times = found.fps or reading.fps, found.times
-    if times is None and fps is not None:
-        times = np.arange(len(found.data)) / fps
-    return Take(name, found.data, layout, None if times is None else times - times[0], fps)
+    times = None if found.times is None else found.times - found.times[0]
+    return Take(name, found.data, layout, times, found.fps)
 
 
 def is_video(name: str | Path) -> bool:

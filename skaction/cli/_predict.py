@@ -30,30 +30,28 @@ def predict(model: Model, inputs: Sequence[str], reading: Reading, outputs: Outp
 
 
 def _in_file(model: Model, name: str, reading: Reading, outputs: Outputs) -> Result:
-    take = read_take(name, reading).in_layout(model.layout, "the model")
-    if take.fps is None and model.fps is not None:
-        warnings.warn(f"{name} states no rate. It is taken as {model.fps:g} fps.", stacklevel=1)
-        take = take._replace(fps=model.fps)
+    own = read_take(name, reading)
+    take = read_take(name, reading, model.fps or own.fps).in_layout(model.layout, "the model")
+    if own.fps is None and take.fps is not None:
+        warnings.warn(f"{name} states no rate. It is taken as {take.fps:g} fps.", stacklevel=1)
     if outputs.table:
         take.need_rate()
     actions = _detect(model, take) if model.detects else _classify(model, take)
     if outputs.video:
-        annotate(take, actions, outputs.video)
-    return Result(name, take.fps or 1, actions)
+        annotate(own, actions, outputs.video)
+    return Result(name, own.fps or take.fps or 1, actions)
 
 
 def _detect(model: Model, take: Take) -> list[Action]:
-    fps = model.fps or take.need_rate()
-    (segments,) = model.pipeline.predict([take.at_rate(model.fps)])
+    fps = take.need_rate()
+    (segments,) = model.pipeline.predict([take.frames])
     actions = [Action(s.label, s.start / fps, s.end / fps, s.confidence) for s in segments]
     click.echo("\n".join([f"{take.name}: {counted(actions)}", *map(str, actions)]))
     return actions
 
 
 def _classify(model: Model, take: Take) -> list[Action]:
-    frames = take.at_rate(model.fps)
-    (chances,) = model.pipeline.predict_proba([frames])
+    (chances,) = model.pipeline.predict_proba([take.frames])
     label, confidence = str(model.pipeline.classes_[chances.argmax()]), float(chances.max())
     click.echo(f"{take.name}: {label}  {confidence:.0%}")
-    fps = model.fps or take.fps
-    return [Action(label, 0, len(frames) / fps, confidence)] if fps else []
+    return [Action(label, 0, len(take.frames) / take.fps, confidence)] if take.fps else []

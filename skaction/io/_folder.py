@@ -11,13 +11,13 @@ from sklearn.utils import Bunch
 from tqdm.auto import tqdm
 
 from skaction._body import name_key
-from skaction._core import as_object_array, check_choice, check_number, run_tasks, stop_flag
+from skaction._core import as_object_array, check_choice, run_tasks, stop_flag
 from skaction.io._joints import natural_key
 from skaction.io._json import OPENPOSE_FRAME
 from skaction.io._labels import find_spans
 from skaction.io._pattern import Match, PathPattern, join_takes
 from skaction.io._pose_model import find_model
-from skaction.io._rates import at_one_rate
+from skaction.io._rates import at_one_rate, check_rates
 from skaction.io._read import read_path
 from skaction.io._recording import Options, Path, Recording
 from skaction.io._sources import SOURCES
@@ -95,9 +95,7 @@ def load_folder(
     checked = Options(**options, verbose=None if verbose else verbose)
     check_choice(checked.source, "source", (None, *SOURCES))
     check_choice(on_error, "on_error", ("raise", "skip"))
-    for name, rate in {"fps": fps, "from_fps": from_fps}.items():
-        if rate is not None:
-            check_number(rate, name, low=0, above=True)
+    check_rates(fps, from_fps)
     described = PathPattern(os.fspath(pattern))
     matches, skipped = _find(os.path.expanduser(path), described)
     matches = matches if checked.source == "numpy" else join_takes(matches)

@@ -1,9 +1,10 @@
-"""Bringing a folder's recordings to one frame rate."""
+"""Bringing recordings to one frame rate."""
 
 import statistics
 
 import numpy as np
 
+from skaction._core import check_number
 from skaction.io._clock import LONG_STEP, SAME_RATE
 from skaction.io._faults import naming
 from skaction.io._recording import Recording
@@ -11,6 +12,19 @@ from skaction.preprocessing import resample
 
 #: Across a gap of more seconds than these, frames are lost and not interpolated.
 _LONGEST_GAP = 1.0
+
+
+def check_rates(fps: float | None, from_fps: float | None) -> None:
+    """Refuse a rate that is given, but is no positive number."""
+    for name, rate in {"fps": fps, "from_fps": from_fps}.items():
+        if rate is not None:
+            check_number(rate, name, low=0, above=True)
+
+
+def at_rate(recording: Recording, filename: str, fps: float) -> Recording:
+    """Return one recording, whose own rate is known, with even steps at ``fps``."""
+    (even,), _ = at_one_rate([recording], [filename], fps, None)
+    return even._replace(times=None, fps=float(fps))
 
 
 def at_one_rate(

@@ -14,6 +14,7 @@ from skaction.io._faults import naming
 from skaction.io._labels import Span, find_spans
 from skaction.io._people import choose
 from skaction.io._pose_model import find_model
+from skaction.io._rates import at_rate, check_rates
 from skaction.io._recording import Background, Columns, Model, Options, Path, Recording
 from skaction.io._sources import SOURCES, find_reader
 
@@ -22,6 +23,8 @@ def read_recording(
     path: Path,
     source: str | None = None,
     *,
+    fps: float | None = None,
+    from_fps: float | None = None,
     skeleton: str | Skeleton | None = None,
     person: int | str | None = None,
     min_confidence: float | None = None,
@@ -53,6 +56,11 @@ def read_recording(
         ``"xsens"``, ``"actigraph"``. For JSON: ``"openpose"``, ``"coco"``, ``"cvat"``,
         ``"alphapose"``, ``"mmpose"``, ``"ultralytics"``. Others: ``"numpy"`` (an array as it is),
         ``"mediapipe"``, ``"matlab"``, ``"bvh"``, ``"c3d"``, ``"ntu"``, ``"video"``.
+    fps : float, optional
+        The rate to bring it to, with even steps. In a gap of over a second, frames are lost. By
+        default, the frames are the file's own.
+    from_fps : float, optional
+        The rate of a file that states none. By default it is taken to be ``fps``.
     skeleton : str or Skeleton, optional
         The layout, for a file that does not name its joints. Flat frames are shaped by it, and
         one value more than a joint can have is taken as its confidence.
@@ -115,10 +123,14 @@ def read_recording(
     >>> wave.data.tolist(), wave.fps
     ([[[1.5, 2.0]], [[nan, nan]]], 25.0)
     """
-    options = Options(**{name: value for name, value in locals().items() if name != "path"})
+    options = Options(**{k: v for k, v in locals().items() if k not in ("path", "fps", "from_fps")})
     check_choice(source, "source", (None, *SOURCES))
+    check_rates(fps, from_fps)
     name = os.path.expanduser(path)
     people = read_path(name, options, folder=os.path.isdir(name))
+    for who, found in people.items():
+        found = found._replace(fps=found.fps or from_fps or fps)
+        people[who] = found if fps is None else at_rate(found, name, fps)
     spans = find_spans([found.labels for found in people.values()], background)
     bunches = [_report(*each, segments) for each, segments in zip(people.items(), spans)]
     return bunches if person == "all" else bunches[0]

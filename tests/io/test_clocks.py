@@ -169,10 +169,19 @@ def test_frames_across_a_long_gap_are_lost_and_not_invented(tmp_path, write, fps
     times = np.r_[:25, 37:50, 100:125] / 25
     write("time,hand_x,hand_y\n" + "".join(f"{t},{t + 1},2\n" for t in times))
     x = load_folder(tmp_path, "*.csv", fps=fps).data[0][:, 0, 0]
-    ticks = np.arange(len(x)) / fps
+    ticks, alone = np.arange(len(x)) / fps, read_recording(next(tmp_path.iterdir()), fps=fps)
+    assert_array_equal(alone.data[:, 0, 0], x)
+    assert_array_equal(alone.times, ticks)
     in_gap = (ticks > 1.96 + 0.5 / fps) & (ticks < 4 - 0.5 / fps)
     assert_array_equal(np.isnan(x), in_gap)
     assert_allclose(x[~in_gap], 1 + ticks[~in_gap], atol=0.5 / fps)
+
+
+def test_file_with_no_rate_has_the_one_that_is_given(write):
+    path = write("a,b\n0,5\n2,1\n0,5\n")
+    assert read_recording(path, from_fps=10).times.tolist() == [0, 0.1, 0.2]
+    assert read_recording(path, fps=20).data[:, 0].tolist() == [0, 2, 0]
+    assert read_recording(path, fps=20, from_fps=10).data[:, 0].tolist() == [0, 1, 2, 1, 0]
 
 
 def test_only_a_videos_count_from_zero_is_padded(write):

@@ -1,20 +1,19 @@
 """Cleaners of older formats. The numbers here are what those formats meant, and never change."""
 
+import math
+
 import numpy as np
 
-from skaction._body._anatomy import swap_sides
-from skaction._body._camera import Camera, CameraState
+from skaction._body._camera import Camera
 from skaction._body._cleaning import Cleaner, CleanerState
-from skaction._body._frame import BodyFrame
 from skaction._body._mending import Memory, Mending
-from skaction._body._skeleton import Skeleton
 from skaction._core import State, own_arrays
 from skaction._learn import Gaps
 
 _LEAP = 1.5
 
 
-def cleaner_from_format_2(old: State | None, skeleton: Skeleton) -> Cleaner | None:
+def cleaner_from_format_2(old: State | None) -> Cleaner | None:
     """Return the cleaner that format 2 kept as nested dicts."""
     if old is None:
         return None
@@ -25,28 +24,23 @@ def cleaner_from_format_2(old: State | None, skeleton: Skeleton) -> Cleaner | No
     )
     gaps, camera = Gaps(**own_arrays(old["mending"]["gaps"])), None
     if old["camera"] is not None:
-        camera = _camera(own_arrays(old["camera"]), skeleton)
+        camera = _camera(own_arrays(old["camera"]))
     return Cleaner(np.array(old["trust"]), gaps, mending, camera)
 
 
-def _camera(old: State, skeleton: Skeleton) -> Camera:
-    across = np.zeros(len(skeleton.nodes))
-    across[old["joints"]] = old["across"]
-    frame = BodyFrame(old["up"], old["side"], swap_sides(skeleton)[0], across)
-    poses = old["poses"].reshape(len(old["poses"]), len(old["joints"]), -1)
-    return Camera(frame, old["joints"], poses, old["usual"], old["least_gain"])
+def _camera(old: State) -> Camera:
+    shapes = old["poses"].reshape(len(old["poses"]), len(old["joints"]), -1)
+    camera = Camera.of_shapes(old["joints"], shapes, old["up"], old["side"], old["usual"])
+    price = math.exp(old["least_gain"])
+    return camera._replace(tilt_price=price, stretch_price=price)
 
 
 def cleaner_state_from_format_2(old: tuple | None, cleaner: Cleaner | None) -> CleanerState | None:
-    """Return the live state that format 2 kept as nested tuples."""
+    """Return the live state that format 2 kept as nested tuples.
+
+    The camera's evidence was of another kind. The next frame finds its correction again.
+    """
     if old is None or cleaner is None:
         return None
-    (before, _, seen, size, age, trust), *evidence = old
-    memory = Memory(before, before, seen, float(size[0]), int(age[0]), int(trust[0]))
-    if cleaner.camera is None:
-        return CleanerState(memory)
-    camera_age, _, in_use, _ = evidence[1].tolist()
-    if in_use:  # the next frame finds the correction again
-        return CleanerState(memory)
-    no_shapes, unchanged = cleaner.camera.poses[:0], np.eye(before.shape[1])
-    return CleanerState(memory, CameraState(camera_age, no_shapes, unchanged, 0))
+    before, _, seen, size, age, trust = old[0]
+    return CleanerState(Memory(before, before, seen, float(size[0]), int(age[0]), int(trust[0])))

@@ -43,7 +43,7 @@ def describer_from_format_2(learnt: State | Describer) -> Describer:
     return Body(
         skeleton,
         old["partners"],
-        cleaner_from_format_2(old["tidying"], skeleton),
+        cleaner_from_format_2(old["tidying"]),
         BodyFrame(build["up"], build["side"], find_twins(skeleton.nodes)[0], build["across"]),
         Proportions(build["tree"], build["lengths"], build["fixed"], build["size_memory"]),
         Motion(*timing, build["unit"], build["scaled"], steadiness),

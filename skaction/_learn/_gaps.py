@@ -149,14 +149,27 @@ def drop_wild(gaps: Gaps, frames: Array) -> None:
         frames[np.abs(frames - gaps.mean) > gaps.reach] = np.nan
         return
     joints = frames.reshape(len(frames), -1, gaps.n_dims)
-    low, high = (each.reduce(each.reduce(joints)) for each in (np.fmin, np.fmax))
-    if max(high - low) > gaps.reach[0]:  # or else no joint can be that far from another
+    if _extent(joints) > gaps.reach[0]:  # or else no joint can be that far from another
         by_joint = joints.swapaxes(0, 1).reshape(joints.shape[1], -1)
         offsets = np.abs(joints - quantiles(by_joint, 0.5).reshape(len(joints), 1, -1))
         if (offsets > gaps.reach[0]).any():
             usual = quantiles(offsets.reshape(frames.shape).T, 0.5)
             limits = np.maximum(gaps.reach[0], _BEYOND_MEDIAN * usual)
             joints[(offsets > limits[:, None, None]).any(axis=2)] = np.nan
+
+
+@bare
+def _extent(joints: Array) -> float:
+    """Return the most that the joints of one frame lie apart along an axis."""
+    extent = 0.0
+    for t in range(len(joints)):
+        for axis in range(joints.shape[2]):
+            low, high = np.inf, -np.inf
+            for j in range(joints.shape[1]):
+                value = joints[t, j, axis]
+                low, high = value if value < low else low, value if value > high else high
+            extent = high - low if high - low > extent else extent
+    return extent
 
 
 class Solver(NamedTuple):

@@ -1,10 +1,11 @@
 """Building transformers of recordings from other transformers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -42,7 +43,12 @@ class PerFrame(CausalTransformer):
 
     Attributes
     ----------
-    transformer_ : the fitted clone
+    transformer_ : transformer
+        The fitted clone.
+
+    See Also
+    --------
+    FrameUnion : Join the features of several transformers.
 
     Examples
     --------
@@ -55,7 +61,7 @@ class PerFrame(CausalTransformer):
 
     _saved = ("transformer_",)
 
-    def __init__(self, transformer: Any, *, n_jobs: int | None = None) -> None:
+    def __init__(self, transformer: BaseEstimator, *, n_jobs: int | None = None) -> None:
         self.transformer = transformer
         self.n_jobs = n_jobs
 
@@ -64,17 +70,20 @@ class PerFrame(CausalTransformer):
         return takes_nan(getattr(self, "transformer_", self.transformer))
 
     @atomic_fit
-    def fit(self, X: RecordingsLike, y: Any = None) -> Self:
+    def fit(self, X: RecordingsLike, y: ArrayLike | None = None) -> Self:
         """Fit a clone of the transformer on all frames.
 
         Parameters
         ----------
-        X : recordings
+        X : list of array-like
+            Recordings, each (n_frames, n_features) or (n_frames, n_joints, n_dims).
         y : array-like of shape (len(X),), optional
+            The recordings' labels, for transformers that need them.
 
         Returns
         -------
         self
+            The transformer itself.
         """
         recordings = self._check_fit_input(X, allow_nan=self.allow_nan)
         if y is not None:
@@ -89,19 +98,24 @@ class PerFrame(CausalTransformer):
         Parameters
         ----------
         state : None
-        frames : ndarray with a frame on each index of its first axis
+            For the next call.
+            Nothing is remembered between chunks.
+        frames : ndarray
+            The next frames, along the first axis.
 
         Returns
         -------
         state : None
+            For the next call.
         frames : ndarray of shape (n_frames, n_features_out)
+            The transformed frames.
         """
         # A copy, since a transformer with copy=False would write into the caller's recording.
         rows = self.transformer_.transform(frames.reshape(len(frames), -1).copy())
         rows = rows.toarray() if hasattr(rows, "toarray") else rows
         return None, np.asarray(rows, dtype=np.float64).reshape(len(frames), -1)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Name the features of a transformed frame, as the transformer does.
 
         Parameters
@@ -112,6 +126,7 @@ class PerFrame(CausalTransformer):
         Returns
         -------
         ndarray of str
+            One name for each column.
         """
         names = frame_feature_names(self, input_features)
         return self.transformer_.get_feature_names_out(names)
@@ -142,6 +157,10 @@ class FrameUnion(CausalTransformer):
     ----------
     transformers_ : list of (str, transformer)
         The fitted clones.
+
+    See Also
+    --------
+    PerFrame : Apply a scikit-learn transformer to each frame.
 
     Examples
     --------
@@ -181,7 +200,7 @@ class FrameUnion(CausalTransformer):
         chains = map(flatten_steps, self._parts)
         return all(chain and getattr(chain[0][1], "allow_nan", False) is True for chain in chains)
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
+    def get_params(self, deep: bool = True) -> dict[str, object]:
         """Return the parameters.
 
         Parameters
@@ -192,6 +211,7 @@ class FrameUnion(CausalTransformer):
         Returns
         -------
         dict
+            The values, by name.
         """
         params = super().get_params(deep=False)
         for name, part in self.transformer_list if deep else ():
@@ -199,7 +219,7 @@ class FrameUnion(CausalTransformer):
             params |= {name: part} | {f"{name}__{key}": value for key, value in inner.items()}
         return params
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Set parameters.
 
         Parameters
@@ -210,6 +230,7 @@ class FrameUnion(CausalTransformer):
         Returns
         -------
         self
+            The transformer itself.
         """
         self.transformer_list = params.pop("transformer_list", self.transformer_list)
         if any(name in params for name, _ in self.transformer_list):
@@ -219,17 +240,20 @@ class FrameUnion(CausalTransformer):
         return super().set_params(**params)
 
     @atomic_fit
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Iterable[object], y: ArrayLike | None = None) -> Self:
         """Fit a clone of each part.
 
         Parameters
         ----------
-        X : recordings or scenes
+        X : list of array-like or of Scene
+            Recordings or scenes, as the parts take them.
         y : array-like of shape (len(X),), optional
+            The recordings' labels, for transformers that need them.
 
         Returns
         -------
         self
+            The transformer itself.
         """
         names = [name for name, _ in self.transformer_list]
         parts = [(name, part) for name, part in self.transformer_list if part != "drop"]
@@ -250,16 +274,18 @@ class FrameUnion(CausalTransformer):
         )
         return self
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Iterable[object]) -> Array:
         """Transform with each part, and join the results frame by frame.
 
         Parameters
         ----------
-        X : recordings or scenes
+        X : list of array-like or of Scene
+            Recordings or scenes, as the parts take them.
 
         Returns
         -------
         ndarray of shape (len(X),) and dtype object
+            The transformed recordings.
         """
         check_is_fitted(self)
 
@@ -271,19 +297,22 @@ class FrameUnion(CausalTransformer):
         outputs = run_tasks(transform_part, self.transformers_, n_jobs=self.n_jobs)
         return as_object_array(self._join(each, f"X[{i}]") for i, each in enumerate(zip(*outputs)))
 
-    def step(self, state: Any, frames: Array) -> tuple[Any, Array]:
+    def step(self, state: tuple | None, frames: Array) -> tuple[tuple, Array]:
         """Run each part on a chunk of frames.
 
         Parameters
         ----------
-        state : tuple, or None at the start of a recording
-        frames : ndarray with a frame on each index of its first axis
+        state : tuple or None
+            What the last call returned, or ``None`` at the start of a recording.
+        frames : ndarray
+            The next frames, along the first axis.
 
         Returns
         -------
         state : tuple
             Each part's.
         frames : ndarray of shape (n_frames, n_features_out)
+            The transformed frames.
         """
         chains = [[step for _, step in flatten_steps(part)] for _, part in self.transformers_]
         states, outputs = zip(
@@ -291,7 +320,7 @@ class FrameUnion(CausalTransformer):
         )
         return states, self._join(outputs, "the frames")
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Name the features of a joined frame, each as ``<part>__<feature>``.
 
         Parameters
@@ -302,6 +331,7 @@ class FrameUnion(CausalTransformer):
         Returns
         -------
         ndarray of str
+            One name for each column.
         """
         check_is_fitted(self)
 

@@ -47,6 +47,11 @@ class FillGaps(CausalTransformer):
     pose_ : ndarray of shape (n_features,)
         The usual training frame, which stands in until anything is seen.
 
+    See Also
+    --------
+    PoseFeatures : With a skeleton, also mend jumps and swapped sides.
+    from_keypoints : Mark doubtful joints as lost.
+
     Examples
     --------
     >>> from numpy import nan
@@ -74,13 +79,16 @@ class FillGaps(CausalTransformer):
 
         Parameters
         ----------
-        X : recordings
+        X : list of array-like
+            Recordings, each (n_frames, n_features) or (n_frames, n_joints, n_dims).
             They may have lost values too.
-        y : ignored
+        y : None
+            Ignored.
 
         Returns
         -------
         self
+            The transformer itself.
         """
         recordings = self._check_fit_input(X, allow_nan=True)
         if all(np.isnan(frames).all() for frames in recordings):
@@ -90,7 +98,22 @@ class FillGaps(CausalTransformer):
         return self
 
     def step(self, state: Array | None, frames: Array) -> tuple[Array, Array]:
-        """Fill a chunk of frames; the state is the last filled frame."""
+        """Fill a chunk of frames.
+
+        Parameters
+        ----------
+        state : ndarray or None
+            What the last call returned, or ``None`` at the start of a recording.
+        frames : ndarray
+            The next frames, along the first axis.
+
+        Returns
+        -------
+        state : ndarray
+            The last filled frame.
+        frames : ndarray
+            The frames without NaN.
+        """
         rows, before = fill(self._gaps, frames.reshape(len(frames), -1), state)
         return before, rows.reshape(frames.shape)
 
@@ -100,9 +123,11 @@ class FillGaps(CausalTransformer):
         Parameters
         ----------
         input_features : array-like of str, optional
+            The names of a frame's features; by default its DataFrame columns, or ``x0`` on.
 
         Returns
         -------
         ndarray of str
+            One name for each column.
         """
         return frame_feature_names(self, input_features)

@@ -1,15 +1,18 @@
 """From a pose estimator's output to a recording."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skaction._body import MIN_CONFIDENCE, mask_lost
 from skaction._core import Array, check_number
 
+_Frames = ArrayLike | Sequence[ArrayLike | None]
+
 
 def from_keypoints(
-    keypoints: Any, *, confidence: Any = None, min_confidence: float = MIN_CONFIDENCE
+    keypoints: _Frames, *, confidence: _Frames | None = None, min_confidence: float = MIN_CONFIDENCE
 ) -> Array:
     """Split the confidence off a pose estimator's keypoints, and make doubtful joints NaN.
 
@@ -28,6 +31,11 @@ def from_keypoints(
     -------
     ndarray of shape (n_frames, n_joints, 2 or 3)
         Coordinates only. :class:`FillGaps` fills the lost joints.
+
+    See Also
+    --------
+    PoseFeatures : Mend and describe the joints.
+    skaction.io.read_recording : Read a pose estimator's files.
 
     Examples
     --------
@@ -61,7 +69,7 @@ def from_keypoints(
     return mask_lost(points, scores, min_confidence, origin=True)
 
 
-def _stack(frames: Any, name: str) -> Array:
+def _stack(frames: _Frames, name: str) -> Array:
     """Return an array of floats, with NaN for the frames of a list that are None or empty."""
     try:
         if isinstance(frames, list | tuple):

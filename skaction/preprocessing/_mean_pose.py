@@ -47,6 +47,11 @@ class RemoveMeanPose(MakesRecordings, RecordingEstimator):
         Four times the distance from their recording's median that 98% of training frames keep
         within. A frame is wild beyond it, if it is also that far out among its own recording's.
 
+    See Also
+    --------
+    PoseFeatures : Remove build and position in a way that streams can follow.
+    skaction.HoPTransformer : The usual next step.
+
     Examples
     --------
     >>> from skaction.preprocessing import RemoveMeanPose
@@ -66,12 +71,15 @@ class RemoveMeanPose(MakesRecordings, RecordingEstimator):
 
         Parameters
         ----------
-        X : recordings
-        y : ignored
+        X : list of array-like
+            Recordings, each (n_frames, n_features) or (n_frames, n_joints, n_dims).
+        y : None
+            Ignored.
 
         Returns
         -------
         self
+            The transformer itself.
         """
         recordings = self._check_fit_input(X)
         some = (recordings[i] for i in spread_picks(len(recordings), _MOST_RECORDINGS))
@@ -84,11 +92,13 @@ class RemoveMeanPose(MakesRecordings, RecordingEstimator):
 
         Parameters
         ----------
-        X : recordings
+        X : list of array-like
+            Recordings, each (n_frames, n_features) or (n_frames, n_joints, n_dims).
 
         Returns
         -------
         ndarray of shape (len(X),) and dtype object
+            The transformed recordings.
         """
         return as_object_array(map(self._centre, self._check_input(X, flat=False)))
 
@@ -103,6 +113,7 @@ class RemoveMeanPose(MakesRecordings, RecordingEstimator):
         Returns
         -------
         ndarray of str
+            One name for each column.
         """
         return frame_feature_names(self, input_features)
 

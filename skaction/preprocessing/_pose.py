@@ -88,7 +88,9 @@ class PoseFeatures(CausalTransformer):
     smoothing : float, default=0.5
         The weight of the past in exponential smoothing; 0 is none.
     motion_lag : int, default=4
+        The number of frames over which motion is measured. The default suits 15 to 30 a second.
     motion_weight : float, default=3.0
+        How much motion counts beside the positions.
     mend : bool, default=True
         With a skeleton, mend lost, jumping and side-swapped joints, undo a camera that is tilted or
         of another image shape than in training, and shrink an axis that is only guessed.
@@ -98,8 +100,15 @@ class PoseFeatures(CausalTransformer):
     Attributes
     ----------
     skeleton_ : Skeleton or None
+        The layout in use.
     bone_lengths_ : ndarray of shape (n_bones,) or None
         Median training lengths, in the order of ``skeleton_.tree()``.
+
+    See Also
+    --------
+    Skeleton : Describe a layout of joints.
+    FillGaps : Infer lost values without a skeleton.
+    skaction.PrototypeKernelClassifier : Takes raw joints, and needs no such step.
 
     Examples
     --------
@@ -154,12 +163,15 @@ class PoseFeatures(CausalTransformer):
 
         Parameters
         ----------
-        X : recordings
-        y : ignored
+        X : list of array-like
+            Recordings, each (n_frames, n_features) or (n_frames, n_joints, n_dims).
+        y : array-like of shape (len(X),), optional
+            The classes. With them, a noisy axis is kept whole if it tells the classes apart.
 
         Returns
         -------
         self
+            The transformer itself.
         """
         self._check_parameters()
         recordings = self._check_fit_input(X, allow_nan=self.allow_nan, flat=False)
@@ -264,11 +276,13 @@ class PoseFeatures(CausalTransformer):
 
         Parameters
         ----------
-        input_features : ignored
+        input_features : None
+            Ignored.
 
         Returns
         -------
         ndarray of str
+            One name for each column.
         """
         check_is_fitted(self)
         if self.skeleton_ is None:

@@ -27,7 +27,7 @@ def pose_with_parts(state: State) -> None:
         return
     skeleton, memory = state["skeleton_"], state.pop("_size_memory")
     options = state.get("options_", state)  # format 1 kept them only as parameters
-    state["_cleaner"] = cleaner_from_format_2(state.pop("_tidying"), skeleton)
+    state["_cleaner"] = cleaner_from_format_2(state.pop("_tidying"))
     if skeleton is not None:
         rescale, lengths = options["rescale"], np.array(state["bone_lengths_"])
         solid = rescale == "auto" and has_depth(state["_cleaner"], state["n_dims_"])

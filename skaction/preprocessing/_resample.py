@@ -1,14 +1,18 @@
 """Bringing a recording to another frame rate."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skaction._core import Array, check_number, check_recording, check_times, interpolate
 
 
 def resample(
-    recording: Any, *, fps: float, times: Any = None, from_fps: float | None = None
+    recording: ArrayLike,
+    *,
+    fps: float,
+    times: ArrayLike | None = None,
+    from_fps: float | None = None,
+    max_gap: float | None = None,
 ) -> Array:
     """Return a recording at another frame rate, by linear interpolation.
 
@@ -25,11 +29,19 @@ def resample(
         Each frame's time in seconds, rising. The steps may be uneven.
     from_fps : float, optional
         The recording's own frame rate. Give either this or ``times``.
+    max_gap : float, optional
+        In seconds. Where two frames lie further apart, the new frames between them are lost (NaN)
+        and not invented. By default every gap is bridged.
 
     Returns
     -------
     ndarray
         Frames of the same shape, ``fps`` to a second.
+
+    See Also
+    --------
+    FillGaps : Infer lost values.
+    skaction.io.load_folder : Bring a folder's files to one rate.
 
     Examples
     --------
@@ -46,4 +58,14 @@ def resample(
     if times is None:
         times = np.arange(len(frames)) / check_number(from_fps, "from_fps", low=0, above=True)
     seconds = check_times(times, len(frames))
-    return interpolate(frames, seconds - seconds[0], fps)
+    seconds = seconds - seconds[0]
+    resampled = interpolate(frames, seconds, fps)
+    if max_gap is not None:
+        gaps = np.diff(seconds) > check_number(max_gap, "max_gap", low=0)
+        ticks = np.arange(len(resampled)) / fps
+        inside = np.flatnonzero(np.append(gaps, False)[seconds.searchsorted(ticks, "right") - 1])
+        # Within half a step of either end of a gap, the frame there is kept.
+        nearest = np.searchsorted((seconds[1:] + seconds[:-1]) / 2, ticks[inside])
+        resampled[inside] = frames[nearest]
+        resampled[inside[np.abs(ticks[inside] - seconds[nearest]) > 0.5 / fps]] = np.nan
+    return resampled

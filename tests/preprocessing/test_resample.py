@@ -74,3 +74,10 @@ def test_bad_clock_is_named(options, message):
 def test_times_in_nanoseconds_are_refused_before_allocating():
     with pytest.raises(MemoryError, match="in seconds"):
         resample(np.ones((2, 60)), times=[0, 5e9], fps=30)
+
+
+def test_no_frame_is_invented_across_a_long_gap():
+    frames, times = [[0.0], [1.0], [9.0], [10.0]], [0, 0.1, 0.52, 0.62]
+    bridged, kept = (resample(frames, times=times, fps=10, max_gap=gap) for gap in (0.5, 0.3))
+    np.testing.assert_array_equal(bridged, resample(frames, times=times, fps=10))
+    np.testing.assert_allclose(kept.ravel(), [0, 1, np.nan, np.nan, np.nan, 9, 9.8])

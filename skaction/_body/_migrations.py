@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from skaction._body._camera import Camera
+from skaction._body._camera import Camera, CameraState
 from skaction._body._cleaning import Cleaner, CleanerState
 from skaction._body._mending import Memory, Mending
 from skaction._core import State, own_arrays
@@ -36,11 +36,18 @@ def _camera(old: State) -> Camera:
 
 
 def cleaner_state_from_format_2(old: tuple | None, cleaner: Cleaner | None) -> CleanerState | None:
-    """Return the live state that format 2 kept as nested tuples.
-
-    The camera's evidence was of another kind. The next frame finds its correction again.
-    """
+    """Return the live state that format 2 kept as nested tuples."""
     if old is None or cleaner is None:
         return None
-    before, _, seen, size, age, trust = old[0]
-    return CleanerState(Memory(before, before, seen, float(size[0]), int(age[0]), int(trust[0])))
+    (before, _, seen, size, age, trust), *evidence = old
+    memory = Memory(before, before, seen, float(size[0]), int(age[0]), int(trust[0]))
+    if (camera := cleaner.camera) is None:
+        return CleanerState(memory)
+    camera_age, _, in_use, _ = evidence[1].tolist()
+    if in_use:  # the next frame finds the correction again
+        return CleanerState(memory)
+    # The evidence of upright frames with twice the least misfit, which no stretch changes.
+    upright, weights = np.eye(before.shape[1])[camera.up], np.full(len(camera.stretches), 0.5)
+    weights /= camera.usual
+    past = CameraState(weights + 1, np.outer(weights, upright), upright, 0, camera_age)
+    return CleanerState(memory, past)

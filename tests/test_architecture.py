@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import re
 import subprocess
 import sys
@@ -54,6 +55,22 @@ def test_imports_run_one_way():
     found = list(imports_of_other_packages())
     assert found
     assert not [(p, to) for p, to in found if DEPTH[to[0]] <= DEPTH[package_of(p)]]
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    by_name = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in MODULES}
+
+    def imported(path):
+        for node in nodes(path):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                for inner in (f"{node.module}.{alias.name}" for alias in node.names):
+                    yield inner if inner in by_name else node.module
+
+    needs = {name.removesuffix(".__init__"): set(imported(path)) for name, path in by_name.items()}
+    order = list(graphlib.TopologicalSorter(needs).static_order())  # raises, and names the circle
+    assert order.index("skaction._engine._sweep") < order.index("skaction._engine")
 
 
 def test_packages_meet_only_through_their_init():

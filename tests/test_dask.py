@@ -1,6 +1,7 @@
 """Searches and curves on a real cluster of two worker processes."""
 
 import os
+import sys
 import time
 from pathlib import Path
 from uuid import uuid4
@@ -19,6 +20,9 @@ from skaction.evaluation import EarlyAccuracy, cross_val_predict_early, observat
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
 
+# Workers start, and restart, as copies of one process that has done the imports.
+START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
+PRELOADED = ["distributed", "pytest", "skaction.evaluation", "skaction.prototypes"]
 RATIOS = (0.2, 0.5, 1.0)
 GRID = {"nearestprototypeclassifier__gamma": [0.01, 3.0]}
 
@@ -66,14 +70,17 @@ class Counted(np.ndarray):
 def cluster_client():
     import dask
 
-    # A busy machine must not pass for a lost worker.
-    patience = {
+    settings = {
+        "distributed.worker.multiprocessing-method": START_METHOD,
+        # A busy machine must not pass for a lost worker.
         "distributed.comm.timeouts.connect": "300s",
         "distributed.scheduler.worker-ttl": None,
         "distributed.deploy.lost-worker-timeout": "1h",  # or a slow restart is given up
     }
+    with dask.config.set(settings):
+        distributed.utils.get_mp_context().set_forkserver_preload(PRELOADED)
     with (
-        dask.config.set(patience),
+        dask.config.set(settings),
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,

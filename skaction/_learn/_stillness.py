@@ -50,11 +50,16 @@ class MovementMeter:
 
 @bare
 def _squared_distances(rows: Array, weights: Array, window: int, out: Array) -> None:
-    """Multiply two displacements that share no frame: movement adds up, and jitter cancels."""
+    """Multiply two displacements that share no frame: movement adds up, and jitter cancels.
+
+    Strong jitter does not cancel fully, so its variance is taken off: a sixth of a bend's square.
+    """
     for t in range(2, len(rows)):
         first, total = max(t - window, 0), 0.0
         for k in range(rows.shape[1]):
             product = (rows[t, k] - rows[first + 1, k]) * (rows[t - 1, k] - rows[first, k])
+            bend = rows[t, k] - 2 * rows[t - 1, k] + rows[t - 2, k]
+            product -= bend * bend / 6
             total += weights[k] * product if product == product else 0.0
         out[t] = total
 

@@ -1,10 +1,4 @@
-"""Follows a routine through a detector's segments, some of which are wrong.
-
-It keeps a few readings of what really happened. In one, a segment is the step that the detector
-says, or another that it found likely; in others it is false, or the rest of the step before, or
-comes after a step that went unseen. The routine and the detector's doubt weigh the readings, and
-the forecast is their mean.
-"""
+"""Follows a routine through a detector's probabilities, which are often wrong."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -13,193 +7,139 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from skaction._core import Array, Segment, part
-from skaction.detection._routine_alarms import Alarms, Sighted
-from skaction.detection._routine_history import History, Step
+from skaction._core import Array, part
+from skaction.detection._decoder import BACKGROUND, N_PHASES
+from skaction.detection._routine_beam import PAUSE, Beam, phase_moves
 from skaction.detection._routine_model import NextStep, Outlook, Routine
-from skaction.detection._routine_timing import N_PACE_STEPS
 
-_N_READINGS, _N_UNSEEN = 8, 3
-#: A reading with less than this share of the best one's weight is dropped.
-_NEGLIGIBLE = 1e-3
-#: The chances that the detector misses a step, and that it splits one in two.
-_MISS, _SPLIT = 0.1, 0.3
-#: The chance that a segment is false is at least this, however sure the detector is.
-_FALSE = 0.05
-#: The weight of the detector's own label, beside its mean probabilities over the segment.
-_LABEL_WEIGHT = 0.5
-#: People do what no training run did, and detectors give a step that they rule out.
-_SURPRISE, _CONFUSION = 0.05, 0.02
-_POWER = 1.0
-_DOUBT = 1.0
-#: So many of the latest looks are kept, to judge segments by; and so many forecasts, to reuse.
-_N_LOOKS, _N_REMEMBERED = 128, 512
+#: The detector's answers for nearby moments err together, so each counts with this power.
+_POWER = 0.25
+#: No state is less likely than this; and so much of a phase's likelihood is its whole step's.
+_FLOOR, _WHOLE_STEP = 0.003, 0.5
+#: The detector's answers are gathered over at least so many frames, so that most frames cost little.
+_LEAST_FRAMES = 3
+#: A time in which nobody was in view is crossed in so many moves, each of which may start a step.
+_N_BLIND_MOVES, _BLIND_HASTE = 8, 0.3
+#: So is an unusual pause, up to so many times the longest step: the detector may have missed one.
+_LONGEST_MISS = 1.5
+#: A step is missed from this probability on, unless its trace times the detector's doubt is so big.
+_ALARM, _EXCUSE = 0.6, 0.035
+#: A trace is smoothed over this share of its step's length. A step this likely wipes its trace out.
+_SMOOTHING, _SURELY_DONE = 0.25, 0.9
+#: The detector's doubt is a mean over about so many of its latest answers.
+_N_DOUBTED = 2000
 
 
-@part("RoutineReading")
-class _Reading(NamedTuple):
-    """One account of the steps so far."""
+@part("RoutineTraces")
+class _Traces(NamedTuple):
+    """Signs of steps that may have been done, and that the detector took for others."""
 
-    weight: float
-    history: History
-    #: The latest steps that were seen.
-    steps: tuple[Step, ...]
+    #: Each step's smoothed probability, and the highest since the step was last surely done.
+    levels: Array
+    peaks: Array
+    #: The mean probability that the detector gives to other classes than its likeliest.
+    doubt: float = 0.0
+    n_answers: int = 0
+
+    def after(self, shares: Array, idle: float, rates: Array, done: Array) -> "_Traces":
+        """Take each step's probability, and that of none."""
+        levels, count = self.levels + rates * (shares - self.levels), self.n_answers + 1
+        doubt = self.doubt + (1 - max(shares.max(), idle) - self.doubt) / min(count, _N_DOUBTED)
+        return _Traces(levels, np.maximum(self.peaks, levels) * ~done, float(doubt), count)
 
 
 @part("RoutineFollower")
 @dataclass
-class Follower:
+class RoutineFollower:
     """A routine's state in one stream. It is changed in place, and does not grow."""
 
-    routine: Routine
+    beam: Beam
     #: For each of the detector's classes, the routine's number for it.
     codes: Array
-    #: After the final segments.
-    readings: list[_Reading]
-    alarms: Alarms
-    #: Rings by look: its frame, and the detector's probability of each step.
-    frames: Array
-    shares: Array
-    #: What the latest look found, and when.
-    outlook: Outlook
+    #: The frames that one of the detector's answers stands for.
+    stride: int
+    traces: _Traces
+    #: The first frame that the beam has not taken, and the answers from there on.
+    frame: int = 0
+    waiting: list[Array] = field(default_factory=list)
+    #: For how many frames the detector has seen no step.
+    n_idle: int = 0
     missed: list[Hashable] = field(default_factory=list)
+    #: The frame at which the latest look was possible.
     looked_at: int = 0
-    n_looks: int = 0
+
+    def __post_init__(self) -> None:
+        self._outlook: Outlook | None = None
 
     @classmethod
-    def start(cls, routine: Routine, classes: Sequence[Hashable]) -> Self:
+    def start(cls, routine: Routine, classes: Sequence[Hashable], stride: int) -> Self:
         """Begin a run, for a detector of these classes."""
         n_steps = len(routine.labels)
         codes = np.array([routine.codes.get(label, n_steps) for label in classes])
-        empty = History.empty(n_steps)
-        return cls(
-            routine,
-            codes,
-            [_Reading(1.0, empty, ())],
-            Alarms.start(np.isin(np.arange(n_steps), codes)),
-            np.full(_N_LOOKS, -1),
-            np.zeros((_N_LOOKS, n_steps)),
-            routine.outlook(routine.order.probabilities([empty])[0], (), 0),
-        )
+        beam = Beam.start(routine, np.isin(np.arange(n_steps), codes))
+        return cls(beam, codes, stride, _Traces(np.zeros(n_steps), np.zeros(n_steps)))
 
-    def look(
-        self,
-        now: int,
-        finished: Sequence[Segment],
-        not_final: Sequence[Segment],
-        probabilities: Array | None,
-    ) -> None:
-        """Take the segments that became final since the last look, and those that may change.
-
-        ``probabilities`` are the detector's now, or ``None`` if nobody is in view.
-        """
-        routine, n_steps = self.routine, len(self.routine.labels)
-        shares = None
-        if probabilities is not None:
-            shares = np.bincount(self.codes, probabilities[:-1], n_steps + 1)[:-1]
-            slot, self.n_looks = self.n_looks % _N_LOOKS, self.n_looks + 1
-            self.frames[slot], self.shares[slot] = now, shares
-        final, provisional = self._as_sighted(finished), self._as_sighted(not_final)
-        n_frames = now - self.looked_at
-        self.alarms = self.alarms.watch(routine, now, n_frames, shares, final + provisional)
-        for sighted in final:
-            self.readings = self._read(self.readings, sighted)
-            self.alarms = self.alarms.after(routine, sighted)
-        readings, alarms = self.readings, self.alarms
-        for sighted in provisional:
-            readings, alarms = self._read(readings, sighted), alarms.after(routine, sighted)
-        weights = np.array([reading.weight for reading in readings])
-        chances = (weights[:, None] * self._chances(readings)).sum(axis=0)
-        self.outlook = routine.outlook(chances, readings[0].steps, now)
-        self.missed = [routine.labels[code] for code in np.flatnonzero(alarms.missed(routine))]
-        self.looked_at = now
+    def hear(self, first: int, probabilities: Array, lag: int) -> None:
+        """Take the scorer's answers from frame ``first`` on. Each came ``lag`` frames later."""
+        for row, answer in enumerate(probabilities):
+            frame = first + row * self.stride
+            if frame != self.frame + len(self.waiting) * self.stride:
+                self._take_waiting()
+                self._cross(self.frame, frame)
+                self.frame, self.n_idle = frame, 0
+            self.waiting.append(answer)
+            if len(self.waiting) * self.stride >= _LEAST_FRAMES:
+                self._take_waiting()
+                self.looked_at, self._outlook = frame + lag, None
 
     def next_steps(self, now: int) -> list[NextStep]:
         """Return the latest look's forecast, counted down to the present frame."""
-        return self.outlook.next_steps(now - self.looked_at)
-
-    def _as_sighted(self, segments: Sequence[Segment]) -> list[Sighted]:
-        """Leave out the actions that are no step of the routine."""
-        codes = self.routine.codes
-        return [
-            Sighted(Step(codes[each.label], each.start, each.end), each.confidence)
-            for each in segments
-            if each.label in codes
-        ]
-
-    def _evidence(self, step: Step) -> Array:
-        """Return the detector's probability of each label for a segment, if it is a step."""
-        during = (self.frames > step.start) & (self.frames <= step.end)
-        shares = self.shares[during].sum(axis=0)
-        evidence = shares * ((1 - _LABEL_WEIGHT) / max(shares.sum(), 1e-9))
-        evidence[step.code] += 1 - evidence.sum()
-        return evidence + _CONFUSION / len(evidence)
-
-    def _read(self, readings: list[_Reading], sighted: Sighted) -> list[_Reading]:
-        """Return the likeliest readings after one more segment, the best first."""
-        (_, start, end), n_steps = sighted.step, len(self.routine.labels)
-        evidence = self._evidence(sighted.step)
-        weights = np.array([reading.weight for reading in readings])
-        unseen = _MISS * weights[:, None] * self._chances(readings)[:, :-1]
-        before = readings + [
-            _Reading(unseen[row, code], readings[row].history.then(code), readings[row].steps)
-            for row, code in _largest(unseen, _N_UNSEEN)
-        ]
-        weights = np.array([reading.weight for reading in before])
-        # Against chance, since the detector's probabilities already hold the steps' frequency.
-        expected = (n_steps * self._chances(before)[:, :-1] + _SURPRISE) ** _POWER
-        real = weights[:, None] * expected * evidence * sighted.confidence
-        after = [
-            _Reading(
-                real.item(row, code),
-                before[row].history.then(code),
-                (*before[row].steps[1 - N_PACE_STEPS :], Step(code, start, end)),
-            )
-            for row, code in _largest(real, _N_READINGS)
-        ]
-        false = _FALSE + _DOUBT * (1 - sighted.confidence)
-        for weight, history, steps in readings:
-            after.append(_Reading(weight * false, history, steps))
-            if steps:
-                last = steps[-1]
-                pause = max(start - last.end, 0) / self.routine.usual_lengths[last.code]
-                split = (
-                    _SPLIT * n_steps * evidence[last.code] * sighted.confidence / (1 + 4 * pause)
-                )
-                longer = (*steps[:-1], last._replace(end=end))
-                after.append(_Reading(float(weight * split), history, longer))
-        return _merge(after)
+        if self._outlook is None:
+            steps = self.beam.likeliest_steps(self.looked_at)
+            self._outlook = self.beam.routine.outlook(self.beam.chances(), steps, self.looked_at)
+        return self._outlook.next_steps(max(now - self.looked_at, 0))
 
     @cached_property
-    def _remembered(self) -> dict[History, Array]:
-        return {}
+    def _moves(self) -> Array:
+        return phase_moves(self.beam.routine.usual_lengths, self.stride)
 
-    def _chances(self, readings: Sequence[_Reading]) -> Array:
-        """Return the probability of each next step after each reading."""
-        known = self._remembered
-        if len(known) > _N_REMEMBERED:
-            known.clear()
-        if new := [each.history for each in readings if each.history not in known]:
-            known.update(zip(new, self.routine.order.probabilities(new)))
-        return np.array([known[each.history] for each in readings])
+    @cached_property
+    def _patience(self) -> float:
+        """The frames from which a pause is unusually long."""
+        routine = self.beam.routine
+        return routine.timing.usual_pause + float(np.median(routine.usual_lengths)) / 2
 
+    def _take_waiting(self) -> None:
+        for answer in self.waiting:
+            self._take(answer)
+            self.frame += self.stride
+        excused = self.traces.peaks * self.traces.doubt >= _EXCUSE
+        missed = np.flatnonzero((self.beam.missed_chances() >= _ALARM) & ~excused)
+        self.waiting, self.missed = [], [self.beam.routine.labels[code] for code in missed]
 
-def _largest(table: Array, count: int) -> list[tuple[int, int]]:
-    """Return the rows and columns of the largest cells, without the negligible ones."""
-    cells = table.ravel()
-    best = np.argsort(-cells, kind="stable")[:count]
-    kept = best[cells[best] >= _NEGLIGIBLE * cells[best[0]]]
-    return [divmod(cell, table.shape[1]) for cell in kept.tolist()]
+    def _take(self, answer: Array) -> None:
+        """An action that is no step counts as a pause, and so does a step that is no class."""
+        beam = self.beam
+        phases = np.zeros((len(beam.detectable) + 1, N_PHASES))
+        phases[self.codes] = answer[BACKGROUND + 1 :].reshape(-1, N_PHASES)
+        shares = phases[:-1].sum(axis=1)
+        idle = max(1 - shares.sum(), 0)
+        longest = self._patience + _LONGEST_MISS * beam.routine.usual_lengths.max()
+        if idle <= 0.5 and self._patience < self.n_idle < longest:
+            self._cross(self.frame - self.n_idle, self.frame)
+        self.n_idle = self.n_idle + self.stride if idle > 0.5 else 0
+        if self.n_idle > self._patience:  # or the routine would creep on through a long rest
+            return
+        likelihoods = np.full((len(phases), PAUSE + 1), idle)
+        own = (1 - _WHOLE_STEP) * N_PHASES * phases[:-1] + _WHOLE_STEP * shares[:, None]
+        likelihoods[:-1, :PAUSE] = np.where(beam.detectable[:, None], own, idle)
+        beam.advance(self.frame, self._moves, (likelihoods + _FLOOR) ** _POWER)
+        rates = self.stride / (self.stride + _SMOOTHING * beam.routine.usual_lengths)
+        self.traces = self.traces.after(shares, idle, rates, beam.step_chances() >= _SURELY_DONE)
 
-
-def _merge(readings: list[_Reading]) -> list[_Reading]:
-    """Join readings of the same history under the best one's times, and keep the likeliest."""
-    weights: dict[History, float] = {}
-    steps: dict[History, tuple[Step, ...]] = {}
-    for reading in sorted(readings, key=lambda reading: -reading.weight):
-        weights[reading.history] = weights.get(reading.history, 0.0) + reading.weight
-        steps.setdefault(reading.history, reading.steps)
-    best = sorted(weights.items(), key=lambda item: -item[1])[:_N_READINGS]
-    kept = [(history, weight) for history, weight in best if weight >= _NEGLIGIBLE * best[0][1]]
-    total = sum(weight for _, weight in kept)
-    return [_Reading(weight / total, history, steps[history]) for history, weight in kept]
+    def _cross(self, start: int, end: int) -> None:
+        """Go through frames in which anything may have been done, once the run has begun."""
+        if end > start and self.beam.readings[0].history.length:
+            moves = phase_moves(self.beam.routine.usual_lengths, (end - start) / _N_BLIND_MOVES)
+            for frame in np.linspace(start, end, _N_BLIND_MOVES, endpoint=False, dtype=int).tolist():
+                self.beam.advance(frame, moves, np.ones(moves.shape[:2]), _BLIND_HASTE)

@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from skaction._core import Array, part
+from skaction.detection._routine_history import NEVER
 
 #: A rule needs so many runs.
 _LEAST_SUPPORT = 5
@@ -93,12 +94,14 @@ class StepRules:
         found = rules(tested, kept, len(runs), _LEAST_SUPPORT)
         return replace(found, order_threshold=order, company_threshold=company)
 
-    def broken_by(self, code: int, is_first: bool, absent: Array) -> Array:
-        """Return the support of the rules that a step breaks, for each step that they need.
+    def broken_by(self, steps: int | slice, places: Array) -> Array:
+        """Return the support of the rules that a step would break, for each step that they need.
 
-        ``absent`` marks the steps that have not come since this one last did, or since the start.
+        ``places`` has the place in the run at which each step was last done, or ``NEVER``.
         """
-        return (self.before_first if is_first else self.between)[code] * absent
+        own = places[steps, None]
+        support = np.where(own == NEVER, self.before_first[steps], self.between[steps])
+        return support * ((places < own) | (places == NEVER))
 
     def missed(self, codes: Iterable[int], finished: bool) -> Array:
         """Mark the steps that should have come by now."""
@@ -111,16 +114,13 @@ class StepRules:
     def _follow(self, codes: Iterable[int]) -> tuple[Array, float, Array]:
         """Return the broken support that is left for each step, the most that a step made good by
         coming late, and which steps are done."""
-        debts, places, most_late = (
-            np.zeros(len(self.required)),
-            np.full(len(self.required), -1),
-            0.0,
-        )
+        debts, places = np.zeros(len(self.required)), np.full(len(self.required), NEVER)
+        most_late = 0.0
         for place, code in enumerate(codes):
-            debts += self.broken_by(code, places[code] < 0, places <= places[code])
+            debts += self.broken_by(code, places)
             most_late = max(most_late, debts[code])
             debts[code], places[code] = 0, place
-        return debts, most_late, places >= 0
+        return debts, most_late, places != NEVER
 
     def _false_alarms(self, run: Sequence[int]) -> tuple[float, float]:
         """Return the most that a training run reaches against each threshold.

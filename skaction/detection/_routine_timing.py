@@ -34,6 +34,8 @@ _SHARES = (np.arange(_N_SAMPLES) + 0.5) / _N_SAMPLES
 _LOG_SHARES_ABOVE = np.log1p(-_SHARES)
 #: A Fibonacci lattice: it pairs the quantiles of lengths and pauses as if they were independent.
 _SHUFFLE = np.arange(_N_SAMPLES) * 34 % _N_SAMPLES
+#: The first rows of ``Timing.pauses``.
+_NO_PAUSE, _ALL_PAUSES = range(2)
 
 
 class _Setting(NamedTuple):
@@ -127,6 +129,11 @@ class Timing:
             _quantiles(np.array([run[0].start for run in runs])),
         )
 
+    @property
+    def usual_pause(self) -> float:
+        """The median of all pauses, in frames."""
+        return self.pauses.item(_ALL_PAUSES, _N_SAMPLES // 2)
+
     def waits_during(self, steps: Sequence[Step], now: int) -> Array:
         """Return sorted samples of the frames until each next step, during the last step."""
         code, previous, turn, paces = _describe(steps, self.usual)
@@ -198,10 +205,10 @@ def _pause_quantiles(
 ) -> tuple[Array, Array]:
     """Return the quantiles of all pauses, of each step's and each pair's; and which one to use."""
     quantiles = [np.zeros(_N_SAMPLES), _quantiles(pauses)]
-    rows = np.ones((width, width), np.int32)
+    rows = np.full((width, width), _ALL_PAUSES, np.int32)
     for groups, table in (codes, rows), (codes * width + following, rows.reshape(-1)):
         for group in np.flatnonzero(np.bincount(groups) >= _LEAST_PAUSES):
             table[group] = len(quantiles)
             quantiles.append(_quantiles(pauses[groups == group]))
-    rows[:, -1] = 0  # no pause comes before the end
+    rows[:, -1] = _NO_PAUSE  # a run ends with its last step
     return np.array(quantiles), rows

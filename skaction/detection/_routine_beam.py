@@ -197,7 +197,7 @@ def _completed(reading: Reading, table: Array) -> tuple[Step, ...]:
 def _route(
     parents: Sequence[Reading], weights: Array, entries: Array, least: float
 ) -> tuple[list[tuple[History, int]], Array, dict[int, int]]:
-    """Lead the largest ``entries`` to the readings that have ``weights``, or to new ones after them.
+    """Lead the largest ``entries`` to the readings of these ``weights``, or to new ones.
 
     Returns each one's history and step, and the weight that enters it; and by row, the parent of
     those that owe most of their weight to one entry.

@@ -16,7 +16,7 @@ from skaction.detection._routine_model import NextStep, Outlook, Routine
 _POWER = 0.25
 #: No state is less likely than this; and so much of a phase's likelihood is its whole step's.
 _FLOOR, _WHOLE_STEP = 0.003, 0.5
-#: The detector's answers are gathered over at least so many frames, so that most frames cost little.
+#: Answers are gathered over at least so many frames, so that most frames cost little.
 _LEAST_FRAMES = 3
 #: A time in which nobody was in view is crossed in so many moves, each of which may start a step.
 _N_BLIND_MOVES, _BLIND_HASTE = 8, 0.3
@@ -40,6 +40,11 @@ class _Traces(NamedTuple):
     #: The mean probability that the detector gives to other classes than its likeliest.
     doubt: float = 0.0
     n_answers: int = 0
+
+    @classmethod
+    def start(cls, n_steps: int) -> Self:
+        """Begin with no sign of any step."""
+        return cls(np.zeros(n_steps), np.zeros(n_steps))
 
     def after(self, shares: Array, idle: float, rates: Array, done: Array) -> "_Traces":
         """Take each step's probability, and that of none."""
@@ -76,8 +81,18 @@ class RoutineFollower:
         """Begin a run, for a detector of these classes."""
         n_steps = len(routine.labels)
         codes = np.array([routine.codes.get(label, n_steps) for label in classes])
+        if (codes == n_steps).all():
+            raise ValueError(
+                f"The routine has steps such as {routine.labels[0]!r}, and the model classes such "
+                f"as {classes[0]!r}, but they share no label. Fit both on the same spans."
+            )
         beam = Beam.start(routine, np.isin(np.arange(n_steps), codes))
-        return cls(beam, codes, stride, _Traces(np.zeros(n_steps), np.zeros(n_steps)))
+        return cls(beam, codes, stride, _Traces.start(n_steps))
+
+    def anew(self) -> Self:
+        """Return a follower of the same routine that has heard nothing."""
+        beam = Beam.start(self.beam.routine, self.beam.detectable)
+        return type(self)(beam, self.codes, self.stride, _Traces.start(len(beam.detectable)))
 
     def hear(self, first: int, probabilities: Array, lag: int) -> None:
         """Take the scorer's answers from frame ``first`` on. Each came ``lag`` frames later."""
@@ -141,5 +156,7 @@ class RoutineFollower:
         """Go through frames in which anything may have been done, once the run has begun."""
         if end > start and self.beam.readings[0].history.length:
             moves = phase_moves(self.beam.routine.usual_lengths, (end - start) / _N_BLIND_MOVES)
-            for frame in np.linspace(start, end, _N_BLIND_MOVES, endpoint=False, dtype=int).tolist():
+            for frame in np.linspace(
+                start, end, _N_BLIND_MOVES, endpoint=False, dtype=int
+            ).tolist():
                 self.beam.advance(frame, moves, np.ones(moves.shape[:2]), _BLIND_HASTE)

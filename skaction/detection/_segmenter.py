@@ -19,6 +19,7 @@ from skaction.detection._decoder import (
 )
 from skaction.detection._embedding import History
 from skaction.detection._model import DetectorModel, Judgement
+from skaction.detection._routine_follower import RoutineFollower
 from skaction.detection._scorer import by_class
 
 #: Frames to a kernel call, so that Ctrl-C is seen.
@@ -80,6 +81,8 @@ class Segmenter:
     pending: list[Judgement] = field(default_factory=list)
     #: If it is a list, it gets runs of steps: their first frame, and their class probabilities.
     record: list[tuple[int, Array]] | None = None
+    #: It hears each step's probabilities.
+    follower: RoutineFollower | None = None
 
     def __post_init__(self) -> None:
         self._stride, self._ahead = self.model.embedding.stride, self.model.live.scorer.look_ahead
@@ -92,7 +95,8 @@ class Segmenter:
 
     def anew(self) -> Self:
         """Return a pass with the same settings that has seen no frame."""
-        return type(self)(self.model, self.classes, self.threshold, self.delay, self.commit_at)
+        settings = self.model, self.classes, self.threshold, self.delay, self.commit_at
+        return type(self)(*settings, follower=self.follower and self.follower.anew())
 
     @property
     def stride(self) -> int:
@@ -231,12 +235,14 @@ class Segmenter:
         sighting.latest, known = probabilities[-1:], probabilities[max(self._ahead - step, 0) :]
         settled = sighting.trellis.clock.item(SETTLED)
         actions, _ = decode(known, labeller.chains, sighting.trellis, self._delay)
+        first = self._frame(sighting, max(step - self._ahead, 0))
+        if self.follower:
+            self.follower.hear(first, known, lag=self._ahead * self._stride + 1)
         if self._waits:  # the live decoder only names what is under way
             sighting.waiting.append(points)
             return
         self.pending += self._judge_all(sighting, actions, settled)
         if self.record is not None:
-            first = self._frame(sighting, max(step - self._ahead, 0))
             self.record.append((first, labeller.class_probabilities(known)))
 
     def _decode_whole(self, sighting: Sighting) -> None:

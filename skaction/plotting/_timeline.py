@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skaction._core import Array, FittedModel, Segment, check_number, check_segments, public
+from skaction._scenes import Scene
 from skaction.detection import ActionDetector, Candidate, NextStep, RoutineForecaster
 from skaction.plotting._canvas import (
     BLUE,
@@ -116,7 +117,7 @@ class TimelineDisplay(Display):
     def from_estimator(
         cls,
         estimator: object,
-        recording: Sequence[ArrayLike | None] | Array,
+        recording: Sequence[ArrayLike | None] | Array | Scene,
         y_true: Spans | None = None,
         *,
         routine: RoutineForecaster | None = None,
@@ -131,7 +132,7 @@ class TimelineDisplay(Display):
         ----------
         estimator : fitted model, as ``spot`` takes it
             The rejected candidates of an :class:`~skaction.ActionDetector` are drawn too.
-        recording : array-like
+        recording : array-like or Scene
             One untrimmed recording.
         y_true : list of Segment, optional
             The actions that really occurred.
@@ -155,7 +156,8 @@ class TimelineDisplay(Display):
         found, view, rejected = spot(estimator, recording, **options), FittedModel(estimator), None
         if isinstance(view.final, ActionDetector) and not options:
             (rejected,) = view.final.candidates(view.transform([recording]))
-        now, next_steps = len(recording), None
+        now = recording.n_frames if isinstance(recording, Scene) else len(recording)
+        next_steps = None
         if routine is not None:
             options.pop("verbose", None)
             stream = ActionStream(estimator, routine=routine, **options)

@@ -11,6 +11,7 @@ from skaction.preprocessing._migrations import (
 from skaction.preprocessing._pose import PoseFeatures
 from skaction.preprocessing._resample import resample
 from skaction.preprocessing._scene_features import SceneFeatures
+from skaction.preprocessing._scene_rows import SceneHistory as SceneHistory
 
 __all__ = [
     "FillGaps",

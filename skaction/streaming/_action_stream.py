@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from skaction._core import (
     Array,
+    FittedModel,
     RecordingsLike,
     Saved,
     Segment,
@@ -19,9 +20,19 @@ from skaction._core import (
     public,
 )
 from skaction._learn import choose_threshold
-from skaction.detection import CHUNK, Segmenter, check_rules, runs
+from skaction._scenes import Scene
+from skaction.detection import (
+    CHUNK,
+    NextStep,
+    RoutineFollower,
+    RoutineForecaster,
+    Segmenter,
+    check_rules,
+    runs,
+)
 from skaction.streaming._clock import Clock, tick
 from skaction.streaming._migrations import stream_from_format_1, stream_from_format_2
+from skaction.streaming._scene_reader import Detections, list_frames
 from skaction.streaming._source import take_apart
 
 
@@ -46,6 +57,11 @@ class ActionState(NamedTuple):
         The frames of the action ``label`` so far, half-open.
     commit : bool
         With ``accuracy``, whether to act on ``label``, which then stays for the rest of its action.
+    next_steps : list of NextStep
+        With a ``routine``, the steps that may follow the one under way or just over, the likeliest
+        first. Their times count from this frame.
+    missed_steps : list of labels
+        With a ``routine``, the steps that should have come by now.
 
     See Also
     --------
@@ -65,6 +81,8 @@ class ActionState(NamedTuple):
     finished: list[Segment]
     span: tuple[int, int] | None = None
     commit: bool = False
+    next_steps: Sequence[NextStep] = ()
+    missed_steps: Sequence[Hashable] = ()
 
 
 @public("skaction")
@@ -79,7 +97,11 @@ class ActionStream(Saved):
     ----------
     model : fitted ActionDetector or prototype classifier, or a pipeline or search that ends in one
         Its other steps are causal. From a classifier's prototypes, a detector is learnt once.
-        Fitting the model again does not change the stream.
+        Fitting the model again does not change the stream. If the pipeline starts with
+        :class:`~skaction.preprocessing.SceneFeatures`, a frame is a list of :class:`Detection`.
+    routine : fitted RoutineForecaster, optional
+        With it, each state has the next and the missed steps. It needs the model's labels and frame
+        rate. It reads the detector's probabilities, so ``threshold`` and ``delay`` do not matter.
     background : recordings, optional
         For a classifier, recordings in which no known action occurs.
     threshold : float, optional
@@ -92,7 +114,10 @@ class ActionStream(Saved):
         recordings. One on the background counts as wrong.
     fps : float, optional
         The frame rate of the model's training data. Frames that come with times are brought to it,
-        and all results count frames at that rate.
+        and all results count frames at that rate. With ``SceneFeatures``, it is the rate of the
+        detections, and by default that of the training scenes.
+    up, scale : optional
+        With ``SceneFeatures``, as in :class:`Scene`. By default they are the training scenes'.
 
     Attributes
     ----------
@@ -121,22 +146,32 @@ class ActionStream(Saved):
     ['down']
     """
 
-    _saved = ("fps", "threshold_", "delay_", "_source", "_step_states", "_segmenter", "_clock")
+    _saved = (
+        "fps", "threshold_", "delay_", "_reader", "_source", "_step_states", "_segmenter", "_clock",
+    )  # fmt: skip
     _migrations: ClassVar = {1: stream_from_format_1, 2: stream_from_format_2}
 
     def __init__(
         self,
         model: object,
         *,
+        routine: RoutineForecaster | None = None,
         background: RecordingsLike | None = None,
         threshold: float | None = None,
         delay: float | None = None,
         accuracy: float | None = None,
         fps: float | None = None,
+        up: str | None = None,
+        scale: float | None = None,
     ) -> None:
         check_rules(threshold, delay)
         self.fps = None if fps is None else check_number(fps, "fps", low=0, above=True)
-        self._source, detector = take_apart(model, background)
+        self._reader, self._source, detector = take_apart(model, background)
+        if self._reader:
+            self._reader = self._reader.filmed(self.fps, up, scale)
+            self.fps = self.fps or self._reader.features.fps_
+        elif up is not None or scale is not None:
+            raise ValueError("up and scale are for a pipeline that starts with SceneFeatures.")
         self.threshold_ = detector.threshold_ if threshold is None else float(threshold)
         self.delay_ = detector.delay_ if delay is None else delay
         commit_at = (
@@ -145,6 +180,11 @@ class ActionStream(Saved):
         self._segmenter = Segmenter(
             detector.model_, detector.classes_, self.threshold_, self.delay_, float(commit_at)
         )
+        if routine is not None:
+            fitted = FittedModel(routine).final_as(RoutineForecaster, "is no RoutineForecaster.")
+            self._segmenter.follower = RoutineFollower.start(
+                fitted.routine_, detector.classes_.tolist(), self._segmenter.stride
+            )
         self.reset()
         self._warm_up()
 
@@ -153,12 +193,12 @@ class ActionStream(Saved):
         """The frames so far."""
         return self._segmenter.n_frames
 
-    def update(self, frame: ArrayLike | None, time: float | None = None) -> ActionState:
+    def update(self, frame: ArrayLike | Detections, time: float | None = None) -> ActionState:
         """Take the next frame.
 
         Parameters
         ----------
-        frame : array-like of shape (n_features,) or (n_joints, n_dims), or None
+        frame : array-like of shape (n_features,) or (n_joints, n_dims), list of Detection, or None
             ``None`` means that nobody is in view. An action survives that for a quarter of the
             usual action. A frame that is refused leaves the stream as it was.
         time : float, optional
@@ -177,7 +217,7 @@ class ActionStream(Saved):
         Parameters
         ----------
         frames : array-like of frames
-            Each as in ``update``.
+            Each as in ``update``. With ``SceneFeatures``, it may also be a :class:`Scene`.
         times : array-like of shape (len(frames),), optional
             Each frame's time in seconds.
 
@@ -205,25 +245,46 @@ class ActionStream(Saved):
         self._clock: Clock | None = None
         self._step_states: Sequence[object] | None = None
         self._segmenter = self._segmenter.anew()
+        self._reader = self._reader and self._reader.anew()
 
     def _take(self, given: object, times: ArrayLike | None, name: str) -> ActionState:
-        frames, absent = self._source.check(given, name)
         if times is not None and self.fps is None:
             raise ValueError("Times need the model's frame rate. Use ActionStream(model, fps=...).")
         if self.n_frames and (times is None) != (self._clock is None):
             raise ValueError("Give a time with every frame of a stream, or with none.")
+        if self._reader:
+            self._take_detections(list_frames(given, name), times)
+            return self._state()
+        frames, absent = self._source.check(given, name)
         if times is None:
             self._feed(frames, absent)
         else:
-            seconds = check_times(
-                times, len(frames), self._clock.last_time if self._clock else -np.inf
-            )
-            for frame, unseen, time in zip(frames, absent.tolist(), seconds.tolist()):
+            for frame, unseen, time in zip(
+                frames, absent.tolist(), self._check(times, len(frames))
+            ):
                 clock, due = tick(self._clock, frame, unseen, time, self.fps or 0.0)
                 self._miss(due.n_missed)
                 self._feed(due.frames, due.absent)
                 self._clock = clock
         return self._state()
+
+    def _take_detections(self, frames: Sequence[Detections], times: ArrayLike | None) -> None:
+        """With times, a frame stands for all those that were due since the last."""
+        assert self._reader is not None
+        if times is None:
+            reader, rows, absent = self._reader.read(frames)
+            self._feed(rows, absent)
+            self._reader = reader
+            return
+        for frame, time in zip(frames, self._check(times, len(frames))):
+            clock, due = tick(self._clock, np.zeros(1), False, time, self.fps or 0.0)
+            reader, rows, absent = self._reader.read([frame] * len(due.frames))
+            self._miss(due.n_missed)
+            self._feed(rows, absent)
+            self._reader, self._clock = reader, clock
+
+    def _check(self, times: ArrayLike, count: int) -> list[float]:
+        return check_times(times, count, self._clock.last_time if self._clock else -np.inf).tolist()
 
     def _feed(self, frames: Array, absent: Array) -> None:
         """Take frames at the model's rate. Transformers get lost values, as in ``predict``."""
@@ -247,12 +308,14 @@ class ActionStream(Saved):
             segmenter.under_way(),
             segmenter.as_segments(segmenter.report()),
         )
+        follower = segmenter.follower
+        steps = (follower.next_steps(self.n_frames), follower.missed[:]) if follower else ([], [])
         if current is None:
-            return ActionState(None, 0.0, 0.0, 0.0, finished)
+            return ActionState(None, 0.0, 0.0, 0.0, finished, None, False, *steps)
         seen, left = current.end - current.start, current.remaining_frames
         label, span = segmenter.classes.item(current.code), (current.start, current.end)
         return ActionState(
-            label, current.confidence, seen / (seen + left), left, finished, span, commit
+            label, current.confidence, seen / (seen + left), left, finished, span, commit, *steps
         )
 
     def _warm_up(self) -> None:
@@ -266,6 +329,10 @@ class ActionStream(Saved):
             for frame in frames:
                 states, _ = self._source.step(states, frame[None])
         self._segmenter.model.warm_up()
+        if self._reader:
+            self._reader.warm_up()
+        if self._segmenter.follower:
+            self._segmenter.follower.next_steps(self.n_frames)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -287,7 +354,7 @@ def spot(
     ----------
     model : fitted ActionDetector or prototype classifier, or a pipeline or search that ends in one
         As in :class:`ActionStream`. What is learnt from a classifier is kept for the next call.
-    recording : array-like of shape (n_frames, n_features) or (n_frames, n_joints, n_dims)
+    recording : array-like of shape (n_frames, n_features) or (n_frames, n_joints, n_dims), or Scene
         At the frame rate of the model's training data. In a list of frames, ``None`` means that
         nobody is in view.
     background : recordings, optional
@@ -319,7 +386,12 @@ def spot(
     ['down', 'up']
     """
     stream = ActionStream(model, background=background, threshold=threshold, delay=delay)
-    frames, absent = stream._source.check(recording, "recording")
+    if stream._reader is None:
+        frames, absent = stream._source.check(recording, "recording")
+    elif isinstance(recording, Scene):
+        frames, absent = stream._reader.read_whole(recording)
+    else:
+        _, frames, absent = stream._reader.read(list_frames(recording, "recording"))
     if not len(frames):
         raise ValueError("recording is empty. Give at least one frame.")
     for first in progress(range(0, len(frames), 8 * CHUNK), verbose, "Spotting"):

@@ -63,3 +63,4 @@ def _keep(state: State, source: Source, step_states: object, segmenter: Segmente
     for name in [name for name in state if name.startswith("_")]:
         del state[name]
     state.update(_source=source, _step_states=step_states, _segmenter=segmenter, _clock=clock)
+    state.update(_reader=None)

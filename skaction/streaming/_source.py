@@ -28,11 +28,13 @@ from skaction._core import (
 from skaction._engine import FRAME_OPTIONS, FrameCost
 from skaction._learn import Linear, known_mean, sample_frames
 from skaction.detection import ActionDetector
+from skaction.preprocessing import SceneFeatures
 from skaction.prototypes import (
     CalibratedEarlyClassifier,
     NearestPrototypeClassifier,
     PrototypeKernelClassifier,
 )
+from skaction.streaming._scene_reader import SceneReader
 
 _FITTED_ON = "the model was fitted on"
 
@@ -157,7 +159,9 @@ class Source:
         return states, self.vectors(frames) if self.vectors else frames
 
 
-def take_apart(model: object, background: RecordingsLike | None) -> tuple[Source, ActionDetector]:
+def take_apart(
+    model: object, background: RecordingsLike | None
+) -> tuple[SceneReader | None, Source, ActionDetector]:
     """Return copies of what comes before a model's last step, and a detector for that step."""
     view = FittedModel(model).look_inside(CalibratedEarlyClassifier)
     named, final = view.transformers, view.final
@@ -167,6 +171,12 @@ def take_apart(model: object, background: RecordingsLike | None) -> tuple[Source
         raise TypeError(
             f"A stream needs a detector or prototypes, but the model ends in {type(final).__name__}"
             ". End it in ActionDetector, NearestPrototypeClassifier or PrototypeKernelClassifier."
+        )
+    features = named[0][1] if named and isinstance(named[0][1], SceneFeatures) else None
+    if features is not None:
+        named, background = (
+            named[1:],
+            None if background is None else features.transform(background),
         )
     for name, step in named:
         if not is_causal(step) or not hasattr(step, "step"):
@@ -187,11 +197,12 @@ def take_apart(model: object, background: RecordingsLike | None) -> tuple[Source
         first.n_frame_features_,
         first.frame_columns_,
     )
+    reader = None if features is None else SceneReader(copy.deepcopy(features), bool(allow_nan))
     if not isinstance(final, ActionDetector):
-        return source, _make_detector(final, source, background)
+        return reader, source, _make_detector(final, source, background)
     if background is not None:
         raise ValueError("A detector learns its background in fit: give it there, with [].")
-    return source, final
+    return reader, source, final
 
 
 def _make_detector(

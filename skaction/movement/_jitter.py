@@ -14,9 +14,11 @@ from skaction.movement._windows import Windows
 _STILL, _SAMPLE = 0.02, 512
 #: The best pattern in the noise of many joints fits worse than this.
 _NOISY_BODY = 0.5
-#: The best pattern in noise of one direction stays below this fit and this agreement. In more
-#: directions they fall, as the cube root and the square root. Very few windows may be luckier.
-_CHANCE_FIT, _CHANCE_AGREEMENT, _LUCK = 0.98, 0.57, 1.2
+#: The best pattern in noise stays below this fit over the cube root of its number of directions,
+#: and this agreement over their square root. Very few windows may be luckier.
+_CHANCE_FIT, _CHANCE_AGREEMENT, _LUCK = 1.07, 0.57, 1.2
+#: Noise does not reach this fit even in one direction.
+_SURE_FIT = 0.98
 #: A lone repetition reaches this many times farther than the points jitter from frame to frame.
 _LEAST_REACH = 8.0
 
@@ -31,7 +33,7 @@ def is_jitter(points: Points, windows: Windows, pattern: Pattern) -> bool:
     n_directions = np.trace(scatter) ** 2 / (scatter**2).sum()
     chance = _CHANCE_AGREEMENT + _LUCK / len(pattern.picks) ** 2
     agrees = pattern.agreement * np.sqrt(n_directions) > chance
-    return not agrees and pattern.fit * np.cbrt(n_directions) < _CHANCE_FIT
+    return not agrees and pattern.fit < min(_CHANCE_FIT / np.cbrt(n_directions), _SURE_FIT)
 
 
 def moves_once(points: Points, reach: float) -> bool:

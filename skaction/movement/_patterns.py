@@ -23,11 +23,10 @@ _SMALL = 0.3
 #: A window's worth grows as these powers of its length, size and agreement with its neighbours. The
 #: first is below 1, so that two repetitions are worth more than one window that holds both.
 _LENGTH_POWER, _SIZE_POWER, _AGREEMENT_POWER = 0.7, 0.15, 0.3
-_LEAST_AGREEMENT = 0.1
-#: Among windows that compete for the same frames, the length counts by this power.
-_COVER_POWER = 0.85
-#: First templates at a level, those of them that are improved, and how often.
-_N_SEEDS, _N_KEPT, _N_ROUNDS = 12, 2, 2
+#: Less agreement or fit than this counts as this much.
+_LEAST_LIKENESS = 0.1
+#: First templates at a level, and those of them that are improved.
+_N_SEEDS, _N_KEPT = 12, 2
 #: A window of this openness is no seed at all.
 _OPEN = 0.7
 #: Times the way from a shape's start to its end, this is most of its drift.
@@ -56,7 +55,7 @@ class Matcher:
         self._windows, self._level = windows, level
         self._among = among = windows.between(level - _REACH, level + _REACH)
         self._scheduler = Scheduler(windows, among)
-        self._weights = np.maximum(windows.covered[among], 0) ** _COVER_POWER
+        self._weights = np.maximum(windows.covered[among], 0) ** _LENGTH_POWER
         if free is not None:
             self._weights *= free[among]
         stretched = ((windows.levels[among] - level) / _REACH) ** 2
@@ -66,12 +65,10 @@ class Matcher:
         """Return the best pattern, if any shape occurs twice."""
         windows, seeds = self._windows, self._seeds()
         found = self.match(_close(windows.shapes(seeds)), windows.sizes[seeds], _FIRST_FIT)
-        for _ in range(_N_ROUNDS):
-            kept = sorted(found, key=_worth, reverse=True)[:_N_KEPT]
-            templates = np.array([pattern.template for pattern in kept])
-            sizes, fits = np.reshape([(pattern.size, pattern.fit) for pattern in kept], (-1, 2)).T
-            found = self.match(templates, sizes, FIT * fits)
-        return max(found, key=_worth, default=None)
+        kept = sorted(found, key=_worth, reverse=True)[:_N_KEPT]
+        templates = np.array([pattern.template for pattern in kept])
+        sizes, fits = np.reshape([(pattern.size, pattern.fit) for pattern in kept], (-1, 2)).T
+        return max(self.match(templates, sizes, FIT * fits), key=_worth, default=None)
 
     def match(
         self, templates: Array, sizes: Array | float, least_fits: Array | float
@@ -97,9 +94,15 @@ class Matcher:
         if not len(own):
             return own
         merit = windows.sizes[own] * np.maximum(1 - windows.openness[own] / _OPEN, 0.01) ** 2
-        n_stretches = np.clip(2 * len(own) // N_BINS, 1, _N_SEEDS)
-        stretches = np.array_split(np.arange(len(own)), n_stretches)
-        return own[[stretch[merit[stretch].argmax()] for stretch in stretches]]
+        # Stretches stay short: the largest window of a long one is a tracker's fault.
+        width = np.clip(len(own) // _N_SEEDS + 1, N_BINS // 2, 2 * N_BINS)
+        stretches = np.pad(merit, (0, -len(own) % width)).reshape(-1, width)
+        best = stretches.argmax(axis=1) + width * np.arange(len(stretches))
+        if len(best) > _N_SEEDS:
+            total = merit[best].cumsum()
+            shares = (np.arange(_N_SEEDS) + 0.5) / _N_SEEDS
+            best = best[np.unique(np.searchsorted(total, shares * total[-1]))]
+        return own[best]
 
     def _judge(self, picks: Array) -> Pattern:
         windows, middle = self._windows, len(picks) // 2
@@ -108,10 +111,11 @@ class Matcher:
         template = _close(total)
         fit = np.sort(_cosines(shapes, total - shapes) * _cosines(template, total))[middle]
         size, agreement = np.sort(windows.sizes[picks])[middle], windows.agreement(picks)
-        worths = np.maximum(agreement, _LEAST_AGREEMENT) ** _AGREEMENT_POWER
+        worths = np.maximum(agreement, _LEAST_LIKENESS) ** _AGREEMENT_POWER
         worths *= windows.lengths[picks] ** _LENGTH_POWER
         worths *= np.minimum(windows.sizes[picks], size) ** _SIZE_POWER
-        return Pattern(picks, template[0], size, self._level, fit, agreement.mean(), worths.sum())
+        worth = max(fit, _LEAST_LIKENESS) * worths.sum()
+        return Pattern(picks, template[0], size, self._level, fit, agreement.mean(), worth)
 
 
 def find_patterns(windows: Windows, free: Array | None = None) -> list[Pattern]:

@@ -89,7 +89,7 @@ class Windows:
             templates.reshape(len(templates), -1),
             np.empty((len(templates), among.stop - among.start)),
         )
-        # Every N_BINS-th window starts where the last one ends, so those form a matrix with no copy.
+        # Every N_BINS-th window starts where the last one ends: they form a matrix, with no copy.
         for offset in range(N_BINS):
             own, first = products[:, offset::N_BINS], among.start + offset
             own[:] = (

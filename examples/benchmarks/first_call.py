@@ -59,7 +59,8 @@ def seconds_in_new_process(name: str, cache: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=[*ESTIMATORS, WARM_UP], default=ESTIMATORS)
+    names = [*ESTIMATORS, WARM_UP]
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--later", action="store_true", help="also time a second process")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     arguments = parser.parse_args()

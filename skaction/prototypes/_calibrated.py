@@ -283,9 +283,9 @@ class CalibratedEarlyClassifier(EarlyAnswers[Followed], Wrapper):
         fit_on: Callable[[Array], BaseEstimator],
     ) -> None:
         """Ask clones about the recordings that they were not fitted on, and learn from that."""
-        self.movement_ = (
-            None if is_scene(items[0]) else MovementMeter.learn(list(items), standardise=True)
-        )
+        self.movement_ = None
+        if not is_scene(items[0]):  # joints share one unit, and other columns may not
+            self.movement_ = MovementMeter.learn(list(items), standardise=items[0].ndim < 3)
         queries, stillness = self._follow(items), Stillness()
         if self.movement_ is not None:
             stillness = Stillness.learn([query.movement for query in queries], codes)

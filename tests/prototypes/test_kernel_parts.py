@@ -74,7 +74,9 @@ def test_movement_is_the_greatest_product_of_two_displacements_so_far(seed, n, w
     for t in range(2, n):
         first = max(t - window, 0)
         both = (frames[t] - frames[first + 1]) * (frames[t - 1] - frames[first])
-        products[t] = np.nansum(weights * (both - np.diff(frames[t - 2 : t + 1], 2, axis=0)[0] ** 2 / 6))
+        products[t] = np.nansum(
+            weights * (both - np.diff(frames[t - 2 : t + 1], 2, axis=0)[0] ** 2 / 6)
+        )
     expected = [np.sqrt(products[: t + 1].max()) for t in range(n)]
     assert_allclose(MovementMeter(window, weights)(frames), expected)
 

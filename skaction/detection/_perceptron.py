@@ -15,11 +15,11 @@ from skaction._learn import Linear
 
 BATCH = 256
 #: Adam's greatest rate, the batches in which it rises to that, and its weight decay.
-_RATE, _WARM_UP, _DECAY = 6e-3, 10, 0.1
+_RATE, _WARM_UP, _DECAY = 1e-2, 10, 0.3
 #: The weight of the past in Adam's means of the gradient and of its square.
 _KEEP_MEAN, _KEEP_SQUARE = 0.9, 0.99
 #: The noise on each input in training.
-_NOISE = 0.3
+_NOISE = 0.25
 
 
 @part("Perceptron")

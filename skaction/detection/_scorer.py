@@ -10,7 +10,9 @@ from skaction.detection._decoder import BACKGROUND, N_PHASES
 from skaction.detection._perceptron import Perceptron
 
 #: The steps over which each of a cascade of averages forgets, and the directions that they take.
-_TIMES, _N_AVERAGED, _N_ENERGIES = (2.0, 3.5, 6.0, 12.0), 32, 16
+_TIMES, _N_AVERAGED, _N_ENERGIES = (2.0, 4.0, 10.0, 30.0), 40, 40
+#: Energies count by their logarithm from about this size, so that faint movement shows too.
+_FAINT, _LOG_SCALE = 0.08, 0.7
 #: A whole recording is scored in blocks of steps, with margins in which the averages settle.
 _BLOCK, _MARGIN = 8192, 256
 
@@ -31,13 +33,15 @@ class Context:
     n_energies: int
     #: Whether the same statistics of the future follow, which takes the whole recording.
     two_sided: bool
+    #: An energy counts as ``log(1 + energy / faint)``; or with 0, as it is.
+    faint: float
 
     @classmethod
     def learn(cls, spreads: Array, *, two_sided: bool) -> Self:
         """Return the context for points with such spreads."""
         scale = (1 / np.sqrt((spreads + 0.02) * spreads.mean())).astype(np.float32)
         widths = min(_N_AVERAGED, len(spreads)), min(_N_ENERGIES, len(spreads))
-        return cls(scale, 1 / np.array(_TIMES, np.float32), *widths, two_sided)
+        return cls(scale, 1 / np.array(_TIMES, np.float32), *widths, two_sided, _FAINT)
 
     def step(self, past: Array | None, points: Array, picks: Array) -> tuple[Array, Array]:
         """Return the next state, and the rows of the points at the ascending ``picks``."""
@@ -48,6 +52,10 @@ class Context:
         past, width = past.copy(), len(self.rates) * (self.n_averaged + self.n_energies)
         rows = np.empty((len(picks), points.shape[1] + width), np.float32)
         _average(points, picks, self.rates, self.n_energies, past[0], past[1], rows)
+        if self.faint:
+            by_level = rows[:, points.shape[1] :].reshape(len(rows), len(self.rates), -1)
+            energies = by_level[:, :, self.n_averaged :]
+            energies[:] = _LOG_SCALE * np.log1p(energies / self.faint) - 1
         return past, rows
 
     def describe(self, points: Array, picks: Array) -> Array:

@@ -28,7 +28,7 @@ UNKNOWN = -1
 _LOOK_AHEAD = 2
 _HIDDEN = 128
 #: Rows are drawn in so many rounds; so many an original step, within bounds; and seen so often.
-_ROUNDS, _ROWS_A_STEP, _ROWS, _EPOCHS = 3, 16, (6000, 48_000), 2
+_ROUNDS, _ROWS_A_STEP, _ROWS, _EPOCHS = 3, 16, (6000, 48_000), 2.5
 _FEWEST_BATCHES = 100
 #: How far each round varies an example: its size, and its place on each direction.
 _GAIN, _OFFSET = 0.15, 0.4
@@ -84,7 +84,7 @@ def learn_scorer(
         [each.fold for each in examples], [each.points[..., 0].size for each in examples]
     )[picks]
 
-    n_batches = max(_EPOCHS * len(rows) // BATCH, _FEWEST_BATCHES)
+    n_batches = max(int(_EPOCHS * len(rows) / BATCH), _FEWEST_BATCHES)
     folds = sorted({NO_FOLD, *np.unique(owners).tolist()})
     trainers = {fold: Trainer((rows.shape[1], _HIDDEN, n_states), n_batches, rng) for fold in folds}
 

@@ -18,6 +18,8 @@ _BOUNDS = ((0.0, 3.0), (0.0, 14.0), (None, None))
 #: The phases' share of a span that is plainly of their class.
 _PLAIN = 0.8
 _MOST_SHARE = 0.99
+#: The share of right spans that count as the weakest, and their score where none was held out.
+_WEAKEST, _UNTRIED = 0.08, 0.7
 
 
 class Trials(NamedTuple):
@@ -43,11 +45,12 @@ class Confidence:
     vote: float
 
     @classmethod
-    def learn(cls, trials: Trials, weight: float, unknown: float, strictest: float) -> Self:
+    def learn(cls, trials: Trials, weight: float, unknown: float, trust: float) -> Self:
         """Fit to trials of some ``weight`` each.
 
         Each right span is tried again as an unknown action that fooled the phases, at ``unknown``
-        times that weight. A plain span never needs a score above ``strictest``.
+        times that weight. However that turns out, a plain span needs no higher a score than the
+        weakest right ones had, times the ``trust`` that strangers will do as well as those.
         """
         shares, (scores, as_unknown), codes = trials
         vote = max(_VOTES, key=lambda vote: np.sum(_name(shares, scores, vote) == codes))
@@ -69,7 +72,8 @@ class Confidence:
         by_phases, by_verifier, intercept = minimize(
             loss, _PRIOR, jac=True, bounds=_BOUNDS
         ).x.tolist()
-        least = -by_phases * logit(_PLAIN) - by_verifier * strictest
+        weakest = np.quantile(scores[named][right], _WEAKEST) if right.any() else _UNTRIED
+        least = -by_phases * logit(_PLAIN) - by_verifier * trust * weakest
         return cls(
             by_phases, by_verifier, max(intercept, float(least)) if by_verifier else intercept, vote
         )

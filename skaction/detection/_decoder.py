@@ -20,6 +20,8 @@ N_PHASES = 5
 _SHORTEST, _MOST_LINKS = 0.6, 30
 #: Each order of two classes counts as seen this often, besides the times that it was.
 _UNSEEN = 0.3
+#: The share of the cost of entering that is credited on a chain's first link.
+_CREDIT = 0.8
 #: No state is less likely than this, so that a few odd steps cannot break an action.
 _FLOOR = 3e-4
 #: The columns of an action on a path: its start, and the class and end of the one before.
@@ -52,6 +54,9 @@ class Chains(NamedTuple):
     transitions: Array
     #: The cost of each step in the background. It is inf where there is no background.
     idling: float
+    #: For each link, the part of the cost of entering that is left out when the action under way is
+    #: named. Otherwise an action would show only once it had made up for all of that cost.
+    credits: Array
 
     @classmethod
     def learn(cls, spans: Array, stride: int, penalty: float, idling: float) -> Self:
@@ -67,7 +72,10 @@ class Chains(NamedTuple):
         np.add.at(counts, (np.roll(codes, 1)[follows], codes[follows]), 1)
         surprise = -np.log(counts / counts.mean(axis=1, keepdims=True))
         transitions = surprise + penalty * np.sqrt(steps)
-        return cls(np.arange(n_classes).repeat(n_links), states, transitions, float(idling))
+        links = np.arange(n_classes).repeat(n_links)
+        ahead = np.concatenate([np.linspace(1, 0, n) for n in n_links])
+        credits = _CREDIT * penalty * np.sqrt(steps)[links] * ahead
+        return cls(links, states, transitions, float(idling), credits)
 
 
 @part("Trellis")
@@ -116,8 +124,9 @@ def decode(
 
 def open_actions(chains: Chains, trellis: Trellis) -> tuple[list[Action], Action | None]:
     """Return the best path's complete actions that are not final, and the one under way."""
-    link, code = trellis.link_costs.argmin(), int(trellis.idle_costs.argmin())
-    if trellis.link_costs[link] > trellis.idle_costs[code]:
+    costs = trellis.link_costs - chains.credits
+    link, code = costs.argmin(), int(trellis.idle_costs.argmin())
+    if costs[link] > trellis.idle_costs[code]:
         return _trace_back(trellis, code, trellis.idle_ends.item(code)), None
     start, previous, previous_end = trellis.link_actions[link].tolist()
     under_way = Action(chains.codes.item(link), start, trellis.clock.item(NOW))
@@ -130,8 +139,8 @@ def last_actions(chains: Chains, trellis: Trellis) -> list[Action]:
     An action that is cut short counts only where there is no background to explain its steps.
     """
     if chains.idling == np.inf:
-        complete, under_way = open_actions(chains, trellis)
-        return complete + [under_way] * (under_way is not None)  # type: ignore[operator]
+        complete, under_way = open_actions(chains._replace(credits=0 * chains.credits), trellis)
+        return [*complete, under_way] if under_way else complete
     code = int(trellis.idle_costs.argmin())
     return _trace_back(trellis, code, trellis.idle_ends.item(code))
 
@@ -160,11 +169,11 @@ def _decode(
     costs: Array, chains: Chains, trellis: Trellis, delay: int, final: Array, starts: Array
 ) -> int:
     link_costs, actions, idle_costs, idle_ends, ended, clock = trellis
-    codes, states, transitions, idling = chains
+    codes, states, transitions, idling, credits = chains
     n_links, memory, n_classes, n_final = len(codes), ended.shape[0], ended.shape[1], 0
     for t in range(len(costs)):
         # Each path stays on its link, moves on from the link before, or enters the chain.
-        leader = 0
+        leader, named = 0, 0
         for link in range(n_links - 1, -1, -1):
             code = codes[link]
             if link > 0 and codes[link - 1] == code:
@@ -190,6 +199,8 @@ def _decode(
             code = codes[link]
             if link_costs[link] < link_costs[leader]:
                 leader = link
+            if link_costs[link] - credits[link] < link_costs[named] - credits[named]:
+                named = link
             is_last = link + 1 == n_links or codes[link + 1] != code
             if is_last and link_costs[link] < idle_costs[code]:
                 idle_costs[code], idle_ends[code] = link_costs[link], now
@@ -198,10 +209,12 @@ def _decode(
 
         # The best path of all. Its cost is taken from every path's, so that none drifts.
         newest, newest_end = actions[leader, PREVIOUS], actions[leader, PREVIOUS_END]
-        least, starts[t] = link_costs[leader], actions[leader, START]
+        least, starts[t] = link_costs[leader], actions[named, START]
         for last in range(n_classes + 1):
             if idle_costs[last] < least:
-                least, starts[t], newest, newest_end = idle_costs[last], -1, last, idle_ends[last]
+                least, newest, newest_end = idle_costs[last], last, idle_ends[last]
+            if idle_costs[last] < link_costs[named] - credits[named]:
+                starts[t] = -1
         for last in range(n_classes + 1):
             idle_costs[last] -= least
         for link in range(n_links):

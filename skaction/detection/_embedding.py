@@ -17,7 +17,7 @@ from skaction.detection._annotations import recordings_per_class, usual_lengths
 
 N_DIRECTIONS = 48
 #: The steps in a shortish class's usual span, and the fewest in the shortest class's.
-_STEPS, _LEAST_STEPS = 14, 6
+_STEPS, _LEAST_STEPS = 16, 6
 #: The directions are learnt from so many spans, each cut to so many steps and averaged in parts.
 _SAMPLE_SPANS, _SAMPLE_STEPS, _PARTS = 320, 144, 8
 #: A wider table is first cut to its principal axes.
@@ -25,7 +25,7 @@ _MOST_COLUMNS, _N_PRINCIPAL = 768, 192
 #: The way that a body faces is its mean over about this many steps.
 _FACING_STEPS = 12
 _BODY = ("motion", "pose", "change", "speed", "gaps", "gaps change", "bones")
-_SIGNALS = ("level", "heading", "energy", "size", "bands")
+_SIGNALS = ("level", "energy", "size", "bands")
 #: So few recordings a class cannot show which postures are the performer's own. Then motion alone
 #: describes a body, if the classes' motions differ by this share of their size.
 _FEW_RECORDINGS, _DISTINCT = 3, 0.6

@@ -29,18 +29,22 @@ from skaction.detection._verifier_learning import VerifierLearner, as_query, fin
 
 #: The default delay as a share of the usual action, and in the fewest steps.
 _DELAY, _LEAST_DELAY = 0.25, 3
-#: The decoders to try, the most eager first: costs of a step of background, and of entering.
-_IDLINGS, _PENALTIES = (2.0, 1.0, 0.3, -0.4, -1.1, -2.0), (1.5, 0.7)
+#: The decoders to try, in order of preference: how much more than expected a step of background
+#: costs, and the cost of entering a class.
+_EAGERNESS, _PENALTIES = (0.5, 1.5, -0.5, -1.5), (1.5, 3.0, 0.7)
+#: From one recording a class, a stranger's actions fit so badly that background costs this more.
+_SCARCITY = 2.0
 #: The default thresholds that are tried.
 _THRESHOLDS = (0.5, 0.4, 0.3, 0.2, 0.1)
-#: An earlier choice wins if its held-out F1 is within this much of the best.
-_TOLERANCE = 0.01
+#: An earlier choice wins if it trails the best by less than this over the root of the spans' count,
+#: which is about the standard error of a difference in F1.
+_TOLERANCE = 0.25
 #: How often an unknown action is expected for each known one. An untrimmed recording's background
 #: shows what else people do, and a trimmed clip does not.
 _UNKNOWN_UNTRIMMED, _UNKNOWN_TRIMMED = 0.1, 0.8
-#: The verifier's score that a plain span may need, from one recording a class and from many.
-#: Held-out spans of few recordings are the same performers', and promise too much.
-_STRICTEST = (0.25, 0.55)
+#: Held-out spans of few recordings a class are the same performers', and promise too much. From so
+#: many recordings, so much of their verifier scores is expected of a stranger.
+_RECORDINGS, _TRUST = (1, 3, 12), (0.25, 0.42, 1.05)
 
 
 class Learnt(NamedTuple):
@@ -109,12 +113,13 @@ class _Tuner:
         usual = usual_lengths(training.spans)
         self._n_classes, self._longest = len(usual), most_judged(usual, stride)
         self._shares = [by_class(probabilities) for _, probabilities in result.held_out]
-        settings = product((np.inf,) if training.gapless else _IDLINGS, _PENALTIES)
+        idlings = [np.inf] if training.gapless else _expected_idling(training) + np.array(_EAGERNESS)
+        settings = product(idlings, _PENALTIES)
         decoders = [
             Chains.learn(training.spans, stride, penalty, idling) for idling, penalty in settings
         ]
         found = [self._propose(chains) for chains in decoders]
-        chosen = _first_of_the_best([self._f1(self._likely(each)) for each in found])
+        chosen = self._first_of_the_best([self._f1(self._likely(each)) for each in found])
         self._chains, self._proposals = decoders[chosen], found[chosen]
         self.queries = [
             as_query(
@@ -126,8 +131,7 @@ class _Tuner:
             )
             for index, (_, start, end), code in self._proposals
         ]
-        many = 1 - 1 / recordings_per_class(training.spans) ** 0.5
-        self._strictest = _STRICTEST[0] + many * (_STRICTEST[1] - _STRICTEST[0])
+        self._trust = float(np.interp(recordings_per_class(training.spans), _RECORDINGS, _TRUST))
 
     def finish(self, scores: HeldOutScores) -> Labeller:
         """Return the labeller, from the verifier's held-out scores of the ``queries``."""
@@ -137,7 +141,7 @@ class _Tuner:
         )
         shares = self._mean_shares([(index, start, end) for index, (_, start, end), _ in proposals])
         trials = Trials(shares, scores, np.array([each.code for each in proposals], np.intp))
-        confidence = Confidence.learn(trials, 1.0, unknown, self._strictest)
+        confidence = Confidence.learn(trials, 1.0, unknown, self._trust)
         codes, chances = confidence.judge(shares, scores.known)
         named = [
             each._replace(action=each.action._replace(code=code))
@@ -155,7 +159,7 @@ class _Tuner:
                 )
                 for least in _THRESHOLDS
             ]
-            threshold = _THRESHOLDS[_first_of_the_best(results)]
+            threshold = _THRESHOLDS[self._first_of_the_best(results)]
         return Labeller(
             self._result.scorer, self._chains, confidence, threshold, self._result.priors
         )
@@ -181,7 +185,7 @@ class _Tuner:
         # The checks of one action are much alike, so together they count as two trials.
         weight = min(2 * len(self._proposals) / max(len(checks), 1), 1)
         unknown = _UNKNOWN_UNTRIMMED * (not self._training.gapless)
-        confidence = Confidence.learn(trials, weight, unknown, self._strictest)
+        confidence = Confidence.learn(trials, weight, unknown, self._trust)
         codes, chances = confidence.judge(shares, scores.known)
         return verifier, confidence, learn_commit_curve(checks, codes, chances, self._stride)
 
@@ -215,6 +219,10 @@ class _Tuner:
         means = [self._shares[index][start:end].mean(axis=0) for index, start, end in spans]
         return np.reshape(means, (len(spans), self._n_classes))
 
+    def _first_of_the_best(self, results: Sequence[float]) -> int:
+        n_spans = sum(len(example.spans) for example, _ in self._result.held_out)
+        return int(np.argmax(np.array(results) >= max(results) - _TOLERANCE / (n_spans + 1) ** 0.5))
+
     def _f1(self, proposals: Sequence[_Proposal], n_more_false: float = 0.0) -> float:
         pairs: list[tuple[list[Segment], list[Segment]]] = [
             (_segments(example), []) for example, _ in self._result.held_out
@@ -229,5 +237,9 @@ def _segments(example: Example) -> list[Segment]:
     return [Segment(*span) for span in example.spans[["code", "start", "end"]].tolist()]
 
 
-def _first_of_the_best(results: Sequence[float]) -> int:
-    return int(np.argmax(np.array(results) >= max(results) - _TOLERANCE))
+def _expected_idling(training: TrainingSet) -> float:
+    """Return the cost of a step of background that undoes how often training drew the background."""
+    idle = sum(np.count_nonzero(each.background) for each in training.examples)
+    busy = sum((each.spans["end"] - each.spans["start"]).sum() for each in training.examples)
+    odds = np.clip(idle / busy, 0.05, 20)
+    return -0.5 * np.log(odds) + _SCARCITY / recordings_per_class(training.spans)

@@ -41,7 +41,8 @@ def _model(learnt: State) -> DetectorModel:
     weights, biases = phases["weights"], phases["biases"]
     perceptron = Perceptron(weights[0], biases[0], weights[1], biases[1])
     transitions = np.tile(old["penalties"], (len(old["penalties"]) + 1, 1))
-    chains = Chains(np.array(old["codes"]), np.array(old["states"]), transitions, old["idling"])
+    links = np.array(old["codes"]), np.array(old["states"])
+    chains = Chains(*links, transitions, old["idling"], np.zeros(len(old["codes"])))
     scorer = PhaseScorer(context, perceptron, learnt["look_ahead"])
     whole, partial = learnt["whole"], learnt["partial"]
     live = Labeller(scorer, chains, _confidence(whole), _THRESHOLD, np.ones(len(biases[1])))

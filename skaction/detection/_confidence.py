@@ -53,7 +53,7 @@ class Confidence:
         weakest right ones had, times the ``trust`` that strangers will do as well as those.
         """
         shares, (scores, as_unknown), codes = trials
-        vote = max(_VOTES, key=lambda vote: np.sum(_name(shares, scores, vote) == codes))
+        vote = _choose_vote(shares, scores, codes)
         named = np.arange(len(codes)), _name(shares, scores, vote)
         right, odds = named[1] == codes, _log_odds(shares[named])
         rows = np.c_[
@@ -88,6 +88,14 @@ class Confidence:
         return expit(
             self.by_phases * _log_odds(shares) + self.by_verifier * scores + self.intercept
         )
+
+
+def _choose_vote(shares: Array, scores: Array, codes: Array) -> float:
+    """Return the first vote that names no fewer spans right than another does, beyond chance."""
+    right = np.array([_name(shares, scores, vote) == codes for vote in _VOTES])
+    best = right[right.sum(axis=1).argmax()]
+    within_chance = best.sum() - right.sum(axis=1) <= np.sqrt((right != best).sum(axis=1))
+    return _VOTES[within_chance.argmax()]
 
 
 def _name(shares: Array, scores: Array, vote: float) -> Array:

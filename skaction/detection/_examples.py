@@ -15,7 +15,11 @@ from skaction.detection._embedding import Embedding
 #: The fold of what is never held out, and the source of an example that was joined from clips.
 NO_FOLD = JOINED = -1
 #: Copies are up to this many times as fast or slow.
-_TEMPO = 1.5
+_TEMPO = 2.0
+#: A body's copied action is shallow by this chance, and then has a share of its depth in this range.
+_SHALLOW, _DEPTHS = 0.3, (0.35, 0.8)
+#: The chance that a joined clip pauses in mid-action, and the range of a hold in usual spans.
+_PAUSE, _HOLDS = 0.2, (0.2, 1.5)
 #: Recordings are cut into pieces of about this many steps, so that each can be varied on its own.
 _PIECE_STEPS = 1000
 _CLIPS_JOINED = 4
@@ -148,10 +152,21 @@ def embed(piece: Piece, embedding: Embedding, source: int, *, original: bool) ->
 def at_another_tempo(piece: Piece, rng: np.random.Generator) -> Piece:
     """Return a faster or slower copy."""
     n_frames, spans = len(piece.frames), piece.spans.copy()
-    count = max(round(n_frames * _TEMPO ** rng.uniform(-1, 1)), 1)
+    count = max(round(n_frames * _TEMPO ** rng.triangular(-1, 0, 1)), 1)
     spans["start"] = spans["start"] * count // n_frames
     spans["end"] = np.maximum(spans["end"] * count // n_frames, spans["start"] + 1)
     return piece._replace(frames=stretch(piece.frames, count), spans=spans)
+
+
+def with_shallow_actions(piece: Piece, classes: Array, rng: np.random.Generator) -> Piece:
+    """Return a copy in which some spans of the flagged classes stay nearer to their two ends."""
+    frames = piece.frames.copy()
+    for code, start, end, *_ in piece.spans.tolist():
+        if classes[code] and rng.random() < _SHALLOW:
+            own = frames[start:end]
+            departure = np.nan_to_num(own - np.linspace(own[0], own[-1], len(own)))
+            own -= (1 - rng.uniform(*_DEPTHS)) * departure
+    return piece._replace(frames=frames)
 
 
 def cut_out(piece: Piece) -> list[Piece]:
@@ -193,7 +208,7 @@ class Joiner:
         clip = at_another_tempo(clip, self._rng)
         frames, spans = clip.frames, clip.spans
         at = int(self._rng.uniform(0.25, 0.75) * len(frames))
-        pause = self._hold(frames[at], clip, 0.15)
+        pause = self._hold(frames[at], clip, _PAUSE)
         spans["end"] += len(pause)
         return clip._replace(frames=np.concatenate([frames[:at], pause, frames[at:]]))
 
@@ -202,7 +217,7 @@ class Joiner:
         rng = self._rng
         if not self._moving[clip.spans["code"][0]] or rng.random() > chance:
             return frame[None][:0]
-        noise = rng.normal(size=(1 + int(rng.uniform(0.2, 1.5) * self._usual), len(frame)))
+        noise = rng.normal(size=(1 + int(rng.uniform(*_HOLDS) * self._usual), len(frame)))
         width = rng.uniform(0.3, 2)  # noise has often been smoothed
         noise = gaussian_filter1d(noise, width, axis=0) * 2 * width**0.5
         return frame + noise * self._jitter * np.exp(rng.uniform(-2, 1.5))

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from skaction._core import Array, part, progress
+from skaction._features import Body
 from skaction.detection._annotations import SPAN, usual_lengths
 from skaction.detection._embedding import Embedding, Movement
 from skaction.detection._examples import (
@@ -19,6 +20,7 @@ from skaction.detection._examples import (
     cut_into_pieces,
     cut_out,
     embed,
+    with_shallow_actions,
 )
 
 #: Copies are made until there are so many points, within these bounds on their number.
@@ -77,18 +79,22 @@ class TrainingSet:
         for spans in (given, *(piece.spans for piece in pieces)):
             spans["number"] += len(self.spans)
         spans = np.append(self.spans, given)
-        join = Joiner(pieces, moving & (not gapless), float(np.median(usual_lengths(spans))), rng)
+        moving &= not gapless  # stillness is then some action, too
+        # A signal's size is often all that tells it from another, as a fall from sitting down.
+        scalable = moving & isinstance(embedding.describer, Body)
+        join = Joiner(pieces, moving, float(np.median(usual_lengths(spans))), rng)
         first = max((example.source for example in self.examples), default=JOINED) + 1
 
         examples: list[Example] = []
         for copy in progress(range(_COPIES[1]), verbose, "Varying"):
             if copy >= _COPIES[0] and sum(map(_count_points, examples)) > _ENOUGH_POINTS:
                 break
-            for source, piece in enumerate(pieces, first):
+            copies = [with_shallow_actions(x, scalable, rng) for x in pieces] if copy else pieces
+            for source, piece in enumerate(copies, first):
                 if not piece.trimmed:
                     varied = at_another_tempo(piece, rng) if copy else piece
                     examples.append(embed(varied, embedding, source, original=not copy))
-            for joined in join(_clips(pieces, moving & (not gapless), rng), vary=copy > 0):
+            for joined in join(_clips(copies, moving, rng), vary=copy > 0):
                 examples.append(embed(joined, embedding, JOINED, original=not copy))
         if gapless:
             examples = [each._replace(background=each.background & False) for each in examples]

@@ -13,14 +13,14 @@ from skaction.detection._verifier import HeldOutScores, Sketches, Verifier, all_
 #: Steps of one mirror image of an example, and their class. The background's code is the last.
 STRETCH = np.dtype([(name, np.intp) for name in ("code", "start", "end", "example", "image")])
 #: The steps in the sketch of a whole span and of one that is under way, and the directions kept.
-_WHOLE_STEPS, _EARLY_STEPS, _N_KEPT = 16, 9, 24
+_WHOLE_STEPS, _EARLY_STEPS, _N_KEPT = 16, 9, 32
 _MOST_LANDMARKS, _FEWEST_SPANS, _MOST_SPANS = 640, 200, 2000
 #: The decoder's bounds are off by about this share of a span, and a stranger's movement by this.
 _SLIP, _GAIN = 0.1, 0.15
 #: A made-up action keeps at most this share of a known one's movement.
 _KEPT = 0.6
 #: The shares of a span that stand for an action under way.
-_SEEN = (0.2, 0.35, 0.5, 0.7, 1.0)
+_SEEN = (0.15, 0.25, 0.4, 0.6, 0.9)
 
 
 def find_sided(examples: Sequence[Example], n_classes: int) -> Array:

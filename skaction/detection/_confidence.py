@@ -18,8 +18,8 @@ _BOUNDS = ((0.0, 3.0), (0.0, 14.0), (None, None))
 #: The phases' share of a span that is plainly of their class.
 _PLAIN = 0.8
 _MOST_SHARE = 0.99
-#: The share of right spans that count as the weakest, and their score where none was held out.
-_WEAKEST, _UNTRIED = 0.08, 0.7
+#: The score that is expected of right spans, where none was held out.
+_UNTRIED = 0.7
 
 
 class Trials(NamedTuple):
@@ -45,12 +45,14 @@ class Confidence:
     vote: float
 
     @classmethod
-    def learn(cls, trials: Trials, weight: float, unknown: float, trust: float) -> Self:
+    def learn(
+        cls, trials: Trials, weight: float, unknown: float, trust: float, weakest: float
+    ) -> Self:
         """Fit to trials of some ``weight`` each.
 
         Each right span is tried again as an unknown action that fooled the phases, at ``unknown``
         times that weight. However that turns out, a plain span needs no higher a score than the
-        weakest right ones had, times the ``trust`` that strangers will do as well as those.
+        ``weakest`` share of right ones had, times the ``trust`` that strangers will do as well.
         """
         shares, (scores, as_unknown), codes = trials
         vote = _choose_vote(shares, scores, codes)
@@ -72,8 +74,8 @@ class Confidence:
         by_phases, by_verifier, intercept = minimize(
             loss, _PRIOR, jac=True, bounds=_BOUNDS
         ).x.tolist()
-        weakest = np.quantile(scores[named][right], _WEAKEST) if right.any() else _UNTRIED
-        least = -by_phases * logit(_PLAIN) - by_verifier * trust * weakest
+        needed = np.quantile(scores[named][right], weakest) if right.any() else _UNTRIED
+        least = -by_phases * logit(_PLAIN) - by_verifier * trust * needed
         return cls(
             by_phases, by_verifier, max(intercept, float(least)) if by_verifier else intercept, vote
         )

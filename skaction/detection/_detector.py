@@ -59,8 +59,8 @@ class Candidate(NamedTuple):
     score : float
         The confidence, which must reach the detector's ``threshold_``.
     reason : str or None
-        Why the confidence is too low: ``"unlike the examples"`` or ``"like the background"``. It is
-        ``None`` for a segment.
+        Why the confidence is too low: ``"unlike the examples"``, ``"like the background"`` or
+        ``"too still"``. It is ``None`` for a segment.
 
     See Also
     --------
@@ -317,8 +317,7 @@ class ActionDetector(RecordingEstimator):
         listed: list[list[Candidate]] = []
         for segmenter in self._segment(X):
             listed.append([])
-            for start, end, code, confidence, _, like_background, _ in segmenter.report():
-                doubt = "like the background" if like_background else "unlike the examples"
+            for start, end, code, confidence, _, doubt, _ in segmenter.report():
                 reason = None if confidence >= self.threshold_ else doubt
                 listed[-1].append(
                     Candidate(self.classes_.item(code), start, end, confidence, reason)

@@ -18,8 +18,10 @@ NO_FOLD = JOINED = -1
 _TEMPO = 2.0
 #: A body's copied action is shallow by this chance, and then has a share of its depth in this range.
 _SHALLOW, _DEPTHS = 0.3, (0.35, 0.8)
-#: The chance that a joined clip pauses in mid-action, and the range of a hold in usual spans.
-_PAUSE, _HOLDS = 0.2, (0.2, 1.5)
+#: The chances of a pause in mid-action, and of a rest and a glide between joined clips.
+_PAUSE, _REST, _GLIDE = 0.12, 0.25, 0.4
+#: The range of a pause's or a rest's length, in usual spans.
+_HOLDS = (0.2, 1.5)
 #: Recordings are cut into pieces of about this many steps, so that each can be varied on its own.
 _PIECE_STEPS = 1000
 _CLIPS_JOINED = 4
@@ -201,21 +203,24 @@ class Joiner:
                 own
             )
             for some in np.array_split(order, max(len(order) // _CLIPS_JOINED, 1)):
-                yield self._join([self._vary(own[i]) if vary else own[i] for i in some])
+                yield self._join([at_another_tempo(own[i], self._rng) if vary else own[i] for i in some])
 
-    def _vary(self, clip: Piece) -> Piece:
-        """Change the tempo, and sometimes pause in mid-action."""
-        clip = at_another_tempo(clip, self._rng)
-        frames, spans = clip.frames, clip.spans
-        at = int(self._rng.uniform(0.25, 0.75) * len(frames))
-        pause = self._hold(frames[at], clip, _PAUSE)
-        spans["end"] += len(pause)
-        return clip._replace(frames=np.concatenate([frames[:at], pause, frames[at:]]))
+    def with_pauses(self, piece: Piece) -> Piece:
+        """Return a copy in which some actions stop for a while on their way."""
+        parts, spans, done = [], piece.spans.copy(), 0
+        for index, (code, start, end, *_) in enumerate(piece.spans.tolist()):
+            at = start + int(self._rng.uniform(0.25, 0.75) * (end - start))
+            pause = self._hold(piece.frames[at], code, _PAUSE)
+            parts += [piece.frames[done:at], pause]
+            spans["start"][index + 1 :] += len(pause)
+            spans["end"][index:] += len(pause)
+            done = at
+        return piece._replace(frames=np.concatenate([*parts, piece.frames[done:]]), spans=spans)
 
-    def _hold(self, frame: Array, clip: Piece, chance: float) -> Array:
+    def _hold(self, frame: Array, code: int, chance: float) -> Array:
         """Return a frame held for a while with some jitter; or by chance, no frames."""
         rng = self._rng
-        if not self._moving[clip.spans["code"][0]] or rng.random() > chance:
+        if not self._moving[code] or rng.random() > chance:
             return frame[None][:0]
         noise = rng.normal(size=(1 + int(rng.uniform(*_HOLDS) * self._usual), len(frame)))
         width = rng.uniform(0.3, 2)  # noise has often been smoothed
@@ -224,15 +229,15 @@ class Joiner:
 
     def _join(self, clips: list[Piece]) -> Piece:
         rng, spans = self._rng, np.concatenate([clip.spans for clip in clips], dtype=SPAN)
-        any_frame = clips[0].frames[rng.integers(len(clips[0].frames))]
-        parts = [self._hold(any_frame, clips[0], 0.25)]
-        for index, (clip, span) in enumerate(zip(clips, spans)):
-            if index and rng.random() < 0.4:
-                ends = np.array([clips[index - 1].frames[-1], clip.frames[0]])
+        first, last = clips[0].frames, clips[-1].frames
+        parts = [self._hold(first[rng.integers(len(first))], spans["code"][0], 2 * _REST)]
+        for index, ((frames, *_), span) in enumerate(zip(clips, spans)):
+            if index and rng.random() < _GLIDE:
+                ends = np.array([clips[index - 1].frames[-1], frames[0]])
                 parts.append(stretch(ends, 2 + int(rng.random() * self._usual)))
-            parts.append(self._hold(clip.frames[0], clip, 0.25))
+            parts.append(self._hold(frames[0], span["code"], _REST))
             span["start"] = sum(map(len, parts))
-            span["end"] = span["start"] + len(clip.frames)
-            parts += [clip.frames, self._hold(clip.frames[-1], clip, 0.25)]
-        parts.append(self._hold(clip.frames[rng.integers(len(clip.frames))], clip, 0.5))
+            span["end"] = span["start"] + len(frames)
+            parts += [frames, self._hold(frames[-1], span["code"], _REST)]
+        parts.append(self._hold(last[rng.integers(len(last))], spans["code"][-1], 2 * _REST))
         return Piece(np.concatenate(parts), spans, False, True, clips[0].fold, clips[0].person)

@@ -45,6 +45,8 @@ _UNKNOWN_UNTRIMMED, _UNKNOWN_TRIMMED = 0.1, 0.8
 #: Held-out spans of few recordings a class are the same performers', and promise too much. From so
 #: many recordings, so much of their verifier scores is expected of a stranger.
 _RECORDINGS, _TRUST = (1, 3, 12), (0.25, 0.42, 1.05)
+#: The most right spans that the verifier may veto, and the most that are still under way.
+_VETOED, _VETOED_EARLY = 0.08, 0.6
 
 
 class Learnt(NamedTuple):
@@ -97,6 +99,7 @@ def learn_model(
         verifier,
         early_verifier,
         early_confidence,
+        verifiers.movements * training.moving,
         usual,
         patience,
     )
@@ -141,7 +144,7 @@ class _Tuner:
         )
         shares = self._mean_shares([(index, start, end) for index, (_, start, end), _ in proposals])
         trials = Trials(shares, scores, np.array([each.code for each in proposals], np.intp))
-        confidence = Confidence.learn(trials, 1.0, unknown, self._trust)
+        confidence = Confidence.learn(trials, 1.0, unknown, self._trust, _VETOED)
         codes, chances = confidence.judge(shares, scores.known)
         named = [
             each._replace(action=each.action._replace(code=code))
@@ -185,7 +188,7 @@ class _Tuner:
         # The checks of one action are much alike, so together they count as two trials.
         weight = min(2 * len(self._proposals) / max(len(checks), 1), 1)
         unknown = _UNKNOWN_UNTRIMMED * (not self._training.gapless)
-        confidence = Confidence.learn(trials, weight, unknown, self._trust)
+        confidence = Confidence.learn(trials, weight, unknown, self._trust, _VETOED_EARLY)
         codes, chances = confidence.judge(shares, scores.known)
         return verifier, confidence, learn_commit_curve(checks, codes, chances, self._stride)
 

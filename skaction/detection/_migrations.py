@@ -8,7 +8,7 @@ from skaction._learn import LandmarkRidge
 from skaction.detection._confidence import Confidence
 from skaction.detection._decoder import Chains, Trellis
 from skaction.detection._embedding import Embedding
-from skaction.detection._model import DetectorModel, Judgement, Labeller
+from skaction.detection._model import UNLIKE, DetectorModel, Judgement, Labeller
 from skaction.detection._perceptron import Perceptron
 from skaction.detection._scorer import Context, PhaseScorer
 from skaction.detection._segmenter import Commitment, Segmenter, Sighting
@@ -47,9 +47,8 @@ def _model(learnt: State) -> DetectorModel:
     whole, partial = learnt["whole"], learnt["partial"]
     live = Labeller(scorer, chains, _confidence(whole), _THRESHOLD, np.ones(len(biases[1])))
     early = _verifier(partial), _confidence(partial)
-    return DetectorModel(
-        embedding, live, None, _verifier(whole), *early, learnt["usual_lengths"], learnt["delay"]
-    )
+    usual = learnt["movements"] * learnt["moving"], learnt["usual_lengths"], learnt["delay"]
+    return DetectorModel(embedding, live, None, _verifier(whole), *early, *usual)
 
 
 def _verifier(old: State) -> Verifier:
@@ -67,7 +66,7 @@ def segmenter_from_format_2(state: State) -> Segmenter:
     model, old = _model(state["_learnt"]), state["_state"]
     rules = state["threshold_"], state["delay_"], state["_commit_at"]
     pending = [
-        Judgement(start, end, code, confidence, cost, False)
+        Judgement(start, end, code, confidence, cost, UNLIKE)
         for _, start, end, code, confidence, cost, reason, _ in old["_found"]
         if reason is None
     ]

@@ -10,12 +10,15 @@ from skaction._core import Array, part
 from skaction._learn import remaining_frames
 from skaction.detection._confidence import Confidence
 from skaction.detection._decoder import BACKGROUND, Chains, decode_whole
-from skaction.detection._embedding import Embedding, sketch
+from skaction.detection._embedding import Embedding, sketch, spread
 from skaction.detection._scorer import PhaseScorer, by_class
 from skaction.detection._verifier import Opinion, Verifier
 
 #: Of a span, so many times the longest class's usual length is judged.
 _MOST_JUDGED = 3
+#: Confidence falls, by this power, where a span moves less than this share of what its class does.
+_LEAST_MOVEMENT, _STEEPNESS = 0.3, 4
+UNLIKE, BACKGROUND_LIKE, STILL = "unlike the examples", "like the background", "too still"
 
 
 @part("Judgement")
@@ -28,7 +31,8 @@ class Judgement(NamedTuple):
     confidence: float
     #: The cost of aligning it with the nearest example of the class.
     cost: float
-    like_background: bool
+    #: What speaks against it most, should its confidence be too low.
+    doubt: str
     remaining_frames: float = 0.0
 
 
@@ -65,6 +69,8 @@ class DetectorModel:
     #: The same two for an action under way.
     early_verifier: Verifier
     early_confidence: Confidence
+    #: Each class's usual spread of points; or 0 for a held pose or a steady activity.
+    movements: Array
     #: In frames: each class's usual length; and the default delay, which is also the longest
     #: absence that an action survives.
     usual_lengths: Array
@@ -96,12 +102,12 @@ class DetectorModel:
         self, labeller: Labeller, bounds: tuple[int, int], points: Array, shares: Array
     ) -> Judgement:
         """Judge a complete span, from its steps' points and their probabilities of each class."""
-        return _judge(self.verifier, labeller.confidence, bounds, points, shares)[0]
+        return self._judge(self.verifier, labeller.confidence, bounds, points, shares)[0]
 
     def foresee(self, bounds: tuple[int, int], points: Array, shares: Array) -> Judgement:
         """Judge a span that is under way, and tell how long it will go on."""
         verifier = self.early_verifier
-        judgement, opinion = _judge(verifier, self.early_confidence, bounds, points, shares)
+        judgement, opinion = self._judge(verifier, self.early_confidence, bounds, points, shares)
         own = np.flatnonzero(verifier.codes == judgement.code)
         lengths = verifier.lengths[own] * self.embedding.stride
         ends = opinion.matches.end[0][:, own] * lengths / verifier.landmarks.shape[1]
@@ -114,22 +120,24 @@ class DetectorModel:
         )
         return judgement._replace(remaining_frames=remaining.item())
 
+    def _judge(
+        self,
+        verifier: Verifier,
+        confidence: Confidence,
+        bounds: tuple[int, int],
+        points: Array,
+        shares: Array,
+    ) -> tuple[Judgement, Opinion]:
+        _, n_steps, width = verifier.landmarks.shape
+        opinion = verifier(summary := sketch(points[:, :width], n_steps))
+        codes, chances = confidence.judge(shares.mean(axis=0, keepdims=True), opinion.scores[None])
+        code, chance = codes.item(), chances.item()
+        doubt = BACKGROUND_LIKE if opinion.is_background else UNLIKE
+        if (moved := spread(summary)) < (least := _LEAST_MOVEMENT * self.movements.item(code)):
+            chance, doubt = chance * (moved / least) ** _STEEPNESS, STILL
+        return Judgement(*bounds, code, chance, opinion.least.item(code), doubt), opinion
+
 
 def most_judged(usual_lengths: Array, stride: int) -> int:
     """Return the most steps of a span that are judged."""
     return _MOST_JUDGED * int(usual_lengths.max() / stride + 1)
-
-
-def _judge(
-    verifier: Verifier,
-    confidence: Confidence,
-    bounds: tuple[int, int],
-    points: Array,
-    shares: Array,
-) -> tuple[Judgement, Opinion]:
-    _, n_steps, width = verifier.landmarks.shape
-    opinion = verifier(sketch(points[:, :width], n_steps))
-    codes, chances = confidence.judge(shares.mean(axis=0, keepdims=True), opinion.scores[None])
-    code = codes.item()
-    cost = opinion.least.item(code)
-    return Judgement(*bounds, code, chances.item(), cost, opinion.is_background), opinion

@@ -42,12 +42,15 @@ class TrainingSet:
     trimmed: Array
     #: Whether actions follow one another with no background, so that every frame has a label.
     gapless: bool
+    #: For each class, whether stillness is no part of it; and what tells that for a new class.
+    moving: Array
     movement: Movement
 
     @classmethod
     def empty(cls, recordings: Sequence[Piece], movement: Movement) -> Self:
         """Return the set to which the first recordings will be added."""
-        return cls([], np.empty(0, SPAN), np.empty(0, bool), _is_gapless(recordings), movement)
+        none = np.empty(0, bool)
+        return cls([], np.empty(0, SPAN), none, _is_gapless(recordings), none, movement)
 
     def recode(self, codes: Array) -> Self:
         """Return the set with each class's code replaced by its element of ``codes``."""
@@ -58,7 +61,8 @@ class TrainingSet:
             return spans
 
         examples = [example._replace(spans=changed(example.spans)) for example in self.examples]
-        return replace(self, examples=examples, spans=changed(self.spans))
+        moving = np.isin(np.arange(codes.max() + 1), codes[self.moving])
+        return replace(self, examples=examples, spans=changed(self.spans), moving=moving)
 
     def add(
         self,
@@ -71,7 +75,7 @@ class TrainingSet:
         """Return the set with examples of more recordings, whose spans are numbered from 0."""
         given = np.concatenate([each.spans for each in recordings])
         frames = [each.frames for each in recordings]
-        moving = self.movement.find_moving(embedding.describer, embedding.stride, frames, given)
+        found = self.movement.find_moving(embedding.describer, embedding.stride, frames, given)
         gapless = self.gapless and _background_share(recordings) < _NO_BACKGROUND
         pieces = cut_into_pieces(recordings, groups, embedding.stride)
         trimmed = np.array([each.trimmed for each in recordings])[given["recording"]]
@@ -79,7 +83,10 @@ class TrainingSet:
         for spans in (given, *(piece.spans for piece in pieces)):
             spans["number"] += len(self.spans)
         spans = np.append(self.spans, given)
-        moving &= not gapless  # stillness is then some action, too
+        moving = np.zeros(spans["code"].max() + 1, bool)
+        if not gapless:  # or else stillness is some action, too
+            moving[: len(found)] = found
+            moving[self.spans["code"]] = self.moving[self.spans["code"]]
         # A signal's size is often all that tells it from another, as a fall from sitting down.
         scalable = moving & isinstance(embedding.describer, Body)
         join = Joiner(pieces, moving, float(np.median(usual_lengths(spans))), rng)
@@ -89,7 +96,9 @@ class TrainingSet:
         for copy in progress(range(_COPIES[1]), verbose, "Varying"):
             if copy >= _COPIES[0] and sum(map(_count_points, examples)) > _ENOUGH_POINTS:
                 break
-            copies = [with_shallow_actions(x, scalable, rng) for x in pieces] if copy else pieces
+            copies = pieces
+            if copy:
+                copies = [join.with_pauses(with_shallow_actions(x, scalable, rng)) for x in pieces]
             for source, piece in enumerate(copies, first):
                 if not piece.trimmed:
                     varied = at_another_tempo(piece, rng) if copy else piece
@@ -99,7 +108,7 @@ class TrainingSet:
         if gapless:
             examples = [each._replace(background=each.background & False) for each in examples]
         trimmed = np.append(self.trimmed, trimmed)
-        return type(self)(self.examples + examples, spans, trimmed, gapless, self.movement)
+        return type(self)(self.examples + examples, spans, trimmed, gapless, moving, self.movement)
 
 
 def _clips(pieces: Sequence[Piece], moving: Array, rng: np.random.Generator) -> list[Piece]:

@@ -14,7 +14,7 @@ from skaction.detection._verifier import HeldOutScores, Sketches, Verifier, all_
 STRETCH = np.dtype([(name, np.intp) for name in ("code", "start", "end", "example", "image")])
 #: The steps in the sketch of a whole span and of one that is under way, and the directions kept.
 _WHOLE_STEPS, _EARLY_STEPS, _N_KEPT = 16, 9, 32
-_MOST_LANDMARKS, _FEWEST_SPANS, _MOST_SPANS = 640, 200, 2000
+_MOST_LANDMARKS, _MOST_VARIED, _FEWEST_SPANS, _MOST_SPANS = 640, 128, 200, 2000
 #: The decoder's bounds are off by about this share of a span, and a stranger's movement by this.
 _SLIP, _GAIN = 0.1, 0.15
 #: A made-up action keeps at most this share of a known one's movement.
@@ -48,8 +48,9 @@ class VerifierLearner:
         n_images = len(examples[0].points)
         originals = _originals(examples, _MOST_LANDMARKS // n_images)
         moved = np.array([spread(x) for x in _cut(examples, originals, _WHOLE_STEPS).steps])
+        #: Each class's usual spread of points.
         members = [originals["code"] == code for code in range(len(sided))]
-        self._movements = np.array([np.median(moved[own]) for own in members])
+        self.movements = np.array([np.median(moved[own]) for own in members])
         self._landmarks = _with_images(originals, sided, n_images)
         spans = _with_images(_list_spans(examples)[0], sided, n_images)
         spans = np.tile(spans, 1 + _FEWEST_SPANS // len(spans))
@@ -61,7 +62,11 @@ class VerifierLearner:
         """Return the verifier of complete spans, and its held-out scores for the queries."""
         examples = _cut(self._examples, np.append(self._spans, self._idle), _WHOLE_STEPS)
         examples = self._with_made_up(examples)
-        return self._learn(examples, self._landmarks, len(self._idle) // 5, queries, open_end=False)
+        # Where there is room, varied copies are landmarks too: they are slow, shallow or paused.
+        room = min(_MOST_LANDMARKS - len(self._landmarks), _MOST_VARIED)
+        varied = self._spans[picks_by_class(self._spans["code"], room)][: max(room, 0)]
+        landmarks = np.append(self._landmarks, varied)
+        return self._learn(examples, landmarks, len(self._idle) // 5, queries, open_end=False)
 
     def learn_early(self, queries: Sequence[Sketches]) -> tuple[Verifier, HeldOutScores]:
         """Return the verifier of spans that are under way, and its scores for the queries."""
@@ -88,7 +93,7 @@ class VerifierLearner:
             _cut(self._examples, landmarks, _WHOLE_STEPS),
             queries,
             lengths=landmarks["end"] - landmarks["start"],
-            movements=self._movements,
+            movements=self.movements,
             counts=self._counts,
             open_end=open_end,
         )

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction._core import Array, bare, check_memory, inline, part
+from skaction._learn import blend
 from skaction._scenes._entity import Entity
 from skaction._scenes._records import Row, as_numbers, carry_rows, distance, gap, mean_side, record
 from skaction._scenes._tracks import HAND, HEAD, NODE, OBJECT, Frames, Tracks
@@ -25,12 +26,13 @@ MOTION = record(
 #:   by ``LAGS``; and where its last velocity leads.
 #: - ``reach`` is its greatest displacement, ``jitter`` its mean distance from where it was expected
 #:   over ``age`` frames, and ``movement`` the most by which its two trailing positions differed.
-#: - The seconds for which it has been ``still``, ``touched``, ``untouched`` and ``resting``.
+#: - The seconds for which it has been ``still``, ``touched``, ``untouched`` and ``resting``; and
+#:   ``onset``, the scene's seconds before it first stirred.
 #: - Its box's mean side: as given in the last two frames, and smoothed now, at first and at most.
 #: - Its ``role`` is ``ABSENT`` where it is no node. Nodes of one label share a number in ``twins``.
 MEMORY = record(
     points="position size first stepped last recent earlier expected",
-    numbers="reach jitter age movement still touched untouched resting "
+    numbers="reach jitter age movement still touched untouched resting onset "
     "last_side older_side side first_side most_side",
     counts="serial twins role visible",
 )
@@ -64,6 +66,12 @@ class Observer:
     n_steps: int = 0
     #: A row for each of the tracks that is a node, in their order.
     memory: Array = field(default_factory=lambda: np.zeros(0, MEMORY))
+
+    @property
+    def onset(self) -> float:
+        """The seconds before any node stirred; all so far, if none has."""
+        onsets = self.memory["onset"][self.memory["resting"] < np.inf].tolist()
+        return min(onsets, default=self.tracks.n_frames / self.tracks.fps)
 
     def frame_of(self, step: int) -> int:
         """Return the frame at which a step is taken."""
@@ -115,7 +123,7 @@ def _observe(
     nearness: Array,
     memories: Array,
 ) -> None:
-    fast, slow = -math.expm1(-1 / (fps * LAGS[0])), -math.expm1(-1 / (fps * LAGS[1]))
+    fast, slow = math.exp(-1 / (fps * LAGS[0])), math.exp(-1 / (fps * LAGS[1]))
     step = kept = np.intp(0)
     for t in range(len(sights)):
         per_unit = per_units[t]
@@ -125,6 +133,8 @@ def _observe(
             if own.role != ABSENT:
                 own.position, own.size, own.visible = sight.position, sight.size, sight.entity >= 0
                 _remember(own, sight.since == n_before + t, fast, slow, per_unit, 1 / fps)
+                if own.resting == math.inf:
+                    own.onset = (n_before + t + 1) / fps
         for i in range(len(memory)):
             own, is_touching = memory[i], False
             if own.role == OBJECT:
@@ -155,7 +165,7 @@ def _remember(
     own.age += 1
     own.jitter += (distance(here, own.expected) - own.jitter) / own.age
     own.expected, own.last = own.last, here
-    _approach(own.expected, here, 2.0)
+    _approach(own.expected, here, -1.0)  # as far again
     _approach(own.recent, here, fast)
     _approach(own.earlier, here, slow)
     own.reach = max(own.reach, distance(own.recent, own.first))
@@ -172,10 +182,10 @@ def _remember(
 
 
 @inline
-def _approach(point: Row, goal: Row, share: float) -> None:
-    point.up += share * (goal.up - point.up)
-    point.across += share * (goal.across - point.across)
-    point.depth += share * (goal.depth - point.depth)
+def _approach(point: Row, goal: Row, keep: float) -> None:
+    point.up = blend(goal.up, point.up, keep)
+    point.across = blend(goal.across, point.across, keep)
+    point.depth = blend(goal.depth, point.depth, keep)
 
 
 @inline

@@ -3,7 +3,7 @@
 - A leap that the next frame does not bear out is passed over.
 - A new name continues a hidden track of its label.
 - An entity that appears late is on trial, and is a node only once it has lasted.
-- A node that was seen only briefly is forgotten, and so is the longest lost of many.
+- A lost node whose names were all brief is forgotten, and so is the longest lost of many.
 """
 
 import copy
@@ -178,6 +178,8 @@ class Tracks:
         for _, k, row in sorted(pairs):
             if entities[k] in new and row in nodes:
                 self.names[row] = entities[k].name
+                if table["n_seen"][row] < _BRIEF * self.fps:  # false tracks must not add up
+                    table["n_seen"][row] = 0
                 nodes.remove(row)
                 del new[entities[k]]
         is_lost = (table["role"] == OBJECT) & (now - table["seen_at"] > max(_LOST * self.fps, 1))

@@ -14,7 +14,7 @@ from skaction.detection._verifier import HeldOutScores
 _VOTES = (2.5, 1.0, 0.0)
 #: The curve without held-out spans, how far from it a fitted one usually lies, and its bounds.
 _PRIOR, _PRIOR_SPREAD = np.array([0.3, 10.0, -3.5]), np.array([1.0, 6.0, 4.0])
-_BOUNDS = ((0.0, 3.0), (0.0, 14.0), (None, None))
+_BOUNDS = ((0.2, 3.0), (0.0, 14.0), (None, None))
 #: The phases' share of a span that is plainly of their class.
 _PLAIN = 0.8
 _MOST_SHARE = 0.99

@@ -30,7 +30,7 @@ _SIGNALS = ("level", "energy", "size", "bands")
 #: describes a body, if the classes' motions differ by this share of their size.
 _FEW_RECORDINGS, _DISTINCT = 3, 0.6
 #: A class holds still if it moves less than these shares of how all frames differ, and of a step.
-_STILL, _JITTER = 0.2, 0.6
+_STILL, _JITTER = 0.16, 0.5
 
 #: What the describer remembers of the frames so far: for cleaning them, and for following them.
 History = tuple[object, object]

@@ -46,7 +46,7 @@ _UNKNOWN_UNTRIMMED, _UNKNOWN_TRIMMED = 0.1, 0.8
 #: many recordings, so much of their verifier scores is expected of a stranger.
 _RECORDINGS, _TRUST = (1, 3, 12), (0.25, 0.42, 1.05)
 #: The most right spans that the verifier may veto, and the most that are still under way.
-_VETOED, _VETOED_EARLY = 0.08, 0.6
+_VETOED, _VETOED_EARLY = 0.08, 0.9
 
 
 class Learnt(NamedTuple):

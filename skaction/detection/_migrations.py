@@ -79,7 +79,6 @@ def segmenter_from_format_2(state: State) -> Segmenter:
             _trellis(model.live.chains, *old["trellis"][:-1]),
             old["_trace"][:, :width].copy(),
             old["_trace"][:, width:].copy(),
-            np.eye(1, len(model.live.priors), dtype=np.float32),
             states_from_format_2(model.embedding.describer, history),
             past,
             old["_last_frame"],

@@ -17,7 +17,10 @@ from skaction.detection._verifier import Opinion, Verifier
 #: Of a span, so many times the longest class's usual length is judged.
 _MOST_JUDGED = 3
 #: Confidence falls, by this power, where a span moves less than this share of what its class does.
-_LEAST_MOVEMENT, _STEEPNESS = 0.3, 4
+_LEAST_MOVEMENT, _STEEPNESS = 0.3, 6
+#: The same share for a span under way, once it has lasted as long as usual; and the steps over
+#: which its jitter is first averaged out.
+_LEAST_MOVEMENT_SO_FAR, _STEPS_AVERAGED = 0.7, 3
 UNLIKE, BACKGROUND_LIKE, STILL = "unlike the examples", "like the background", "too still"
 
 
@@ -102,42 +105,51 @@ class DetectorModel:
         self, labeller: Labeller, bounds: tuple[int, int], points: Array, shares: Array
     ) -> Judgement:
         """Judge a complete span, from its steps' points and their probabilities of each class."""
-        return self._judge(self.verifier, labeller.confidence, bounds, points, shares)[0]
+        judgement = _ask(self.verifier, labeller.confidence, bounds, points, shares)[0]
+        moved = spread(sketch(points, self.verifier.landmarks.shape[1]))
+        return _doubt_stillness(judgement, moved, _LEAST_MOVEMENT * self.movements[judgement.code])
 
     def foresee(self, bounds: tuple[int, int], points: Array, shares: Array) -> Judgement:
         """Judge a span that is under way, and tell how long it will go on."""
-        verifier = self.early_verifier
-        judgement, opinion = self._judge(verifier, self.early_confidence, bounds, points, shares)
-        own = np.flatnonzero(verifier.codes == judgement.code)
+        verifier, seen = self.early_verifier, bounds[1] - bounds[0]
+        judgement, opinion = _ask(verifier, self.early_confidence, bounds, points, shares)
+        code = judgement.code
+        own = np.flatnonzero(verifier.codes == code)
         lengths = verifier.lengths[own] * self.embedding.stride
         ends = opinion.matches.end[0][:, own] * lengths / verifier.landmarks.shape[1]
         remaining = remaining_frames(
-            np.array([judgement.end - judgement.start]),
-            opinion.matches.cost[0][:, own] / verifier.usual[judgement.code],
+            np.array([seen]),
+            opinion.matches.cost[0][:, own] / verifier.usual[code],
             (np.zeros(1), ends),
             lengths,
-            self.usual_lengths[[judgement.code]],
+            self.usual_lengths[[code]],
         )
-        return judgement._replace(remaining_frames=remaining.item())
-
-    def _judge(
-        self,
-        verifier: Verifier,
-        confidence: Confidence,
-        bounds: tuple[int, int],
-        points: Array,
-        shares: Array,
-    ) -> tuple[Judgement, Opinion]:
-        _, n_steps, width = verifier.landmarks.shape
-        opinion = verifier(summary := sketch(points[:, :width], n_steps))
-        codes, chances = confidence.judge(shares.mean(axis=0, keepdims=True), opinion.scores[None])
-        code, chance = codes.item(), chances.item()
-        doubt = BACKGROUND_LIKE if opinion.is_background else UNLIKE
-        if (moved := spread(summary)) < (least := _LEAST_MOVEMENT * self.movements.item(code)):
-            chance, doubt = chance * (moved / least) ** _STEEPNESS, STILL
-        return Judgement(*bounds, code, chance, opinion.least.item(code), doubt), opinion
+        moved = spread(sketch(points, max(len(points) // _STEPS_AVERAGED, 2)))
+        due = _LEAST_MOVEMENT_SO_FAR * self.movements[code] * min(seen / self.usual_lengths[code], 1)
+        return _doubt_stillness(judgement._replace(remaining_frames=remaining.item()), moved, due)
 
 
 def most_judged(usual_lengths: Array, stride: int) -> int:
     """Return the most steps of a span that are judged."""
     return _MOST_JUDGED * int(usual_lengths.max() / stride + 1)
+
+
+def _ask(
+    verifier: Verifier,
+    confidence: Confidence,
+    bounds: tuple[int, int],
+    points: Array,
+    shares: Array,
+) -> tuple[Judgement, Opinion]:
+    _, n_steps, width = verifier.landmarks.shape
+    opinion = verifier(sketch(points[:, :width], n_steps))
+    codes, chances = confidence.judge(shares.mean(axis=0, keepdims=True), opinion.scores[None])
+    code, doubt = codes.item(), BACKGROUND_LIKE if opinion.is_background else UNLIKE
+    return Judgement(*bounds, code, chances.item(), opinion.least.item(code), doubt), opinion
+
+
+def _doubt_stillness(span: Judgement, moved: float, least: float) -> Judgement:
+    if moved >= least:
+        return span
+    factor = float(moved / least) ** _STEEPNESS
+    return span._replace(confidence=span.confidence * factor, doubt=STILL)

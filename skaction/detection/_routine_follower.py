@@ -14,6 +14,7 @@ from skaction.detection._routine_model import NextStep, Outlook, Routine
 
 #: The detector's answers for nearby moments err together, so each counts with this power.
 _POWER = 0.25
+_GATE=.97
 #: No state is less likely than this; and so much of a phase's likelihood is its whole step's.
 _FLOOR, _WHOLE_STEP = 0.003, 0.5
 #: Answers are gathered over at least so many frames, so that most frames cost little.
@@ -70,8 +71,6 @@ class RoutineFollower:
     #: For how many frames the detector has seen no step.
     n_idle: int = 0
     missed: list[Hashable] = field(default_factory=list)
-    #: The frame at which the latest look was possible.
-    looked_at: int = 0
 
     def __post_init__(self) -> None:
         self._outlook: Outlook | None = None
@@ -94,8 +93,8 @@ class RoutineFollower:
         beam = Beam.start(self.beam.routine, self.beam.detectable)
         return type(self)(beam, self.codes, self.stride, _Traces.start(len(beam.detectable)))
 
-    def hear(self, first: int, probabilities: Array, lag: int) -> None:
-        """Take the scorer's answers from frame ``first`` on. Each came ``lag`` frames later."""
+    def hear(self, first: int, probabilities: Array) -> None:
+        """Take the scorer's answers from frame ``first`` on."""
         for row, answer in enumerate(probabilities):
             frame = first + row * self.stride
             if frame != self.frame + len(self.waiting) * self.stride:
@@ -105,14 +104,13 @@ class RoutineFollower:
             self.waiting.append(answer)
             if len(self.waiting) * self.stride >= _LEAST_FRAMES:
                 self._take_waiting()
-                self.looked_at, self._outlook = frame + lag, None
 
     def next_steps(self, now: int) -> list[NextStep]:
-        """Return the latest look's forecast, counted down to the present frame."""
+        """Return the forecast as of the beam's frame, counted down to the present frame."""
         if self._outlook is None:
-            steps = self.beam.likeliest_steps(self.looked_at)
-            self._outlook = self.beam.routine.outlook(self.beam.chances(), steps, self.looked_at)
-        return self._outlook.next_steps(max(now - self.looked_at, 0))
+            steps = self.beam.likeliest_steps(self.frame)
+            self._outlook = self.beam.routine.outlook(self.beam.chances(), steps, self.frame)
+        return self._outlook.next_steps(max(now - self.frame, 0))
 
     @cached_property
     def _moves(self) -> Array:
@@ -128,6 +126,7 @@ class RoutineFollower:
         for answer in self.waiting:
             self._take(answer)
             self.frame += self.stride
+        self._outlook = None
         excused = self.traces.peaks * self.traces.doubt >= _EXCUSE
         missed = np.flatnonzero((self.beam.missed_chances() >= _ALARM) & ~excused)
         self.waiting, self.missed = [], [self.beam.routine.labels[code] for code in missed]
@@ -148,7 +147,7 @@ class RoutineFollower:
         likelihoods = np.full((len(phases), PAUSE + 1), idle)
         own = (1 - _WHOLE_STEP) * N_PHASES * phases[:-1] + _WHOLE_STEP * shares[:, None]
         likelihoods[:-1, :PAUSE] = np.where(beam.detectable[:, None], own, idle)
-        beam.advance(self.frame, self._moves, (likelihoods + _FLOOR) ** _POWER)
+        beam.advance(self.frame, self._moves, (likelihoods + _FLOOR) ** _POWER, 1 - _GATE*idle)
         rates = self.stride / (self.stride + _SMOOTHING * beam.routine.usual_lengths)
         self.traces = self.traces.after(shares, idle, rates, beam.step_chances() >= _SURELY_DONE)
 
@@ -159,4 +158,4 @@ class RoutineFollower:
             for frame in np.linspace(
                 start, end, _N_BLIND_MOVES, endpoint=False, dtype=int
             ).tolist():
-                self.beam.advance(frame, moves, np.ones(moves.shape[:2]), _BLIND_HASTE)
+                self.beam.advance(frame, moves, np.ones(moves.shape[:2]), _BLIND_HASTE, 0)

@@ -46,8 +46,6 @@ class Sighting:
     #: Rings by step: its point, and its probability of each class.
     points: Array
     shares: Array
-    #: The latest step's probability of each state.
-    latest: Array
     #: The states of the embedding and of the scorer.
     history: History | None = None
     past: Array | None = None
@@ -103,13 +101,6 @@ class Segmenter:
         """The frames in a step."""
         return self._stride
 
-    @property
-    def probabilities(self) -> Array:
-        """The latest step's probability of each class, and last of the background."""
-        if self.sighting is None or self.sighting.n_held:
-            return np.append(np.zeros(len(self.classes)), 1.0)
-        return self.model.live.class_probabilities(self.sighting.latest)[0]
-
     def feed(self, frames: Array) -> None:
         """Take some checked frames."""
         if not len(frames):
@@ -159,19 +150,6 @@ class Segmenter:
         """Return the spans that reach the threshold."""
         return [self._as_segment(each) for each in spans if each.confidence >= self.threshold]
 
-    def open_segments(self) -> list[Segment]:
-        """Return the segments that are not final. The last may be under way."""
-        complete = self.pending + (
-            self._look(self.sighting, everything=True)[0] if self.sighting else []
-        )
-        current, _ = self.under_way()
-        segments = self.as_segments(
-            [each._replace(end=min(each.end, self.n_frames)) for each in complete]
-        )
-        if current and (not complete or current.start >= complete[-1].end):
-            segments.append(self._as_segment(current))
-        return segments
-
     def under_way(self) -> tuple[Judgement | None, bool]:
         """Return the leading action or else the last that is not final, and if it is committed."""
         if (sighting := self.sighting) is None or sighting.n_held:
@@ -198,13 +176,12 @@ class Segmenter:
 
     def _begin(self) -> Sighting:
         model, memory = self.model, 2 * self.model.longest + self._delay
-        size, n_states = memory + model.longest + 2 * CHUNK, len(model.live.priors)
+        size = memory + model.longest + 2 * CHUNK
         return Sighting(
             self.n_frames,
             Trellis.start(model.live.chains, memory),
             np.zeros((size, len(model.embedding.spreads)), np.float32),
             np.zeros((size, len(self.classes)), np.float32),
-            np.eye(1, n_states, dtype=np.float32),
         )
 
     def _hold(self, sighting: Sighting, count: int) -> None:
@@ -232,12 +209,12 @@ class Segmenter:
         steps = np.arange(step, step + len(points))
         sighting.points[steps % size] = points
         sighting.shares[(steps - self._ahead) % size] = by_class(probabilities)
-        sighting.latest, known = probabilities[-1:], probabilities[max(self._ahead - step, 0) :]
+        known = probabilities[max(self._ahead - step, 0) :]
         settled = sighting.trellis.clock.item(SETTLED)
         actions, _ = decode(known, labeller.chains, sighting.trellis, self._delay)
         first = self._frame(sighting, max(step - self._ahead, 0))
         if self.follower:
-            self.follower.hear(first, known, lag=self._ahead * self._stride + 1)
+            self.follower.hear(first, known)
         if self._waits:  # the live decoder only names what is under way
             sighting.waiting.append(points)
             return
@@ -278,15 +255,13 @@ class Segmenter:
             judgements.append(self.model.judge(labeller, bounds, *evidence))
         return judgements
 
-    def _look(
-        self, sighting: Sighting, *, everything: bool = False
-    ) -> tuple[list[Judgement], Judgement | None]:
+    def _look(self, sighting: Sighting) -> tuple[list[Judgement], Judgement | None]:
         """Judge the action under way, and the complete ones before it unless that one is named."""
         now, settled = sighting.trellis.clock.item(NOW), sighting.trellis.clock.item(SETTLED)
-        if self._looked is None or self._looked[0] != now or (everything and not self._looked[1]):
+        if self._looked is None or self._looked[0] != now:
             complete, leader = open_actions(self.model.live.chains, sighting.trellis)
             leading = leader and self._foresee(sighting, leader)
-            if leading and self._is_named(leading) and not everything:
+            if leading and self._is_named(leading):
                 complete = []
             self._looked = now, self._judge_all(sighting, complete, settled), leading
         return self._looked[1:]

@@ -95,11 +95,11 @@ class Outlook:
     def presence(self) -> float:
         """How far to believe that an activity is under way, from 0 to 1.
 
-        It is 1 unless nothing has moved yet, for longer than at the start of any training scene.
+        It is 1 unless nothing has moved yet, for longer than training scenes wait at the start.
         """
         if self.matcher.still_seconds < np.inf:
             return 1.0
-        return min(self._references.most_idle_seconds / self.matcher.seconds, 1.0) ** 2
+        return min(self._references.idle_seconds / self.matcher.seconds, 1.0) ** 2
 
     @cached_property
     def probabilities(self) -> Array:
@@ -112,13 +112,16 @@ class Outlook:
 
     @cached_property
     def forecast(self) -> Activity:
-        """The likeliest activity, and how far it has come."""
-        code, seen = int(self.probabilities.argmax()), self.presence * self.matcher.n_frames
+        """The likeliest activity, and how far it has come. A long still start does not count."""
+        code, matcher = int(self.probabilities.argmax()), self.matcher
+        waited = max(matcher.observer.onset - self._references.idle_seconds, 0)
+        seen = self.presence * (matcher.n_frames - waited * matcher.fps)
         voters, weights = self._vote(self._classes == code)
-        reached = self.matcher.reference_time(self.matching.now[voters])
+        reached = matcher.reference_time(self.matching.now[voters])
         left = np.maximum(self._references.seconds[voters] - reached, 0)
-        remaining = float(weights @ left * self.matcher.fps)
-        return Activity(code, float(self.probabilities[code]), seen / (seen + remaining), remaining)
+        remaining = float(weights @ left * matcher.fps)
+        progress = seen / (seen + remaining) if remaining else self.presence
+        return Activity(code, float(self.probabilities[code]), progress, remaining)
 
     @cached_property
     def merits(self) -> Array:
@@ -129,8 +132,7 @@ class Outlook:
         chances = self._chances[:-1]
         among_twins = self.matcher.twins * chances
         merits = among_twins.sum(axis=1) + chances - among_twins.max(axis=1)
-        none = merits.max() + 2 * (self._weights.least_chance - chances.sum())
-        return np.append(np.where(self.matcher.is_object, merits, -np.inf), none)
+        return np.append(np.where(self.matcher.is_object, merits, -np.inf), self._chances[-1])
 
     def next_nodes(self, first: int | None = None) -> list[tuple[int, float, Array]]:
         """Return the likeliest nodes to come, each given those before, with chances and times."""

@@ -54,7 +54,7 @@ def make_graph(scene: Scene, step: float, keep_all: bool) -> tuple[Graph, Exampl
     """Describe a training scene. Objects that are never used are left out, unless ``keep_all``."""
     cue_frames = np.arange(0, scene.n_frames, max(1, round(CUE_SECONDS * scene.fps)))
     observer = Observer(Tracks(scene.fps, scene.up, scene.scale), step)
-    _, seen = observer.observe(scene.entities, scene.n_frames, 1, cue_frames.tolist())
+    observer, seen = observer.observe(scene.entities, scene.n_frames, 1, cue_frames.tolist())
     frames, memories = seen.frames, seen.memories
     is_object, lasted = frames.nodes["role"] == OBJECT, frames.nodes["status"] == NODE
     marked = any(item.kind == "object" and item.active is not None for item in scene.entities)
@@ -65,7 +65,6 @@ def make_graph(scene: Scene, step: float, keep_all: bool) -> tuple[Graph, Exampl
         kept |= lasted
     nodes = np.flatnonzero(kept)
     nearness = seen.nearness[:, nodes[:, None], nodes].cumsum(axis=0)
-    stirred = cue_frames[((memories["resting"] < np.inf) & (memories["age"] > 0)).any(axis=1)]
     graph = Graph(
         names=[frames.names[node] for node in nodes],
         labels=[frames.labels[node] for node in nodes],
@@ -75,7 +74,7 @@ def make_graph(scene: Scene, step: float, keep_all: bool) -> tuple[Graph, Exampl
         event_nodes=np.searchsorted(nodes, events[:, 1]),
         event_seconds=events[:, 0] / scene.fps,
         seconds=scene.n_frames / scene.fps,
-        idle_seconds=float(stirred.min(initial=scene.n_frames) / scene.fps),
+        idle_seconds=observer.onset,
         fps=scene.fps,
     )
     rows = (memories["role"] == OBJECT) & marked

@@ -13,8 +13,7 @@ from skaction.graphs._weights import EvidenceWeights
 _WEIGHTS_OF_FORMAT_1 = {
     "doubt": 0.0, "vote_softness": 0.25, "history_power": 0.0, "soon_power": 1.4,
     "object_power": 1.0, "label_power": 0.0, "fresh_power": 1.2, "unvoted_soon": 0.0,
-    "none_odds": 0.033, "none_power": 1.0, "least_chance": 0.3, "class_softness": 0.1,
-    "unvoted_doubt": 0.0,
+    "none_odds": 0.033, "none_power": 1.0, "class_softness": 0.1, "unvoted_doubt": 0.0,
 }  # fmt: skip
 #: An old graph is idle until this column of its motion, ``has_moved``, passes this value.
 _HAS_MOVED, _MOVED = 4, 0.2

@@ -11,6 +11,7 @@ from skaction._scenes import Label
 from skaction.graphs._graph import Graph
 
 _MOST_CUE_LABELS, _KIN = 12, 20.0
+_NEARLY_ALL = 0.9
 
 
 class References:
@@ -43,7 +44,9 @@ class References:
         self.seconds = np.array([graph.seconds for graph in graphs])
         self.marked = np.array([graph.marked for graph in graphs])
         self.most_steps = max(len(graph.edges) for graph in graphs)
-        self.most_idle_seconds = max(graph.idle_seconds for graph in graphs)
+        #: Nearly all references have begun to move after this time.
+        idle = [graph.idle_seconds for graph in graphs]
+        self.idle_seconds = float(np.quantile(idle, _NEARLY_ALL, method="higher"))
         #: The labels that are used most. An object's likeness to each is a cue too.
         used = [index[graph.labels[node]] for graph in graphs for node in graph.event_nodes]
         self._cue_labels = [code for code, _ in Counter(sorted(used)).most_common(_MOST_CUE_LABELS)]

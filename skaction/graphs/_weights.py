@@ -28,7 +28,5 @@ class EvidenceWeights:
     #: The odds that no object is to come, if all references say so, and how they follow the vote.
     none_odds: float = 0.017
     none_power: float = 1.06
-    #: Objects are listed if the chance that any is to come is this high.
-    least_chance: float = 0.5
     #: A first label that only the cues speak for loses this share of its confidence.
     unvoted_doubt: float = 0.5

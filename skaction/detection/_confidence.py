@@ -76,9 +76,7 @@ class Confidence:
         ).x.tolist()
         needed = np.quantile(scores[named][right], weakest) if right.any() else _UNTRIED
         least = -by_phases * logit(_PLAIN) - by_verifier * trust * needed
-        return cls(
-            by_phases, by_verifier, max(intercept, float(least)) if by_verifier else intercept, vote
-        )
+        return cls(by_phases, by_verifier, max(intercept, float(least)), vote)
 
     def judge(self, shares: Array, scores: Array) -> tuple[Array, Array]:
         """Return each span's class and the confidence in it, from (n_spans, n_classes) arrays."""

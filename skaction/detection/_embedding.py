@@ -25,7 +25,7 @@ _MOST_COLUMNS, _N_PRINCIPAL = 768, 192
 #: The way that a body faces is its mean over about this many steps.
 _FACING_STEPS = 12
 _BODY = ("motion", "pose", "change", "speed", "gaps", "gaps change", "bones")
-_SIGNALS = ("level", "energy", "size", "bands")
+_SIGNALS = ("level", "heading", "energy", "size", "bands")
 #: So few recordings a class cannot show which postures are the performer's own. Then motion alone
 #: describes a body, if the classes' motions differ by this share of their size.
 _FEW_RECORDINGS, _DISTINCT = 3, 0.6

@@ -154,7 +154,7 @@ def embed(piece: Piece, embedding: Embedding, source: int, *, original: bool) ->
 def at_another_tempo(piece: Piece, rng: np.random.Generator) -> Piece:
     """Return a faster or slower copy."""
     n_frames, spans = len(piece.frames), piece.spans.copy()
-    count = max(round(n_frames * _TEMPO ** rng.triangular(-1, 0, 1)), 1)
+    count = max(round(n_frames * _TEMPO ** rng.uniform(-1, 1)), 1)
     spans["start"] = spans["start"] * count // n_frames
     spans["end"] = np.maximum(spans["end"] * count // n_frames, spans["start"] + 1)
     return piece._replace(frames=stretch(piece.frames, count), spans=spans)

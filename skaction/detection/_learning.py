@@ -1,7 +1,6 @@
 """Learning a detector's parts, and choosing on held-out examples how they work together."""
 
 from collections.abc import Sequence
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -34,17 +33,15 @@ _DELAY, _LEAST_DELAY = 0.25, 3
 _EAGERNESS, _PENALTIES = (0.5, 1.5, -0.5, -1.5), (1.5, 3.0, 0.7)
 #: From one recording a class, a stranger's actions fit so badly that background costs this more.
 _SCARCITY = 2.0
-#: The default thresholds that are tried.
-_THRESHOLDS = (0.5, 0.4, 0.3, 0.2, 0.1)
 #: An earlier choice wins if it trails the best by less than this over the root of the spans' count,
 #: which is about the standard error of a difference in F1.
 _TOLERANCE = 0.25
-#: How often an unknown action is expected for each known one. An untrimmed recording's background
-#: shows what else people do, and a trimmed clip does not.
-_UNKNOWN_UNTRIMMED, _UNKNOWN_TRIMMED = 0.1, 0.8
+#: An untrimmed recording's background shows what else people do, and a trimmed clip does not. For
+#: those two: the unknown actions that are expected for each known one, and the default threshold.
+_UNKNOWN, _THRESHOLDS = (0.1, 0.4), (0.3, 0.5)
 #: Held-out spans of few recordings a class are the same performers', and promise too much. From so
 #: many recordings, so much of their verifier scores is expected of a stranger.
-_RECORDINGS, _TRUST = (1, 3, 12), (0.25, 0.42, 1.05)
+_RECORDINGS, _TRUST = (1, 3, 12), (0.25, 0.42, 0.93)
 #: The most right spans that the verifier may veto, and the most that are still under way.
 _VETOED, _VETOED_EARLY = 0.08, 0.9
 
@@ -107,7 +104,7 @@ def learn_model(
 
 
 class _Tuner:
-    """Chooses a scorer's decoder, confidence and threshold by its held-out answers."""
+    """Chooses a scorer's decoder and confidence by its held-out answers."""
 
     def __init__(
         self, training: TrainingSet, result: ScorerResult, stride: int, delay: int | None
@@ -116,14 +113,11 @@ class _Tuner:
         usual = usual_lengths(training.spans)
         self._n_classes, self._longest = len(usual), most_judged(usual, stride)
         self._shares = [by_class(probabilities) for _, probabilities in result.held_out]
-        idlings = [np.inf] if training.gapless else _expected_idling(training) + np.array(_EAGERNESS)
-        settings = product(idlings, _PENALTIES)
-        decoders = [
-            Chains.learn(training.spans, stride, penalty, idling) for idling, penalty in settings
-        ]
-        found = [self._propose(chains) for chains in decoders]
-        chosen = self._first_of_the_best([self._f1(self._likely(each)) for each in found])
-        self._chains, self._proposals = decoders[chosen], found[chosen]
+        idlings = _expected_idling(training) + np.array(_EAGERNESS)
+        idling = np.inf
+        if not training.gapless:
+            idling = self._best_decoder([(_PENALTIES[0], each) for each in idlings])[0].idling
+        self._chains, self._proposals = self._best_decoder([(each, idling) for each in _PENALTIES])
         self.queries = [
             as_query(
                 result.held_out[index].example,
@@ -138,34 +132,12 @@ class _Tuner:
 
     def finish(self, scores: HeldOutScores) -> Labeller:
         """Return the labeller, from the verifier's held-out scores of the ``queries``."""
-        training, proposals = self._training, self._proposals
-        unknown = np.where(training.trimmed, _UNKNOWN_TRIMMED, _UNKNOWN_UNTRIMMED).mean() * (
-            not training.gapless
-        )
+        result, proposals = self._result, self._proposals
         shares = self._mean_shares([(index, start, end) for index, (_, start, end), _ in proposals])
         trials = Trials(shares, scores, np.array([each.code for each in proposals], np.intp))
+        unknown, threshold = self._for_training(_UNKNOWN), self._for_training(_THRESHOLDS)
         confidence = Confidence.learn(trials, 1.0, unknown, self._trust, _VETOED)
-        codes, chances = confidence.judge(shares, scores.known)
-        named = [
-            each._replace(action=each.action._replace(code=code))
-            for each, code in zip(proposals, codes.tolist())
-        ]
-        threshold = 0.0
-        if not training.gapless:
-            fooled = confidence(shares[np.arange(len(codes)), codes], scores.unknown.max(axis=1))[
-                codes == trials.codes
-            ]
-            results = [
-                self._f1(
-                    [each for each, chance in zip(named, chances) if chance >= least],
-                    unknown * np.sum(fooled >= least),
-                )
-                for least in _THRESHOLDS
-            ]
-            threshold = _THRESHOLDS[self._first_of_the_best(results)]
-        return Labeller(
-            self._result.scorer, self._chains, confidence, threshold, self._result.priors
-        )
+        return Labeller(result.scorer, self._chains, confidence, threshold, result.priors)
 
     def learn_early(
         self, verifiers: VerifierLearner
@@ -187,10 +159,26 @@ class _Tuner:
         trials = Trials(shares, scores, np.array([check.code for check in checks], np.intp))
         # The checks of one action are much alike, so together they count as two trials.
         weight = min(2 * len(self._proposals) / max(len(checks), 1), 1)
-        unknown = _UNKNOWN_UNTRIMMED * (not self._training.gapless)
+        unknown = _UNKNOWN[0] * (not self._training.gapless)
         confidence = Confidence.learn(trials, weight, unknown, self._trust, _VETOED_EARLY)
         codes, chances = confidence.judge(shares, scores.known)
         return verifier, confidence, learn_commit_curve(checks, codes, chances, self._stride)
+
+    def _for_training(self, bounds: tuple[float, float]) -> float:
+        """Go from the first bound to the second as more spans are trimmed; 0 with no background."""
+        value = np.interp(self._training.trimmed.mean(), (0, 1), bounds)
+        return 0.0 if self._training.gapless else round(float(value), 2)
+
+    def _best_decoder(
+        self, settings: Sequence[tuple[float, float]]
+    ) -> tuple[Chains, list[_Proposal]]:
+        """Return the best decoder of some penalties and costs of idling, and what it finds."""
+        decoders = [Chains.learn(self._training.spans, self._stride, *each) for each in settings]
+        found = [self._propose(chains) for chains in decoders]
+        results = np.array([self._f1(self._likely(each)) for each in found])
+        n_spans = sum(len(example.spans) for example, _ in self._result.held_out)
+        chosen = np.argmax(results >= results.max() - _TOLERANCE / (n_spans + 1) ** 0.5)
+        return decoders[chosen], found[chosen]
 
     def _decode(self, held_out: HeldOut, chains: Chains) -> tuple[list[Action], Array]:
         if self._delay is None:
@@ -222,18 +210,13 @@ class _Tuner:
         means = [self._shares[index][start:end].mean(axis=0) for index, start, end in spans]
         return np.reshape(means, (len(spans), self._n_classes))
 
-    def _first_of_the_best(self, results: Sequence[float]) -> int:
-        n_spans = sum(len(example.spans) for example, _ in self._result.held_out)
-        return int(np.argmax(np.array(results) >= max(results) - _TOLERANCE / (n_spans + 1) ** 0.5))
-
-    def _f1(self, proposals: Sequence[_Proposal], n_more_false: float = 0.0) -> float:
+    def _f1(self, proposals: Sequence[_Proposal]) -> float:
         pairs: list[tuple[list[Segment], list[Segment]]] = [
             (_segments(example), []) for example, _ in self._result.held_out
         ]
         for index, action, _ in proposals:
             pairs[index][1].append(Segment(*action))
-        count = sum(len(true) + len(found) for true, found in pairs)
-        return matched_f1(pairs, 0.5) * count / (count + n_more_false) if count else 1.0
+        return matched_f1(pairs, 0.5)
 
 
 def _segments(example: Example) -> list[Segment]:

@@ -32,8 +32,10 @@ _ROUNDS, _ROWS_A_STEP, _ROWS, _EPOCHS = 3, 16, (6000, 48_000), 2.5
 _FEWEST_BATCHES = 100
 #: How far each round varies an example: its size, and its place on each direction.
 _GAIN, _OFFSET = 0.15, 0.4
+#: By this chance, up to so many steps of other examples are put before and after it.
+_SURROUNDED, _SURROUNDING = 0.5, 40
 #: The most held-out steps that are scored.
-_MOST_HELD_OUT = 100_000
+_MOST_HELD_OUT = 40_000
 #: After this share of the training, the background is searched for actions that nobody labelled.
 #: One is plain if it is likelier than this share of the labelled ones that were found, and likely.
 _SEARCH_AT, _PLAIN_RANK, _LIKELY = 0.4, 0.25, 0.5
@@ -80,9 +82,8 @@ def learn_scorer(
     ]
     rows = np.concatenate([_describe(examples, context, spreads, picks, rng) for picks in rounds])
     picks = np.concatenate(rounds)
-    owners = np.repeat(
-        [each.fold for each in examples], [each.points[..., 0].size for each in examples]
-    )[picks]
+    n_points = [each.points[..., 0].size for each in examples]
+    owners = np.repeat([each.fold for each in examples], n_points)[picks]
 
     n_batches = max(int(_EPOCHS * len(rows) / BATCH), _FEWEST_BATCHES)
     folds = sorted({NO_FOLD, *np.unique(owners).tolist()})
@@ -138,26 +139,25 @@ def _describe(
         0, _GAIN, (len(images), 1)
     )
     offsets = rng.normal(0, _OFFSET, gains.shape) * spreads
-    each = zip(
-        images,
-        gains.astype(np.float32),
-        offsets.astype(np.float32),
-        firsts,
-        np.split(picks, picks.searchsorted(firsts[1:])),
-    )
-    return np.concatenate(
-        [
-            context.describe(points * gain + offset, own - first)
-            for points, gain, offset, first, own in each
-            if len(own)
-        ]
-    )
+    gains, offsets = gains.astype(np.float32), offsets.astype(np.float32)
+    rows = []
+    for index, own in enumerate(np.split(picks, picks.searchsorted(firsts[1:]))):
+        if len(own):
+            # What came before an example, and after it, must not tell what is in it.
+            before, after = (images[k] for k in rng.integers(len(images), size=2))
+            count = _SURROUNDING * (rng.random() < _SURROUNDED)
+            before, after = before[len(before) - min(count, len(before)) :], after[:count]
+            points = np.concatenate([before, images[index], after]) * gains[index] + offsets[index]
+            rows.append(context.describe(points, own - firsts[index] + len(before)))
+    return np.concatenate(rows)
 
 
 def _held_out(examples: Sequence[Example], folds: list[int]) -> list[Example]:
     """Return a bounded sample of the original examples that some perceptron has not seen."""
     unseen = [
-        each for each in examples if each.original and each.fold != NO_FOLD and each.fold in folds
+        each
+        for each in examples
+        if each.original and each.fold != NO_FOLD and each.fold in folds
     ]
     n_steps = sum(len(each.background) for each in unseen)
     count = -(-len(unseen) * _MOST_HELD_OUT // max(n_steps, 1))

@@ -87,8 +87,9 @@ class TrainingSet:
         if not gapless:  # or else stillness is some action, too
             moving[: len(found)] = found
             moving[self.spans["code"]] = self.moving[self.spans["code"]]
-        # A signal's size is often all that tells it from another, as a fall from sitting down.
-        scalable = moving & isinstance(embedding.describer, Body)
+        # Repetitions get shallow as people tire. But a signal's size is often all that tells it
+        # from another, as a fall from sitting down.
+        scalable = moving & _is_repeated(spans) & isinstance(embedding.describer, Body)
         join = Joiner(pieces, moving, float(np.median(usual_lengths(spans))), rng)
         first = max((example.source for example in self.examples), default=JOINED) + 1
 
@@ -124,6 +125,12 @@ def _clips(pieces: Sequence[Piece], moving: Array, rng: np.random.Generator) -> 
             if moving[clip.spans["code"][0]]:
                 (others if piece.has_background else clips).append(clip)
     return clips + [others[i] for i in rng.permutation(len(others))[: 2 + len(others) // 10]]
+
+
+def _is_repeated(spans: Array) -> Array:
+    """Tell for each class whether most of its spans follow another of it."""
+    repeats = (np.diff(spans["code"], prepend=-1) == 0) & (np.diff(spans["recording"], prepend=-1) == 0)
+    return np.bincount(spans["code"], repeats) >= np.bincount(spans["code"]) / 2
 
 
 def _background_share(recordings: Sequence[Piece]) -> float:

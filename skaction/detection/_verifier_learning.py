@@ -13,7 +13,7 @@ from skaction.detection._verifier import HeldOutScores, Sketches, Verifier, all_
 #: Steps of one mirror image of an example, and their class. The background's code is the last.
 STRETCH = np.dtype([(name, np.intp) for name in ("code", "start", "end", "example", "image")])
 #: The steps in the sketch of a whole span and of one that is under way, and the directions kept.
-_WHOLE_STEPS, _EARLY_STEPS, _N_KEPT = 16, 9, 32
+_WHOLE_STEPS, _EARLY_STEPS, _N_KEPT = 16, 9, 24
 _MOST_LANDMARKS, _MOST_VARIED, _FEWEST_SPANS, _MOST_SPANS = 640, 128, 200, 2000
 #: The decoder's bounds are off by about this share of a span, and a stranger's movement by this.
 _SLIP, _GAIN = 0.1, 0.15

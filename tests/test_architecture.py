@@ -89,6 +89,8 @@ def test_no_package_touches_a_private_member_that_only_another_defines():
                 elif isinstance(node.ctx, ast.Store):
                     defined[node.attr].add(package_of(path))
     assert used
+    for name in "_fields", "_rebuild", "_reduce":  # members of NamedTuple and of numba, too
+        defined.pop(name, None)
     assert not {(own, name) for own, name in used if defined[name] and own not in defined[name]}
 
 

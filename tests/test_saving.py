@@ -14,12 +14,12 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 
-from skaction import ActionStream, NearestPrototypeClassifier, PrefixClassifier
+from skaction import ActionStream, NearestPrototypeClassifier, PrefixClassifier, Segment
 from skaction._core import _saved
 from skaction.evaluation import segment_f1
 from skaction.preprocessing import PerFrame, PoseFeatures
 from tests.estimators import ARMS, CASES, answer, fitted, waves
-from tests.saved.cases import MODELS, STREAMS
+from tests.saved.cases import MODELS, STREAMS, true_labels
 
 ROOT = Path(__file__).parents[1]
 SAVED = ROOT / "tests" / "saved"
@@ -134,6 +134,9 @@ def test_models_saved_in_every_format_answer_as_they_did(path):
         assert_allclose(found["remaining"], expected["remaining"], atol=2)
         assert np.mean(found["commit"] == expected["commit"]) > 0.8
         return
+    if "segments" in expected:
+        assert found["segments"] == expected["segments"]
+        return
     for question, answers in expected.items():
         assert_allclose(found[question], answers, rtol=1e-3, atol=1e-3, err_msg=question)
 
@@ -145,12 +148,28 @@ def test_streams_saved_midway_in_every_format_carry_on(path):
     for question, answers in expected.items():
         if question == "progress":
             assert found[question] == pytest.approx(answers, abs=1e-3)
-        elif path.parent.name != "format-1":
+        elif path.parent.name not in BEFORE_PARTS:
             assert found[question] == answers, question
-        elif question == "segments":  # its decoder has been replaced
+        elif question == "segments":
             assert segment_f1(answers, found[question]) == 1
+        elif path.name.startswith(("stream_kernel", "stream_nearest")):  # right as often as it was
+            now, then = (np.mean(each == true_labels()) for each in (found[question], answers))
+            assert now >= then - 0.01
         else:
             assert np.mean([a == b for a, b in zip(found[question], answers, strict=True)]) >= 0.85
+
+
+def test_a_segment_of_format_2_keeps_its_fields():
+    path = SAVED / "format-2" / "detector_signals.pickle.xz"
+    segment = pickle.loads(lzma.decompress(path.read_bytes()))[1]["saved segment"]
+    assert segment == Segment("hold", 38, 90, pytest.approx(0.3853505), 1.0)
+
+
+def test_a_detector_of_format_2_refuses_partial_fit():
+    saved = pickle.loads(lzma.decompress((SAVED / "format-2" / "detector.pickle.xz").read_bytes()))
+    detector, X = pickle.loads(saved[0])
+    with pytest.raises(ValueError, match=r"format 2.*Fit it again"):
+        detector.partial_fit(X, ["new"])
 
 
 def test_a_stream_of_plain_features_in_the_first_format_carries_on():

@@ -153,7 +153,7 @@ def drop_wild(gaps: Gaps, frames: Array) -> None:
         by_joint = joints.swapaxes(0, 1).reshape(joints.shape[1], -1)
         offsets = np.abs(joints - quantiles(by_joint, 0.5).reshape(len(joints), 1, -1))
         if (offsets > gaps.reach[0]).any():
-            usual = quantiles(offsets.reshape(frames.shape).T, 0.5)
+            usual = quantiles(offsets.max(axis=2).T, 0.5)
             limits = np.maximum(gaps.reach[0], _BEYOND_MEDIAN * usual)
             joints[(offsets > limits[:, None, None]).any(axis=2)] = np.nan
 

@@ -55,11 +55,18 @@ def find_synset(label: str, *, kind: str = "object") -> str | None:
     Parameters
     ----------
     label : str
+        An entity's label.
     kind : {"object", "joint"}, default="object"
+        The kind of entity.
 
     Returns
     -------
     str or None
+        Such as ``"cup.n.01"``.
+
+    See Also
+    --------
+    label_similarity : Compares two labels by their senses.
 
     Examples
     --------
@@ -83,13 +90,20 @@ def label_similarity(
     Parameters
     ----------
     one, other : str
+        Two entities' labels.
     kind : {"object", "joint"}, default="object"
+        The kind of entity.
     synsets : mapping of str to str, optional
         The sense to take a label in, such as ``{"puck": "remote_control.n.01"}``.
 
     Returns
     -------
     float
+        Higher is more alike.
+
+    See Also
+    --------
+    find_synset : Tells which sense a label is taken in.
 
     Examples
     --------

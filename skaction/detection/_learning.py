@@ -175,7 +175,7 @@ class _Tuner:
         """Return the best decoder of some penalties and costs of idling, and what it finds."""
         decoders = [Chains.learn(self._training.spans, self._stride, *each) for each in settings]
         found = [self._propose(chains) for chains in decoders]
-        results = np.array([self._f1(self._likely(each)) for each in found])
+        results = np.array([self._f1(each) for each in found])
         n_spans = sum(len(example.spans) for example, _ in self._result.held_out)
         chosen = np.argmax(results >= results.max() - _TOLERANCE / (n_spans + 1) ** 0.5)
         return decoders[chosen], found[chosen]
@@ -195,16 +195,6 @@ class _Tuner:
                 if (code := true_code(each.example, *action[1:], self._n_classes)) != UNKNOWN:
                     proposals.append(_Proposal(index, action, code))
         return proposals
-
-    def _likely(self, proposals: list[_Proposal]) -> list[_Proposal]:
-        """Leave out the spans that confidence is sure to reject: they cost nothing."""
-        if self._training.gapless:
-            return proposals
-        return [
-            each
-            for each in proposals
-            if self._shares[each.index][slice(*each.action[1:]), each.action.code].mean() > 0.3
-        ]
 
     def _mean_shares(self, spans: Sequence[tuple[int, int, int]]) -> Array:
         means = [self._shares[index][start:end].mean(axis=0) for index, start, end in spans]

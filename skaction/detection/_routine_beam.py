@@ -105,11 +105,14 @@ class Beam:
         start = min(int(starts[:PAUSE].sum() / weights[:PAUSE].sum()), now - 1)
         return [*reading.before, Step(reading.code, start, now)]
 
-    def advance(self, frame: int, moves: Array, likelihoods: Array, haste: float, r=1) -> None:
+    def advance(
+        self, frame: int, moves: Array, likelihoods: Array, haste: float, *, seen: bool
+    ) -> None:
         """Take the time from ``frame`` on, for which ``phase_moves`` gave ``moves``.
 
         ``likelihoods`` is that of each state of each step, with a last row for no step yet.
-        ``haste`` is the weight of leaving a pause, beside 1 for staying.
+        ``haste`` is the weight of leaving a pause, beside 1 for staying. Only a pause that was
+        ``seen`` counts against its reading.
         """
         codes = [reading.code for reading in self.readings]
         moved = self.table @ moves[codes]
@@ -124,7 +127,7 @@ class Beam:
         entries = np.array([each.entries for each in prospects])
         entries *= leaving[:, None, None] * likelihoods[:-1, 0]
         table = moved * likelihoods[codes, None]
-        table[:, :, PAUSE] *= (1 - r * _RESTLESS * (1 - endings))[:, None]
+        table[:, :, PAUSE] *= (1 - seen * _RESTLESS * (1 - endings))[:, None]
         least = _NEGLIGIBLE * (table[:, _WEIGHT].sum() + entries.sum())
 
         keys, entered, origins = _route(parents, table[:, _WEIGHT].sum(axis=1), entries, least)

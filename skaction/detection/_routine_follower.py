@@ -14,7 +14,8 @@ from skaction.detection._routine_model import NextStep, Outlook, Routine
 
 #: The detector's answers for nearby moments err together, so each counts with this power.
 _POWER = 0.25
-_GATE=.97
+#: A step starts this much less readily while the detector is sure that none is under way.
+_RELUCTANCE = 0.97
 #: No state is less likely than this; and so much of a phase's likelihood is its whole step's.
 _FLOOR, _WHOLE_STEP = 0.003, 0.5
 #: Answers are gathered over at least so many frames, so that most frames cost little.
@@ -147,7 +148,8 @@ class RoutineFollower:
         likelihoods = np.full((len(phases), PAUSE + 1), idle)
         own = (1 - _WHOLE_STEP) * N_PHASES * phases[:-1] + _WHOLE_STEP * shares[:, None]
         likelihoods[:-1, :PAUSE] = np.where(beam.detectable[:, None], own, idle)
-        beam.advance(self.frame, self._moves, (likelihoods + _FLOOR) ** _POWER, 1 - _GATE*idle)
+        evidence = (likelihoods + _FLOOR) ** _POWER
+        beam.advance(self.frame, self._moves, evidence, 1 - _RELUCTANCE * idle, seen=True)
         rates = self.stride / (self.stride + _SMOOTHING * beam.routine.usual_lengths)
         self.traces = self.traces.after(shares, idle, rates, beam.step_chances() >= _SURELY_DONE)
 
@@ -155,7 +157,6 @@ class RoutineFollower:
         """Go through frames in which anything may have been done, once the run has begun."""
         if end > start and self.beam.readings[0].history.length:
             moves = phase_moves(self.beam.routine.usual_lengths, (end - start) / _N_BLIND_MOVES)
-            for frame in np.linspace(
-                start, end, _N_BLIND_MOVES, endpoint=False, dtype=int
-            ).tolist():
-                self.beam.advance(frame, moves, np.ones(moves.shape[:2]), _BLIND_HASTE, 0)
+            frames = np.linspace(start, end, _N_BLIND_MOVES, endpoint=False, dtype=int)
+            for frame in frames.tolist():
+                self.beam.advance(frame, moves, np.ones(moves.shape[:2]), _BLIND_HASTE, seen=False)

@@ -100,7 +100,7 @@ def learn_scorer(
             for each in _held_out(examples, folds)
         ]
 
-    if any(each.source != JOINED and each.background.any() for each in examples):
+    if any(map(_may_hide_actions, examples)):
         examples = _without_plain_actions(examples, train(_SEARCH_AT), chains)
         states = _all_states(examples, sided, look_ahead)
     held_out = train(1.0)
@@ -175,6 +175,11 @@ def true_code(example: Example, start: int, end: int, n_classes: int) -> int:
     return code if (code := int(votes.argmax())) <= n_classes else UNKNOWN
 
 
+def _may_hide_actions(example: Example) -> bool:
+    """A recording without spans was given as background, often because it looks like an action."""
+    return example.source != JOINED and len(example.spans) > 0 and example.background.any()
+
+
 def _without_plain_actions(
     examples: list[Example], held_out: list[HeldOut], chains: Chains
 ) -> list[Example]:
@@ -188,10 +193,7 @@ def _without_plain_actions(
             share = shares[action.start : action.end, action.code].mean()
             if true_code(example, action.start, action.end, n_classes) == action.code:
                 labelled[action.code].append(share)
-            elif (
-                example.source != JOINED
-                and example.background[action.start : action.end].mean() > 0.8
-            ):
+            elif _may_hide_actions(example) and example.background[slice(*action[1:])].mean() > 0.8:
                 unlabelled.append((example, action, share))
     least = [max(np.quantile(own, _PLAIN_RANK), _LIKELY) if own else np.inf for own in labelled]
     stretches: dict[int, list[Array]] = {}

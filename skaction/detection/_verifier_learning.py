@@ -120,7 +120,11 @@ class VerifierLearner:
             found += [
                 (len(usual), a, b, index, a % n_images) for a, b in zip(starts[kept], ends[kept])
             ]
-        return np.array(found, STRETCH)[spread_picks(len(found), count)]
+        # Those that move the most are the likeliest to be taken for an action, so they are half.
+        stretches = np.array(found, STRETCH)
+        moved = [spread(self._examples[i].points[k, a:b, :_N_KEPT]) for _, a, b, i, k in found]
+        liveliest = np.argsort(moved)[::-1][: count // 2]
+        return stretches[np.union1d(liveliest, spread_picks(len(found), count // 2)).astype(int)]
 
     def _with_made_up(self, spans: Sketches) -> Sketches:
         """Vary the size of the movements, and add as background some that nobody performed.

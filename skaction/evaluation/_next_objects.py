@@ -1,9 +1,10 @@
 """Where to ask for the next objects, and how right the answers are."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
@@ -19,12 +20,14 @@ from skaction._core import (
     cut,
     prefix_lengths,
 )
-from skaction._scenes import Scene, check_scenes, find_events
+from skaction._scenes import Entity, Scene, check_scenes, find_events
 from skaction.graphs import NextObject
 
 HORIZONS = (2.0, 1.75, 1.5, 1.25, 1.0, 0.75, 0.5, 0.25)
 #: For each cut, its objects in order of use.
 Objects = Sequence[Sequence[Any]] | Array
+#: One figure, or a figure for each value of ``by``.
+Score = float | dict[Hashable, float]
 
 
 def next_object_cuts(
@@ -41,6 +44,7 @@ def next_object_cuts(
     Parameters
     ----------
     X : scenes
+        Whole scenes, whose objects have ``active`` marks.
     horizons : sequence of float, optional
         Cut this many seconds before each event, except where no frame would be left. By default
         2, 1.75, ..., 0.25.
@@ -53,6 +57,10 @@ def next_object_cuts(
         Arrays with an entry for each cut: ``data`` (the partial scenes), ``target`` (lists of
         ``NextObject``), ``at`` (the horizon or ratio), ``scene`` (the index into ``X``) and
         ``n_frames`` (of the whole scene).
+
+    See Also
+    --------
+    next_object_accuracy : Scores a model's answers at these cuts.
 
     Examples
     --------
@@ -104,13 +112,30 @@ def predict_next_objects(
     Parameters
     ----------
     model : fitted model
+        It ends in a ``GTFClassifier``.
     X : scenes
         What has been seen so far.
     n_objects : int, optional
+        The most to list for a scene.
 
     Returns
     -------
     list of lists of NextObject
+        For each scene, in order of use; empty where none is expected.
+
+    See Also
+    --------
+    next_object_cuts : Cuts scenes short, and lists the right answers.
+
+    Examples
+    --------
+    >>> from skaction import GTFClassifier
+    >>> from skaction.datasets import make_scenes
+    >>> from skaction.evaluation import predict_next_objects
+    >>> scenes = make_scenes(37)
+    >>> gtf = GTFClassifier().fit(scenes.data[:36], scenes.target[:36])
+    >>> predict_next_objects(gtf, [scenes.data[36].head(20)])[0][0].label
+    'bottle'
     """
     view = FittedModel(model)
     final = view.final_as(ObjectPredictor, "cannot tell the next objects. End it in GTFClassifier.")
@@ -118,8 +143,8 @@ def predict_next_objects(
 
 
 def next_object_accuracy(
-    y_true: Objects, y_pred: Objects, *, by: Any = None, match: str = "label"
-) -> Any:
+    y_true: Objects, y_pred: Objects, *, by: ArrayLike | None = None, match: str = "label"
+) -> Score:
     """Return the share of cuts at which the first object is right, or rightly none is given.
 
     Parameters
@@ -134,6 +159,12 @@ def next_object_accuracy(
     Returns
     -------
     float or dict
+        From 0 to 1.
+
+    See Also
+    --------
+    next_sequence_accuracy : Asks for all the objects to come.
+    next_object_time_error : Scores the first object's time.
 
     Examples
     --------
@@ -145,23 +176,71 @@ def next_object_accuracy(
 
 
 def next_sequence_accuracy(
-    y_true: Objects, y_pred: Objects, *, by: Any = None, match: str = "label"
-) -> Any:
+    y_true: Objects, y_pred: Objects, *, by: ArrayLike | None = None, match: str = "label"
+) -> Score:
     """Return the share of cuts at which all the objects to come are right, and in order.
 
-    The parameters are those of :func:`next_object_accuracy`.
+    Parameters
+    ----------
+    y_true, y_pred : sequence of lists
+        For each cut, its objects in order of use, as ``NextObject`` or as labels or names.
+    by : array-like, optional
+        A value for each cut, such as ``cuts.at``. The result is then a dict with a figure for each.
+    match : {"label", "name"}, default="label"
+        By label, any box is right for a box. By name, it must be the very one.
+
+    Returns
+    -------
+    float or dict
+        From 0 to 1.
+
+    See Also
+    --------
+    next_object_accuracy : Asks for the first object alone.
+
+    Examples
+    --------
+    >>> from skaction.evaluation import next_sequence_accuracy
+    >>> next_sequence_accuracy([["cup", "box"], ["cup"]], [["cup"], ["cup"]])
+    0.5
     """
     return _mean([true == found for true, found in _pairs(y_true, y_pred, match)], by)
 
 
 def next_object_time_error(
-    y_true: Objects, y_pred: Objects, *, n_frames: Any, by: Any = None, match: str = "label"
-) -> Any:
+    y_true: Objects, y_pred: Objects, *, n_frames: ArrayLike, by: ArrayLike | None = None, match: str = "label"
+) -> Score:
     """Return the mean offset of the first object's time, over the length of its whole scene.
 
-    Only the cuts at which that object is right count; without any, it is NaN. ``n_frames`` is
-    the length for each cut, such as ``cuts.n_frames``. The other parameters are those of
-    :func:`next_object_accuracy`, but objects need their ``frames_until``.
+    Only the cuts at which that object is right count.
+
+    Parameters
+    ----------
+    y_true, y_pred : sequence of lists of NextObject
+        For each cut, its objects in order of use.
+    n_frames : array-like
+        The length of each cut's whole scene, such as ``cuts.n_frames``.
+    by : array-like, optional
+        A value for each cut, such as ``cuts.at``. The result is then a dict with a figure for each.
+    match : {"label", "name"}, default="label"
+        By label, any box is right for a box. By name, it must be the very one.
+
+    Returns
+    -------
+    float or dict
+        NaN if no cut counts.
+
+    See Also
+    --------
+    next_object_accuracy : Scores which object it is.
+
+    Examples
+    --------
+    >>> from skaction.evaluation import next_object_time_error
+    >>> from skaction.graphs import NextObject
+    >>> true, found = (NextObject("cup_1", "cup", n, n / 30, 1.0) for n in (30, 45))
+    >>> next_object_time_error([[true]], [[found]], n_frames=[300])
+    0.05
     """
     labels = _pairs(y_true, y_pred, match)
     lengths = _one_each(n_frames, "n_frames", len(labels))
@@ -175,7 +254,7 @@ def next_object_time_error(
     return _mean(errors, by)
 
 
-def _events(scene: Scene, index: int) -> list[tuple[int, Any]]:
+def _events(scene: Scene, index: int) -> list[tuple[int, Entity]]:
     objects = [entity for entity in scene.entities if entity.kind == "object"]
     marked = [entity for entity in objects if entity.active is not None]
     if objects and not marked:
@@ -203,7 +282,7 @@ def _pairs(y_true: Objects, y_pred: Objects, match: str) -> list[tuple[list[Any]
     return list(zip(true, found))
 
 
-def _one_each(values: Any, name: str, n_cuts: int) -> list[Any]:
+def _one_each(values: ArrayLike, name: str, n_cuts: int) -> list[Any]:
     if np.shape(values) != (n_cuts,):
         raise ValueError(
             f"{name} has shape {np.shape(values)}. Give one for each of {n_cuts} cuts."
@@ -211,13 +290,16 @@ def _one_each(values: Any, name: str, n_cuts: int) -> list[Any]:
     return np.asarray(values).tolist()
 
 
-def _mean(scores: Sequence[float], by: Any) -> Any:
-    """Return the mean of the scores that are not NaN, or a dict of it for each value of ``by``."""
+def _mean(scores: Sequence[float], by: ArrayLike | None) -> Score:
     if by is None:
-        counted = [score for score in scores if not np.isnan(score)]
-        return float(np.mean(counted)) if counted else np.nan
+        return _known_mean(scores)
     keys = _one_each(by, "by", len(scores))
     return {
-        key: _mean([score for score, each in zip(scores, keys) if each == key], None)
+        key: _known_mean([score for score, each in zip(scores, keys) if each == key])
         for key in dict.fromkeys(keys)
     }
+
+
+def _known_mean(scores: Sequence[float]) -> float:
+    counted = [score for score in scores if not np.isnan(score)]
+    return float(np.mean(counted)) if counted else np.nan

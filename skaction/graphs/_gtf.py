@@ -72,6 +72,18 @@ class Explanation(NamedTuple):
         The names that are left unmatched in the query, and in the reference.
     reference_frame : int
         The frame of the reference that the query has reached.
+
+    See Also
+    --------
+    skaction.GTFClassifier.explain : Gives one for each scene.
+
+    Examples
+    --------
+    >>> from skaction import GTFClassifier
+    >>> from skaction.datasets import make_scenes
+    >>> scenes = make_scenes(6)
+    >>> GTFClassifier().fit(scenes.data, scenes.target).explain(scenes.data[2:3])[0].reference
+    2
     """
 
     reference: int
@@ -140,9 +152,17 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
     Attributes
     ----------
-    classes_ : ndarray
+    classes_ : ndarray of shape (n_classes,)
+        The activities, sorted.
     gamma_, step_ : float
+        The values in use.
     n_dims_ : int
+        The tracks' dimensions, 2 or 3.
+
+    See Also
+    --------
+    SceneStream : Follows a tracker live.
+    CalibratedEarlyClassifier : Adds calibrated confidence, doubt and ``decide``.
 
     References
     ----------
@@ -198,12 +218,15 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
         Parameters
         ----------
-        X : whole scenes
+        X : scenes
+            Each a whole activity.
         y : array-like of shape (len(X),)
+            The label of each.
 
         Returns
         -------
         self
+            The fitted classifier.
         """
         check_lam(self.lam)
         check_metric(self.metric)
@@ -229,11 +252,13 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
         Parameters
         ----------
-        X : whole or partial scenes
+        X : scenes
+            Whole or partial.
 
         Returns
         -------
         ndarray of shape (len(X),)
+            The labels.
         """
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
@@ -243,11 +268,13 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
         Parameters
         ----------
-        X : whole or partial scenes
+        X : scenes
+            Whole or partial.
 
         Returns
         -------
         ndarray of shape (len(X), n_classes)
+            In the order of ``classes_``.
         """
         return np.array(self._each(X, lambda outlook: outlook.probabilities))
 
@@ -259,8 +286,11 @@ class GTFClassifier(ClassifierMixin, Estimator):
         Parameters
         ----------
         X : scenes
+            Whole or partial.
         lengths : array-like of shape (n_prefixes, len(X))
+            The frames in each prefix.
         method : {"predict", "predict_proba"}, default="predict"
+            The answer to give.
 
         Returns
         -------
@@ -307,8 +337,10 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
         Parameters
         ----------
-        X : whole or partial scenes
+        X : scenes
+            Whole or partial.
         lams : sequence of float
+            The values, each from 0 to 1.
         lengths, method
             As in :meth:`predict_prefixes`. By default the scenes are not cut.
 
@@ -362,11 +394,13 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
         Parameters
         ----------
-        X : partial scenes
+        X : scenes
+            What has been seen so far.
 
         Returns
         -------
         Forecast
+            Arrays ``label``, ``confidence``, ``progress`` and ``remaining_frames``.
         """
         codes, *numbers = map(np.array, zip(*self._each(X, lambda outlook: outlook.forecast)))
         return Forecast(self.classes_[codes], *numbers)
@@ -376,11 +410,13 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
         Parameters
         ----------
-        X : whole or partial scenes
+        X : scenes
+            Whole or partial.
 
         Returns
         -------
         ndarray of shape (len(X), n_training_scenes)
+            The cost of each edit path over its number of matched pairs.
         """
         scenes = self._check(X)
         check_memory(16.0 * len(scenes) * len(self._graphs), "The distances", "Ask in batches.")
@@ -393,13 +429,15 @@ class GTFClassifier(ClassifierMixin, Estimator):
 
         Parameters
         ----------
-        X : whole or partial scenes
+        X : scenes
+            Whole or partial.
         reference : int, optional
             The index of that scene; by default, the one that gives the activity.
 
         Returns
         -------
         list of Explanation
+            One for each scene.
         """
         check_is_fitted(self)
         if reference is not None:

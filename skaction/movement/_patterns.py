@@ -25,6 +25,8 @@ _SMALL = 0.3
 _LENGTH_POWER, _SIZE_POWER, _AGREEMENT_POWER = 0.7, 0.15, 0.3
 #: Less agreement or fit than this counts as this much.
 _LEAST_LIKENESS = 0.1
+#: The fit that a repetition is granted if there is no other.
+_LONE_FIT = 0.5
 #: First templates at a level, and those of them that are improved.
 _N_SEEDS, _N_KEPT = 12, 2
 #: A window of this openness is no seed at all.
@@ -123,6 +125,12 @@ def find_patterns(windows: Windows, free: Array | None = None) -> list[Pattern]:
     levels = range(1, windows.levels[-1] - 1, 2)
     found = (Matcher(windows, level, free).search() for level in levels)
     return sorted(filter(None, found), key=_worth, reverse=True)
+
+
+def worth_alone(points: Array) -> float:
+    """Return the worth of one repetition that has no other to agree with."""
+    size = np.sqrt(N_BINS * points.var(axis=0).sum())
+    return float(_LONE_FIT * len(points) ** _LENGTH_POWER * size**_SIZE_POWER)
 
 
 def _worth(pattern: Pattern) -> float:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from skaction._core import Array, check_number, check_recording
 from skaction.movement._jitter import is_jitter
-from skaction.movement._patterns import FIT, Matcher, Pattern, find_patterns
+from skaction.movement._patterns import FIT, Matcher, Pattern, find_patterns, worth_alone
 from skaction.movement._points import Points
 from skaction.movement._spans import Span, lone_span, most_typical, pattern_spans
 from skaction.movement._windows import N_BINS, Windows
@@ -13,8 +13,6 @@ from skaction.movement._windows import N_BINS, Windows
 #: From another camera angle, a pattern must fit this well, and this share as well as the first;
 #: and be this share of its size. So many angles are sought.
 _OTHER_FIT, _OTHER_SHARE, _OTHER_SIZE, _MOST_ANGLES = 0.6, 0.8, 0.3, 12
-#: Windows that agree less than this may be the parts of a single repetition.
-_PARTS = 0.1
 #: Movement is at least this many times the size of jitter.
 _ABOVE_JITTER = 3.0
 #: Given the count, so many patterns are tried, each with these shares of the usual least fit.
@@ -80,9 +78,8 @@ def _find_spans(points: Points, n: int | None) -> list[Span]:
             patterns = []
     if n is not None:
         return (n == 1 and lone_span(points)) or _clearest(points, windows, patterns, n)
-    if not patterns:
-        return lone_span(points)
-    if patterns[0].agreement < _PARTS and (lone := lone_span(points)):
+    lone = lone_span(points)
+    if not patterns or (lone and worth_alone(points.values[slice(*lone[0])]) > patterns[0].worth):
         return lone
     return pattern_spans(points.values, windows, _from_every_angle(points, windows, patterns[0]))
 

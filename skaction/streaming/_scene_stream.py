@@ -80,6 +80,11 @@ class SceneStream(Saved):
         Commit as :func:`~skaction.prototypes.decide` does, which needs a calibrated model. The
         label and confidence then stay as they were at the commitment, until the activity ends.
 
+    See Also
+    --------
+    GTFClassifier : The model.
+    ActionStream : Finds the steps within an activity, over ``SceneFeatures``.
+
     Examples
     --------
     >>> from skaction import Detection, GTFClassifier, SceneStream

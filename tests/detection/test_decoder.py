@@ -14,7 +14,8 @@ from skaction.detection._decoder import (
 )
 
 TRANSITIONS = np.array([[2.0, 0.1], [0.3, 0.9], [0.7, 1.1]])
-CHAINS = Chains(np.array([0, 0, 1, 1, 1]), np.array([1, 2, 3, 3, 4]), TRANSITIONS, 0.2)
+CREDITS = np.array([0.5, 0, 0.6, 0.3, 0])
+CHAINS = Chains(np.array([0, 0, 1, 1, 1]), np.array([1, 2, 3, 3, 4]), TRANSITIONS, 0.2, CREDITS)
 
 
 def every_division(costs, t=0, last=2):

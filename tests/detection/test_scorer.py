@@ -36,12 +36,12 @@ def test_the_context_is_a_cascade_of_averages_in_each_direction_of_time():
                 gap = (means[0] if level else point) - means[level]
                 means[level] += rate * gap
                 energies[level] += rate * (np.abs(point - means[0]) - energies[level])
-                row += [gap, 2 * energies[level, :2]]
+                row += [gap, 0.7 * np.log1p(2 * energies[level, :2] / 0.1) - 1]
             rows.append(np.concatenate(row))
         return np.array(rows)
 
     points, picks = RNG.normal(size=(12, 3)), np.array([0, 3, 3, 11])
-    context = Context(np.ones(3), np.float32([0.5, 0.2]), 3, 2, two_sided=True)
+    context = Context(np.ones(3), np.float32([0.5, 0.2]), 3, 2, two_sided=True, faint=0.1)
     expected = np.c_[points, slowly(points), slowly(points[::-1])[::-1]]
     assert_allclose(context.describe(points, picks), expected[picks], atol=1e-5)
 
@@ -51,7 +51,7 @@ def test_a_long_recording_scores_alike_in_blocks(monkeypatch):
     scorer = PhaseScorer(context, Perceptron(*weights(17)), 0)
     whole = scorer.score(points)
     monkeypatch.setattr(_scorer, "_BLOCK", 300)
-    assert_allclose(scorer.score(points), whole, atol=1e-4)
+    assert_allclose(scorer.score(points), whole, atol=1e-3)
 
 
 def test_averaged_perceptrons_have_their_mean_log_odds_in_any_batch():

@@ -31,7 +31,7 @@ def test_cuts_before_events_skip_those_before_the_first_frame():
     assert cuts.at.tolist() == [0.5, 2, 0.5, 2, 0.5]
     # The right answer is the first event after the cut, whichever event the cut was made for.
     assert [objects[0].label for objects in cuts.target] == ["cup", "cup", "book", "book", "box"]
-    assert cuts.target[2] == [("book", "book", 1, 0.5, 1), ("box", "box", 4, 2, 1)]
+    assert [item[:4] for item in cuts.target[2]] == [("book", "book", 1, 0.5), ("box", "box", 4, 2)]
 
 
 def test_cuts_at_ratios_include_those_with_nothing_to_come():

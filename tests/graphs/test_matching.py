@@ -15,8 +15,9 @@ from skaction._scenes._cues import CUES
 from skaction._scenes._tracks import HAND, HEAD, OBJECT
 from skaction.alignment import align, pairwise_costs
 from skaction.graphs import label_similarity
-from skaction.graphs._hazard import FOREST, cue_targets, fit_trees
+from skaction.graphs._hazard import cue_targets
 from skaction.graphs._timelines import list_timelines
+from skaction.graphs._trees import grow_forest
 from tests.scenes import random_scene
 
 SEEDS = st.integers(0, 10**6)
@@ -200,11 +201,16 @@ def test_the_papers_cost_equals_the_exact_one_of_networkx(seed, n_query, n_refer
     assert found.cost[0] == pytest.approx(exact, rel=1e-12)
 
 
-def test_the_trees_answer_as_scikit_learns():
+def test_the_trees_fit_their_rows_and_generalise_as_scikit_learns():
     rng = np.random.default_rng(1)
-    cues, targets = rng.normal(size=(200, 4)), rng.uniform(size=(200, 2))
-    expected = ExtraTreesRegressor(**FOREST).fit(cues, targets).predict(-cues)
-    np.testing.assert_allclose(fit_trees(cues, targets).predict(-cues), expected, atol=1e-6)
+    rows, weights = rng.normal(size=(900, 6)), rng.uniform(0.5, 2, 600)
+    targets = np.c_[rows[:, 0] > rows[:, 1], np.sin(rows[:, 2])] + rng.normal(0, 0.1, (900, 2))
+    ours = grow_forest(rows[:600], targets[:600], weights, 100, 3)
+    theirs = ExtraTreesRegressor(100, max_features=3, random_state=0)
+    theirs.fit(rows[:600], targets[:600], weights)
+    np.testing.assert_allclose(ours.predict(rows[:600]), targets[:600], atol=1e-5)
+    errors = [np.std(each.predict(rows[600:]) - targets[600:]) for each in (ours, theirs)]
+    assert errors[0] == pytest.approx(errors[1], rel=0.05)
 
 
 def test_cue_targets_grow_towards_the_next_event_and_mark_the_last():

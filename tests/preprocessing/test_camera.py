@@ -97,7 +97,7 @@ def naive_correct(camera, frames):
 def test_the_camera_equals_its_slow_twin(cleaner, clips, seed):
     rng, factors = np.random.default_rng(seed), [0.4 + seed, 1, 1][: clips[0].shape[2]]
     moved = [turned(x, *rng.uniform(-25, 25, 2) * [1, len(factors) - 2]) for x in clips[1:3]]
-    frames = np.concatenate([clips[0], *moved, clips[3] * factors, clips[4] * factors])
+    frames = np.concatenate([clips[0], *moved * 3, *[clips[3] * factors] * 4])
     expected, changes = naive_correct(cleaner.camera, frames)
     cuts = np.zeros(len(frames), np.int8)
     cleaner.camera.correct(None, frames, cuts)

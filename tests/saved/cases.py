@@ -12,14 +12,16 @@ from skaction import (
     ActionStream,
     CalibratedEarlyClassifier,
     GTFClassifier,
+    MovementComparator,
     NearestPrototypeClassifier,
     PrefixClassifier,
     PrototypeKernelClassifier,
+    RoutineForecaster,
     SceneStream,
 )
-from skaction.datasets import make_gestures, make_scenes, make_streams
+from skaction.datasets import make_gestures, make_routines, make_scenes, make_streams
 from skaction.evaluation import forecast, predict_early, truncate
-from skaction.preprocessing import FillGaps, PoseFeatures
+from skaction.preprocessing import FillGaps, PoseFeatures, SceneFeatures
 from skaction.prototypes import decide
 
 RATIOS = (0.05, 0.15, 0.3, 0.6, 1.0)
@@ -77,6 +79,16 @@ def action_stream(kind):
     return stream, frames[110:]
 
 
+def true_labels():
+    """Return the right answer at each frame that ``action_stream`` leaves to come."""
+    names = [f"gesture {code % 4}" for code in range(8)]
+    made = make_streams(gestures()[2] * 2, names, pause=15)
+    labels = np.full(len(made.streams[0]), None)
+    for label, start, end, *_ in made.stream_segments[0]:
+        labels[start:end] = label
+    return labels[110:]
+
+
 def detector(skeleton):
     X, y, queries = gestures()
     frames = np.round(make_streams(queries, range(4), pause=15).streams[0])
@@ -85,6 +97,63 @@ def detector(skeleton):
 
 def ask_detector(model, X):
     return {"candidates": [each[1:4] for each in model.candidates(X)[0]]}
+
+
+def signals_detector(**options):
+    data = make_routines(2, data="signals")
+    return ActionDetector(**options).fit(data.data[:1], data.segments[:1]), [data.data[1]]
+
+
+def ask_segments(model, X):
+    return {"segments": [segment[:3] for segment in model.predict(X)[0]]}
+
+
+def committed_stream():
+    model, (frames,) = signals_detector()
+    stream = ActionStream(model, accuracy=0.5)
+    stream.extend(frames[:150])
+    return stream, frames[150:]
+
+
+def follow_untimed(stream, frames):
+    states = [stream.update(frame) for frame in frames]
+    segments = [segment for state in states for segment in state.finished] + stream.finish()
+    return {"labels": [state.label for state in states], "segments": [s[:3] for s in segments]}
+
+
+def routine_stream():
+    data = make_routines(7, data="scenes")
+    model = make_pipeline(SceneFeatures(), ActionDetector()).fit(data.data[:1], data.segments[:1])
+    stream = ActionStream(model, routine=RoutineForecaster().fit(data.segments[:6]))
+    stream.extend(data.data[6].head(100))
+    return stream, [data.data[6].detections(t) for t in range(100, 250)]
+
+
+def follow_routine(stream, frames):
+    states = [stream.update(detections) for detections in frames]
+    return {
+        "labels": [state.label for state in states],
+        "next steps": [state.next_steps[0].label for state in states],
+    }
+
+
+def routine():
+    runs = make_routines(9).segments
+    return RoutineForecaster().fit(runs[:8]), [runs[8][:k] for k in range(5)]
+
+
+def ask_routine(model, X):
+    waits = [model.next_steps(run)[0].frames_until for run in X]
+    return {"proba": model.predict_proba(X), "waits": waits}
+
+
+def comparator():
+    X, _, queries = gestures()
+    return MovementComparator("kinect_v1").fit(X[::4]), queries
+
+
+def ask_comparator(model, X):
+    return {"margins": model.decision_function(X), "rows": model.compare(X[1]).deviation.tolist()}
 
 
 def follow_actions(stream, frames):
@@ -134,6 +203,9 @@ MODELS = {
     ),
     "gtf": (gtf, ask_classifier),
     "detector": (lambda: detector("kinect_v1"), ask_detector),
+    "detector_signals": (lambda: signals_detector(delay=np.inf), ask_segments),
+    "routine": (routine, ask_routine),
+    "comparator": (comparator, ask_comparator),
     "calibrated": (
         lambda: fitted_on_gestures(CalibratedEarlyClassifier(NearestPrototypeClassifier())),
         ask_kernel,
@@ -142,5 +214,7 @@ MODELS = {
 STREAMS = {
     "stream_nearest": (lambda: action_stream("nearest"), follow_actions),
     "stream_kernel": (lambda: action_stream("kernel"), follow_actions),
+    "stream_committed": (committed_stream, follow_untimed),
+    "stream_routine": (routine_stream, follow_routine),
     "scene_stream": (scene_stream, follow_scene),
 }

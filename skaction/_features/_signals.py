@@ -47,8 +47,12 @@ def learn_signals(
     *,
     codes: Array,
     keep_columns: bool = False,
+    one_unit: bool = False,
 ) -> "Signals":
-    """Learn how to describe recordings of the classes ``codes``; the three times are in frames."""
+    """Learn how to describe recordings of the classes ``codes``; the three times are in frames.
+
+    Each column is brought to a spread of 1; or with ``one_unit``, all of them together.
+    """
     flat = [frames.reshape(len(frames), -1) for frames in recordings]
     usual, sample = _usual_range(flat, codes), sample_frames(flat, _SAMPLE)
     wild = usual.widened(_WILD)
@@ -56,6 +60,8 @@ def learn_signals(
     spread = sample.std(axis=0)
     # A column that never varies has no unit to go by, and nothing to tell.
     scale = 1 / np.where(spread > 1e-9 * np.abs(sample).max(axis=0), spread, np.inf)
+    if one_unit and spread.any():
+        scale = (scale > 0) / np.sqrt(np.mean(spread**2))
     centre, axes = sample.mean(axis=0), np.empty((0, 0))
     if len(scale) > MAX_SIGNALS and not keep_columns:
         axes = principal_axes((sample - centre) * scale, MAX_SIGNALS, whiten=0.25)[1]

@@ -18,8 +18,6 @@ _BOUNDS = ((0.2, 3.0), (0.0, 14.0), (None, None))
 #: The phases' share of a span that is plainly of their class.
 _PLAIN = 0.8
 _MOST_SHARE = 0.99
-#: The score that is expected of right spans, where none was held out.
-_UNTRIED = 0.7
 
 
 class Trials(NamedTuple):
@@ -74,7 +72,7 @@ class Confidence:
         by_phases, by_verifier, intercept = minimize(
             loss, _PRIOR, jac=True, bounds=_BOUNDS
         ).x.tolist()
-        needed = np.quantile(scores[named][right], weakest) if right.any() else _UNTRIED
+        needed = np.quantile(scores[named][right], weakest) if right.any() else 1.0
         least = -by_phases * logit(_PLAIN) - by_verifier * trust * needed
         return cls(by_phases, by_verifier, max(intercept, float(least)), vote)
 

@@ -106,6 +106,9 @@ class ActionDetector(RecordingEstimator):
         With a skeleton, also learn each action's mirror image, unless that is another class.
     orient : bool, default=True
         With a skeleton in 3-D, ignore which way the body faces.
+    one_unit : bool, default=False
+        Without a skeleton, whether all columns have one unit, as those of ``PoseFeatures`` do. A
+        column that varies little then counts for little. By default, each is standardised.
     n_jobs : int, optional
         Threads, among which ``predict`` shares the recordings. ``None`` is one, and -1 all cores.
     random_state : int, RandomState or None, default=0
@@ -168,6 +171,7 @@ class ActionDetector(RecordingEstimator):
         unlabelled: str = "background",
         mirror: bool = True,
         orient: bool = True,
+        one_unit: bool = False,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: int = 0,
@@ -178,6 +182,7 @@ class ActionDetector(RecordingEstimator):
         self.unlabelled = unlabelled
         self.mirror = mirror
         self.orient = orient
+        self.one_unit = one_unit
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -209,14 +214,11 @@ class ActionDetector(RecordingEstimator):
         if self.skeleton_ is not None:
             self.skeleton_.check_recordings(recordings)
         classes, pieces, people = self._read(recordings, y, groups, None)
-        frames, spans = (
-            [each.frames for each in pieces],
-            np.concatenate([each.spans for each in pieces]),
-        )
+        frames = [each.frames for each in pieces]
+        spans = np.concatenate([each.spans for each in pieces])
+        options = {"mirror": self.mirror, "orient": self.orient, "one_unit": self.one_unit}
         with one_blas_thread():
-            embedding, movement = Embedding.learn(
-                frames, spans, self.skeleton_, mirror=self.mirror, orient=self.orient
-            )
+            embedding, movement = Embedding.learn(frames, spans, self.skeleton_, **options)
             training = TrainingSet.empty(pieces, movement).add(
                 pieces, people, embedding, rng, self.verbose
             )
@@ -347,8 +349,8 @@ class ActionDetector(RecordingEstimator):
     def _check_parameters(self) -> np.random.Generator:
         check_rules(self.threshold, self.delay)
         check_choice(self.unlabelled, "unlabelled", ("background", "ignore"))
-        check_flag(self.mirror, "mirror")
-        check_flag(self.orient, "orient")
+        for name in "mirror", "orient", "one_unit":
+            check_flag(getattr(self, name), name)
         count_threads(self.n_jobs)
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
 

@@ -61,6 +61,7 @@ class Embedding:
         *,
         mirror: bool,
         orient: bool,
+        one_unit: bool,
     ) -> tuple[Self, "Movement"]:
         """Learn the directions in which the classes differ, and how to tell which classes move."""
         usual = usual_lengths(spans)
@@ -68,10 +69,8 @@ class Embedding:
         clips, codes = _sample_clips(recordings, spans, stride)
         describer: Describer
         if skeleton is None:
-            describer, names = (
-                learn_signals(clips, max(stride / 4, 1), stride, 2 * stride, codes=codes),
-                _SIGNALS,
-            )
+            times, names = (max(stride / 4, 1), stride, 2 * stride), _SIGNALS
+            describer = learn_signals(clips, *times, codes=codes, one_unit=one_unit)
         else:
             lag = max(stride / 2, 2)
             describer = learn_body(

@@ -203,7 +203,9 @@ class Joiner:
                 own
             )
             for some in np.array_split(order, max(len(order) // _CLIPS_JOINED, 1)):
-                yield self._join([at_another_tempo(own[i], self._rng) if vary else own[i] for i in some])
+                yield self._join(
+                    [at_another_tempo(own[i], self._rng) if vary else own[i] for i in some]
+                )
 
     def with_pauses(self, piece: Piece) -> Piece:
         """Return a copy in which some actions stop for a while on their way."""

@@ -41,7 +41,7 @@ _TOLERANCE = 0.25
 _UNKNOWN, _THRESHOLDS = (0.1, 0.4), (0.3, 0.5)
 #: Held-out spans of few recordings a class are the same performers', and promise too much. From so
 #: many recordings, so much of their verifier scores is expected of a stranger.
-_RECORDINGS, _TRUST = (1, 3, 12), (0.25, 0.42, 0.93)
+_RECORDINGS, _TRUST = (1, 3, 12), (0.21, 0.42, 0.93)
 #: The most right spans that the verifier may veto, and the most that are still under way.
 _VETOED, _VETOED_EARLY = 0.08, 0.9
 
@@ -159,7 +159,7 @@ class _Tuner:
         trials = Trials(shares, scores, np.array([check.code for check in checks], np.intp))
         # The checks of one action are much alike, so together they count as two trials.
         weight = min(2 * len(self._proposals) / max(len(checks), 1), 1)
-        unknown = _UNKNOWN[0] * (not self._training.gapless)
+        unknown = self._for_training(_UNKNOWN)
         confidence = Confidence.learn(trials, weight, unknown, self._trust, _VETOED_EARLY)
         codes, chances = confidence.judge(shares, scores.known)
         return verifier, confidence, learn_commit_curve(checks, codes, chances, self._stride)

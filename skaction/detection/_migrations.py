@@ -20,7 +20,7 @@ _THRESHOLD, _VOTE = 0.5, 2.5
 
 def detector_from_format_2(state: State) -> None:
     """Turn the dict of what was learnt into parts. No examples were kept for ``partial_fit``."""
-    state.update(unlabelled="background", random_state=0)
+    state.update(unlabelled="background", one_unit=False, random_state=0)
     if "learnt_" in state:
         state["model_"] = _model(state.pop("learnt_"))
 

@@ -18,9 +18,8 @@ from skaction.detection._verifier import Opinion, Verifier
 _MOST_JUDGED = 3
 #: Confidence falls, by this power, where a span moves less than this share of what its class does.
 _LEAST_MOVEMENT, _STEEPNESS = 0.3, 6
-#: The same share for a span under way, once it has lasted as long as usual; and the steps over
-#: which its jitter is first averaged out.
-_LEAST_MOVEMENT_SO_FAR, _STEPS_AVERAGED = 0.7, 3
+#: The same share for a span under way, and the steps over which its jitter is first averaged out.
+_LEAST_MOVEMENT_SO_FAR, _STEPS_AVERAGED = 0.4, 3
 UNLIKE, BACKGROUND_LIKE, STILL = "unlike the examples", "like the background", "too still"
 
 
@@ -125,8 +124,8 @@ class DetectorModel:
             self.usual_lengths[[code]],
         )
         moved = spread(sketch(points, max(len(points) // _STEPS_AVERAGED, 2)))
-        due = _LEAST_MOVEMENT_SO_FAR * self.movements[code] * min(seen / self.usual_lengths[code], 1)
-        return _doubt_stillness(judgement._replace(remaining_frames=remaining.item()), moved, due)
+        judgement = judgement._replace(remaining_frames=remaining.item())
+        return _doubt_stillness(judgement, moved, _LEAST_MOVEMENT_SO_FAR * self.movements[code])
 
 
 def most_judged(usual_lengths: Array, stride: int) -> int:

@@ -28,7 +28,7 @@ _WEIGHT, _START, _END = range(3)
 _N_READINGS, _N_ALIKE = 32, 4
 _NEGLIGIBLE = 1e-4
 #: The chance that a person does what the routine rules out, and that the detector makes a step up.
-_SURPRISE, _FALSE = 0.1, 0.15
+_SURPRISE, _FALSE = 0.1, 0.1
 #: A step loses by this factor for each missed step that it implies, after the first.
 _FURTHER_MISS = 0.1
 #: A pause before the routine's end loses this share of its weight with each move.

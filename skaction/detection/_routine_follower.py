@@ -13,7 +13,7 @@ from skaction.detection._routine_beam import PAUSE, Beam, phase_moves
 from skaction.detection._routine_model import NextStep, Outlook, Routine
 
 #: The detector's answers for nearby moments err together, so each counts with this power.
-_POWER = 0.25
+_POWER = 0.5
 #: A step starts this much less readily while the detector is sure that none is under way.
 _RELUCTANCE = 0.97
 #: No state is less likely than this; and so much of a phase's likelihood is its whole step's.
@@ -25,7 +25,7 @@ _N_BLIND_MOVES, _BLIND_HASTE = 8, 0.3
 #: So is an unusual pause, up to so many times the longest step: the detector may have missed one.
 _LONGEST_MISS = 1.5
 #: A step is missed from this probability on, unless its trace times the detector's doubt is so big.
-_ALARM, _EXCUSE = 0.6, 0.035
+_ALARM, _EXCUSE = 0.6, 0.05
 #: A trace is smoothed over this share of its step's length. A step this likely wipes its trace out.
 _SMOOTHING, _SURELY_DONE = 0.25, 0.9
 #: The detector's doubt is a mean over about so many of its latest answers.

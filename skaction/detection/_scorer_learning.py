@@ -155,9 +155,7 @@ def _describe(
 def _held_out(examples: Sequence[Example], folds: list[int]) -> list[Example]:
     """Return a bounded sample of the original examples that some perceptron has not seen."""
     unseen = [
-        each
-        for each in examples
-        if each.original and each.fold != NO_FOLD and each.fold in folds
+        each for each in examples if each.original and each.fold != NO_FOLD and each.fold in folds
     ]
     n_steps = sum(len(each.background) for each in unseen)
     count = -(-len(unseen) * _MOST_HELD_OUT // max(n_steps, 1))

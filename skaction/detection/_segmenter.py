@@ -24,8 +24,8 @@ from skaction.detection._scorer import by_class
 
 #: Frames to a kernel call, so that Ctrl-C is seen.
 CHUNK = 256
-#: An action under way is named from this share of the threshold: it has shown less so far.
-_PROVISIONAL = 0.4
+#: An action under way needs the share of the threshold that it has shown of itself, within these.
+_PROVISIONAL = (0.25, 0.9)
 
 
 @part("Commitment")
@@ -172,7 +172,9 @@ class Segmenter:
         )
 
     def _is_named(self, leading: Judgement) -> bool:
-        return leading.confidence >= _PROVISIONAL * self.threshold
+        seen = (leading.end - leading.start) / self.model.usual_lengths[leading.code]
+        least, most = _PROVISIONAL
+        return bool(leading.confidence >= self.threshold * min(max(seen, least), most))
 
     def _begin(self) -> Sighting:
         model, memory = self.model, 2 * self.model.longest + self._delay

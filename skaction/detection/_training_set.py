@@ -129,7 +129,9 @@ def _clips(pieces: Sequence[Piece], moving: Array, rng: np.random.Generator) -> 
 
 def _is_repeated(spans: Array) -> Array:
     """Tell for each class whether most of its spans follow another of it."""
-    repeats = (np.diff(spans["code"], prepend=-1) == 0) & (np.diff(spans["recording"], prepend=-1) == 0)
+    repeats = (np.diff(spans["code"], prepend=-1) == 0) & (
+        np.diff(spans["recording"], prepend=-1) == 0
+    )
     return np.bincount(spans["code"], repeats) >= np.bincount(spans["code"]) / 2
 
 

@@ -208,7 +208,12 @@ def next_sequence_accuracy(
 
 
 def next_object_time_error(
-    y_true: Objects, y_pred: Objects, *, n_frames: ArrayLike, by: ArrayLike | None = None, match: str = "label"
+    y_true: Objects,
+    y_pred: Objects,
+    *,
+    n_frames: ArrayLike,
+    by: ArrayLike | None = None,
+    match: str = "label",
 ) -> Score:
     """Return the mean offset of the first object's time, over the length of its whole scene.
 

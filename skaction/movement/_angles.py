@@ -45,8 +45,9 @@ def joint_angles(
     ``trunk_lean``      trunk and the vertical      0
     ==================  ==========================  ==========================
 
-    The right side has the same columns. They are estimates from a tracker, and no clinical
-    measurements.
+    The right side has the same columns. In 3-D, ``left_arm_rotation`` is how far the forearm is
+    turned about the upper arm: 0 outward, 90 forward. It is NaN while the arm is straight.
+    All are estimates from a tracker, and no clinical measurements.
 
     Parameters
     ----------

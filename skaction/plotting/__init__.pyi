@@ -1,4 +1,5 @@
 from ._alignment import AlignmentDisplay as AlignmentDisplay
+from ._comparison import ComparisonDisplay as ComparisonDisplay
 from ._curve import ObservationCurveDisplay as ObservationCurveDisplay
 from ._explanation import ExplanationDisplay as ExplanationDisplay
 from ._forecast import ForecastDisplay as ForecastDisplay

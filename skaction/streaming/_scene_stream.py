@@ -136,7 +136,9 @@ class SceneStream(Saved):
         self._n_empty = 0
         self._begin()
 
-    def update(self, detections: Iterable[Detection] | None, time: float | None = None) -> SceneState:
+    def update(
+        self, detections: Iterable[Detection] | None, time: float | None = None
+    ) -> SceneState:
         """Take one frame's detections. A bad one raises an error and leaves the stream as it was.
 
         Parameters

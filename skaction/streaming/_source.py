@@ -230,7 +230,9 @@ def _make_detector(
     X = [source.vectors(x) if source.vectors else x for x in classifier.prototypes_]
     X += [source.step(None, x)[1] for x in idle]
     options = {k: classifier.options_[k] for k in ("mirror", "orient") if k in classifier.options_}
-    detector = ActionDetector(getattr(classifier, "skeleton_", None), **options)
+    # Nearest prototypes add up plain columns as they are, so those have one unit already.
+    one_unit = isinstance(classifier, NearestPrototypeClassifier) and not source.vectors
+    detector = ActionDetector(getattr(classifier, "skeleton_", None), one_unit=one_unit, **options)
     detector.fit(
         [x.reshape(len(x), -1) for x in X], [*classifier.prototype_labels_, *[[]] * len(idle)]
     )

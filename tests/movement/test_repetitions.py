@@ -1,9 +1,19 @@
+from itertools import combinations
+
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial.transform import Rotation
 
 from skaction.datasets import load_msrc12, make_gestures, make_streams
 from skaction.evaluation import segment_f1
 from skaction.movement import find_repetitions
+from skaction.movement._windows import Scheduler, Windows
+from skaction.preprocessing import resample
 
 
 def repeated(seed, count, rest):
@@ -53,3 +63,52 @@ def test_real_repetitions_are_counted(data_folder):
     data = load_msrc12(data_folder, untrimmed=True)
     pairs = zip(data.streams[::12], data.stream_segments[::12])
     assert np.mean([abs(len(find_repetitions(x)) - len(true)) <= 1 for x, true in pairs]) > 0.9
+
+
+def test_a_span_leaves_out_the_rest_after_it():
+    frames, spans = repeated(3, 8, 90)
+    lengths = [np.diff(each) for each in (find_repetitions(frames), [s[1:] for s in spans])]
+    assert np.abs(lengths[0] - lengths[1]).mean() < 6
+
+
+def test_camera_cuts_tempo_drift_and_set_up_time_lose_no_repetition():
+    clip, rng = make_gestures(1, noise=0).data[0], np.random.default_rng(0)
+    parts = [clip[0] + np.linspace(2, 0, 90)[:, None, None] * [1, 0, 0]]  # walking in
+    for count, speed in enumerate(np.linspace(0.8, 1.3, 12)):
+        view = Rotation.from_euler("y", 70 * (count // 4), degrees=True).as_matrix()
+        parts.append(resample(clip, from_fps=speed, fps=1) @ view * (1 + count // 4))
+    frames = rng.normal(np.concatenate(parts), 0.005)[..., :2]
+    assert len(find_repetitions(frames)) == pytest.approx(12, abs=1)
+
+
+def test_an_idle_column_and_smoothed_jitter_are_no_movement():
+    rng, wave = np.random.default_rng(0), np.cos(np.linspace(0, 40 * np.pi, 1200))
+    assert len(find_repetitions(np.c_[wave, rng.normal(0, 0.001, 1200)])) == 20
+    jitter = gaussian_filter1d(rng.normal(0, 0.01, (600, 20, 3)), 3, axis=0)
+    assert find_repetitions(make_gestures(1).data[0][0] + jitter) == []
+
+
+def test_the_input_is_not_written_to():
+    frames = repeated(0, 5, 20)[0]
+    frames[50] = np.nan
+    table = pd.DataFrame(frames.copy())
+    assert len(find_repetitions(table)) == 5
+    assert_array_equal(table, frames)
+
+
+@given(st.integers(0, 999))
+def test_the_scheduler_finds_the_best_of_all_sets_of_windows(seed):
+    rng, windows = np.random.default_rng(seed), Windows.over(np.arange(20.0)[:, None])
+    among = windows.between(0, 3)
+    some = among.start + rng.choice(among.stop - among.start, 8, replace=False)
+    gains = np.full(len(windows.starts), -1.0)
+    gains[some] = rng.normal(0.5, 1, 8)
+    slack = windows.lengths / 16
+    starts, ends = windows.starts + slack, windows.starts + windows.lengths - slack
+    subsets = (list(each) for n in range(5) for each in combinations(some, n))
+    best = max(
+        gains[own].sum()
+        for own in subsets
+        if all(ends[a] < starts[b] or ends[b] < starts[a] for a, b in combinations(own, 2))
+    )
+    assert gains[Scheduler(windows, among).pick(gains[among])].sum() == pytest.approx(best)

@@ -77,7 +77,9 @@ def naive_correct(camera, frames):
             own = [naive_look(camera, frame * stretch) for stretch in camera.stretches]
             if own[0][0] <= camera.usual * camera.stretch_price:
                 own = own[:1] * len(own)
-            looks = [(0.75 * w, past) for w, past in looks] + [((0.25 if t else 1) / own[0][0], own)]
+            looks = [(0.75 * w, past) for w, past in looks] + [
+                ((0.25 if t else 1) / own[0][0], own)
+            ]
             choices = [(k, upright) for k in range(len(own))]
             choices += [(k, unit(sum(w * x[k][1] for w, x in looks))) for k in range(len(own))]
             choices = [each for each in choices if each[1] @ upright > np.cos(np.radians(46))]
@@ -96,7 +98,7 @@ def naive_correct(camera, frames):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_camera_equals_its_slow_twin(cleaner, clips, seed):
     rng, factors = np.random.default_rng(seed), [0.4 + seed, 1, 1][: clips[0].shape[2]]
-    moved = [turned(x, *rng.uniform(-25, 25, 2) * [1, len(factors) - 2]) for x in clips[1:3]]
+    moved = [turned(x, *rng.uniform(15, 25, 2) * [1, 2 - len(factors)]) for x in clips[1:3]]
     frames = np.concatenate([clips[0], *moved * 3, *[clips[3] * factors] * 4])
     expected, changes = naive_correct(cleaner.camera, frames)
     cuts = np.zeros(len(frames), np.int8)

@@ -110,15 +110,9 @@ def ask_segments(model, X):
 
 def committed_stream():
     model, (frames,) = signals_detector()
-    stream = ActionStream(model, accuracy=0.5)
-    stream.extend(frames[:150])
+    stream = ActionStream(model, accuracy=0.5, fps=30)
+    stream.extend(frames[:150], np.arange(150) / 30)
     return stream, frames[150:]
-
-
-def follow_untimed(stream, frames):
-    states = [stream.update(frame) for frame in frames]
-    segments = [segment for state in states for segment in state.finished] + stream.finish()
-    return {"labels": [state.label for state in states], "segments": [s[:3] for s in segments]}
 
 
 def routine_stream():
@@ -214,7 +208,7 @@ MODELS = {
 STREAMS = {
     "stream_nearest": (lambda: action_stream("nearest"), follow_actions),
     "stream_kernel": (lambda: action_stream("kernel"), follow_actions),
-    "stream_committed": (committed_stream, follow_untimed),
+    "stream_committed": (committed_stream, follow_actions),
     "stream_routine": (routine_stream, follow_routine),
     "scene_stream": (scene_stream, follow_scene),
 }

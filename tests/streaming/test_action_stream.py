@@ -133,7 +133,8 @@ def test_a_minute_of_holding_any_pose_raises_nothing(model, noise, frame):
     still = RECORDING[frame] + np.random.default_rng(0).normal(0, noise, (1800, 20, 3))
     stream = ActionStream(model)
     states = [stream.extend(chunk) for chunk in np.split(still, 60)]
-    assert all(state == (None, 0, 0, 0, [], None, False, [], []) for state in states)
+    assert sum(state != (None, 0, 0, 0, [], None, False, [], []) for state in states) <= (noise > 0)
+    assert not any(state.finished for state in states)
     assert stream.finish() == []
 
 

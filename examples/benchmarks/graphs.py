@@ -9,7 +9,6 @@ Without a folder that holds CAD-120, generated scenes stand in for it.
 
 import argparse
 import copy
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -18,6 +17,7 @@ from typing import Any
 import dtw
 import dtwalign
 import numpy as np
+from measure import best_time
 from scipy.optimize import linear_sum_assignment
 
 from skaction import Detection, Entity, GTFClassifier, Scene, SceneStream
@@ -35,15 +35,6 @@ PEERS = {
         a, b, step_pattern="asymmetric", open_end=True, dist_only=True
     ).cumsum_matrix[-1],
 }
-
-
-def best_time(work: Callable[[], Any], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def peer_distances(model: GTFClassifier, scene: Scene, last_row: Callable[..., Any]) -> np.ndarray:

@@ -1,135 +1,56 @@
-"""Accuracy and speed of PrototypeKernelClassifier on every set of clips, beside its rivals.
+"""The kernel classifier on the test side: rare classes, calibration, sides, ends and growth.
 
-    python examples/benchmarks/kernel_classifier.py DATA_FOLDER [--parts rivals ends ...]
+    python examples/benchmarks/kernel_classifier.py DATA_FOLDER [--parts uneven ends ...]
 
-Sets without a split of their own train on odd subjects. The rivals need aeon. Run it on one thread.
+accuracy.py and kernel_speed.py compare it with MiniRocket. The part "commit" needs aeon.
 """
 
 import argparse
 import resource
-import timeit
 from functools import cache, partial
-from pathlib import Path
 from time import process_time
-from typing import Any
 
 import numpy as np
+from clip_sets import Split, splits
+from field import load_field
+from measure import best_time, calibration_error
+from rival import RATIOS
 from scipy.spatial.transform import Rotation
-from sklearn.base import clone
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.utils import Bunch
 
-from skaction import (
-    NearestPrototypeClassifier,
-    PrefixClassifier,
-    PrototypeKernelClassifier,
-    datasets,
-)
+from skaction import NearestPrototypeClassifier, PrototypeKernelClassifier, datasets
 from skaction.evaluation import end_frame_error, forecast, predict_early, truncate
-from skaction.preprocessing import FillGaps, PoseFeatures, Skeleton, from_keypoints
+from skaction.preprocessing import FillGaps, PoseFeatures, Skeleton
 from skaction.prototypes import decide
 
-RATIOS, TENTHS = (0.2, 0.4, 0.6, 1.0), np.arange(1, 11) / 10
+SMALL = ("UTD-MHAD", "MSR-Daily", "UTKinect")
 
 
-def load_uea(folder: str, name: str) -> Bunch:
-    from aeon.datasets import load_from_ts_file
-
-    (a, y), (b, z) = (
-        load_from_ts_file(str(next(Path(folder).rglob(f"{name}_{part}.ts"))))
-        for part in ("TRAIN", "TEST")
-    )
-    X, is_test = np.concatenate([a, b]).transpose(0, 2, 1), np.arange(len(y) + len(z)) >= len(y)
-    return Bunch(data=X, target=np.append(y, z), is_test=is_test, skeleton=None)
-
-
-def load_jhmdb(folder: str) -> Bunch:
-    saved = np.load(next(Path(folder).rglob("jhmdb.npz")))
-    X = np.split(from_keypoints(saved["image"]), saved["lengths"].cumsum()[:-1])
-    X = np.fromiter(X, object)
-    return Bunch(data=X, target=saved["labels"], fold=saved["fold"], skeleton="mediapipe")
-
-
-LOADERS = {
-    "UTD-MHAD": datasets.load_utd_mhad,
-    "MSR-Daily": datasets.load_msr_daily_activity,
-    "UTKinect": datasets.load_utkinect,
-    "MSRC-12": datasets.load_msrc12,
-    "NW-UCLA": datasets.load_nw_ucla,
-    "Penn": datasets.load_penn_action,
-    "JHMDB": load_jhmdb,
-    "SBU": datasets.load_sbu,
-    "Wearable": partial(datasets.load_utd_mhad, sensor="inertial"),
-    "NATOPS": partial(load_uea, name="NATOPS"),
-    "Handwriting": partial(load_uea, name="Handwriting"),
-}
-SMALL = list(LOADERS)[:3]
+def load(folder: str, name: str) -> Split:
+    return splits(folder, name, test=True)[0]
 
 
 @cache
-def splits(folder: str, name: str) -> list[tuple[Any, ...]]:
-    """Return each split's skeleton, training clips and labels, and test clips and labels."""
-    data = LOADERS[name](folder)
-    if "fold" in data:
-        tests = [data.fold == fold for fold in np.unique(data.fold)]
-    else:
-        tests = [data.is_test if "is_test" in data else data.groups % 2 == 0]
-    X, y = data.data, data.target
-    return [(data.skeleton, X[~test], y[~test], X[test], y[test]) for test in tests]
-
-
-def load(folder: str, name: str) -> tuple[Any, ...]:
-    return splits(folder, name)[0]
-
-
-def make_model(kind: str, skeleton: Any) -> Any:
-    first = [] if skeleton is None else [FillGaps(), PoseFeatures(skeleton)]
-    if kind == "kernel":
-        return PrototypeKernelClassifier(skeleton)
-    if kind == "nearest":
-        return make_pipeline(*first, NearestPrototypeClassifier())
-    from aeon.classification import convolution_based as aeon
-
-    inner, ratios = aeon.MiniRocketClassifier(random_state=0), RATIOS
-    if kind == "Hydra":
-        inner, ratios = aeon.MultiRocketHydraClassifier(random_state=0), (1.0,)
-    early = PrefixClassifier(inner, ratios=ratios, n_frames=48, channels_first=True)
-    return make_pipeline(*first, early)
-
-
-@cache
-def fitted(folder: str, name: str, kernel: bool = True) -> Any:
+def fitted(folder: str, name: str, kind: str = "kernel") -> BaseEstimator:
     """Return the kernel classifier, or the nearest-prototype pipeline, with its defaults."""
     skeleton, X, y, *_ = load(folder, name)
-    return make_model("kernel" if kernel else "nearest", skeleton).fit(X, y)
+    if kind == "kernel":
+        return PrototypeKernelClassifier(skeleton).fit(X, y)
+    return make_pipeline(FillGaps(), PoseFeatures(skeleton), NearestPrototypeClassifier()).fit(X, y)
 
 
-def rivals(folder: str, sets: list[str], kinds: list[str]) -> None:
-    print("Accuracy at", RATIOS, "and seconds of fit, of ten ratios and of predict")
-    for name in sets:
-        for kind in kinds:
-            scores, seconds = [], np.zeros(3)
-            for skeleton, X, y, queries, truth in splits(folder, name):
-                model = make_model(kind, skeleton)
-                if not scores:  # loads what is compiled
-                    few = np.unique(y, return_index=True)[1].repeat(2)
-                    predict_early(clone(model).fit(X[few], y[few]), X[:2], ratios=[0.5, 1])
-                times = [process_time()]
-                model.fit(X, y)
-                times.append(process_time())
-                labels = predict_early(model, queries, ratios=[1] if kind == "Hydra" else TENTHS)
-                times.append(process_time())
-                model.predict(queries)
-                seconds += np.diff([*times, process_time()])
-                scores.append((labels == truth).mean(axis=1))
-            shown = np.mean(scores, axis=0)[[0] if kind == "Hydra" else [1, 3, 5, 9]]
-            show(name, kind, 100 * shown, f"  {seconds.round(2)}")
+def tennis(folder: str) -> None:
+    print("Accuracy on whole strokes of the left-handed player / of the others")
+    data, (*_, queries, truth) = load_field(folder, "tennis"), load(folder, "Tennis")
+    right, left = fitted(folder, "Tennis").predict(queries) == truth, data.left_handed[data.test]
+    show("Tennis", "kernel", [100 * right[left].mean(), 100 * right[~left].mean()])
 
 
 def uneven(folder: str) -> None:
     print("Recall of a third of UTD-MHAD's classes cut to two clips / of the others")
-    skeleton, X, y, queries, truth = load(folder, "UTD-MHAD")
+    skeleton, X, y, _, queries, truth = load(folder, "UTD-MHAD")
     rng, recalls = np.random.default_rng(0), []
     for rare in np.array_split(rng.permutation(y.max() + 1), 3):
         kept = np.flatnonzero(~np.isin(y, rare))
@@ -144,7 +65,7 @@ def teaser(folder: str, name: str) -> tuple[np.ndarray, np.ndarray]:
     from aeon.classification.convolution_based import MiniRocketClassifier
     from aeon.classification.early_classification import TEASER
 
-    skeleton, X, y, queries, _ = load(folder, name)
+    skeleton, X, y, _, queries, _ = load(folder, name)
     features = PoseFeatures(skeleton).fit(X)
     # TEASER needs one length. Stretching would tell it the future, so clips hold their last frame.
     times = np.linspace(0, np.quantile([len(x) for x in X], 0.95) - 1, 90).round().astype(int)
@@ -160,16 +81,8 @@ def teaser(folder: str, name: str) -> tuple[np.ndarray, np.ndarray]:
     return labels, times[np.array(points)[model.get_state_info()[:, 0]] - 1] + 1
 
 
-def calibration_error(probabilities: np.ndarray, truth: np.ndarray) -> float:
-    """Return the expected calibration error of the top label, in ten bins of equal width."""
-    confidence = probabilities.max(axis=-1).ravel()
-    right = (probabilities.argmax(axis=-1) == truth).ravel()
-    bins = np.minimum(confidence * 10, 9).astype(int)
-    return np.abs(np.bincount(bins, confidence - right)).sum() / len(bins)
-
-
-def show(name: str, what: str, percent: Any, note: str = "") -> None:
-    print(f"{name:10} {what:26}", " / ".join(f"{p:.1f}" for p in percent), note, flush=True)
+def show(name: str, what: str, percent: list[float] | np.ndarray) -> None:
+    print(f"{name:10} {what:26}", " / ".join(f"{p:.1f}" for p in percent), flush=True)
 
 
 def calibration(folder: str) -> None:
@@ -199,7 +112,7 @@ def commit(folder: str) -> None:
 def changes(folder: str) -> None:
     print("Accuracy on whole test clips, mirrored / turned by 45 / by 90 degrees")
     for name in SMALL:
-        skeleton, _, _, queries, truth = load(folder, name)
+        skeleton, *_, queries, truth = load(folder, name)
         joints = Skeleton.named(skeleton).joints
         other = {"left": "right", "right": "left"}
         twins = [joints.index("_".join(other.get(w, w) for w in j.split("_"))) for j in joints]
@@ -208,7 +121,7 @@ def changes(folder: str) -> None:
             rotation = Rotation.from_euler("y", degrees, degrees=True).as_matrix()
             changed.append([x @ rotation for x in queries])
         for what in ("kernel", "nearest"):
-            model = fitted(folder, name) if what == "kernel" else fitted(folder, name, False)
+            model = fitted(folder, name, what)
             show(name, what, [100 * model.score(clips, truth) for clips in changed])
 
 
@@ -217,7 +130,7 @@ def ends(folder: str) -> None:
     for name in SMALL:
         *_, queries, truth = load(folder, name)
         for what in ("kernel", "nearest"):
-            model = fitted(folder, name) if what == "kernel" else fitted(folder, name, False)
+            model = fitted(folder, name, what)
             errors = []
             for ratio in (0.4, 0.6):
                 cut = truncate(queries, ratio)
@@ -230,9 +143,7 @@ def ends(folder: str) -> None:
 def latency(folder: str) -> None:
     *_, queries, _ = load(folder, "UTD-MHAD")
     model = fitted(folder, "UTD-MHAD")
-    each = [
-        min(timeit.repeat(lambda x=x: model.predict([x]), number=1, repeat=3)) for x in queries[::8]
-    ]
+    each = [best_time(partial(model.predict, [x])) for x in queries[::8]]
     print(f"One whole clip: median {1e3 * np.median(each):.1f} ms, most {1e3 * max(each):.1f} ms")
 
 
@@ -246,14 +157,11 @@ def growth(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    others = (uneven, calibration, latency, commit, changes, ends, growth)
-    parts = {"rivals": rivals} | {part.__name__: part for part in others}
-    kinds = ["kernel", "nearest", "MiniRocket", "Hydra"]
+    each = tennis, uneven, calibration, latency, commit, changes, ends, growth
+    parts = {part.__name__: part for part in each}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="holds the public data sets, at any depth")
-    parser.add_argument("--parts", nargs="+", choices=parts, default=["rivals"])
-    parser.add_argument("--sets", nargs="+", choices=LOADERS, default=list(LOADERS))
-    parser.add_argument("--models", nargs="+", choices=kinds, default=kinds)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     args = parser.parse_args()
     for part in args.parts:
-        parts[part](args.folder, *[args.sets, args.models] * (part == "rivals"))
+        parts[part](args.folder)

@@ -9,7 +9,6 @@ official split train on odd subjects. Without a folder, gestures are generated.
 import argparse
 import pickle
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from time import process_time
 
 import numpy as np
@@ -27,16 +26,12 @@ from skaction import (
     datasets,
 )
 from skaction.evaluation import detection_delay, frame_scores, segment_f1
-from skaction.preprocessing import PoseFeatures, from_keypoints
-from skaction.streaming import find_repetitions, spot
+from skaction.preprocessing import PoseFeatures
+from skaction.streaming import spot
 
 Truth = Sequence[Sequence[Segment]]
 #: The frames that are followed one by one, at most; and the accuracy asked of commitments.
 MOST_FOLLOWED, ACCURACY = 30_000, 0.7
-
-
-def pick(items: Truth, chosen: np.ndarray) -> Truth:
-    return [items[i] for i in np.flatnonzero(chosen)]
 
 
 def table(
@@ -220,7 +215,7 @@ def few(options: argparse.Namespace) -> None:
     X, y = data.data[train], data.target[train]
     for count in (1, 2, 3):
         truth, found = [], []
-        for _ in range(12):
+        for _ in range(20):
             five = rng.choice(np.unique(y), 5, replace=False)
             some = np.concatenate([rng.permutation(np.flatnonzero(y == c))[:count] for c in five])
             recordings, true = joined(data, asked & np.isin(data.target, five))
@@ -250,42 +245,8 @@ def classifiers(options: argparse.Namespace) -> None:
         print(f"Through {name}: {segment_f1(truth, found):.1%}")
 
 
-def counts(options: argparse.Namespace) -> None:
-    data = datasets.load_msrc12(options.folder, untrimmed=True)
-    labels, test = [own[0].label for own in data.stream_segments], data.stream_groups % 2 == 0
-    truth = np.array([len(own) for own in data.stream_segments])
-    cuts = [[(y, *span) for span in find_repetitions(x)] for x, y in zip(data.streams, labels)]
-    near = np.abs([len(own) for own in cuts] - truth) <= 1
-    print(
-        f"find_repetitions within one: {near.mean():.1%} of MSRC-12, {near[test].mean():.1%} even"
-    )
-    model = ActionDetector(data.skeleton).fit(data.streams[~test], pick(cuts, ~test))
-    found = model.predict(data.streams[test])
-    counted = [sum(s.label == y for s in own) for own, y in zip(found, pick(labels, test))]
-    print(f"  a detector trained on its cuts: {np.mean(np.abs(counted - truth[test]) <= 1):.1%}")
-
-
-def workouts(options: argparse.Namespace) -> None:
-    videos = {
-        path.stem: np.load(path) for path in sorted(Path(options.folder).rglob("workouts/*.npz"))
-    }
-    for square in (False, True):
-        X = {}
-        for name, video in videos.items():
-            size = video["image_size"][[0, 1, 0]] / video["image_size"].min()
-            X[name] = from_keypoints(video["image"]) * size**square
-        labels = {"squat_a": "squat", "squat_b": "squat", "jumping_jack": "jack"}
-        cuts = {k: [(y, *span) for span in find_repetitions(X[k])] for k, y in labels.items()}
-        print("Workouts, in square pixels" if square else "Workouts, in fractions of the image")
-        for name in "squat_a", "squat_b", "walk":
-            others = [k for k in X if k != name]
-            model = ActionDetector("mediapipe")
-            model.fit([X[k] for k in others], [cuts.get(k, []) for k in others])
-            print(f"  {name} left out:", *(s.label for s in model.predict([X[name]])[0]))
-
-
 def main() -> None:
-    parts = streams, live, unlabelled, additions, clips, few, classifiers, counts, workouts
+    parts = streams, live, unlabelled, additions, clips, few, classifiers
     by_name = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", help="holds the public data sets")

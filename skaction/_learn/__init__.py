@@ -29,6 +29,6 @@ from skaction._learn._projection import Linear, principal_axes
 from skaction._learn._ridge import LandmarkRidge, fit_ridge
 from skaction._learn._robust import Fences, known_mean, quantiles, tame, wild_limit
 from skaction._learn._sampling import picks_by_class, sample_frames, spread_picks, spread_shares
-from skaction._learn._sharpness import Sharpness, check_shares
+from skaction._learn._sharpness import Sharpness
 from skaction._learn._smoothing import blend, smooth
 from skaction._learn._stillness import MovementMeter, Stillness

@@ -12,7 +12,7 @@ from skaction._learn._sampling import spread_picks
 _MAX_SHARPNESS, _MOST_HINT, _MOST_RECORDINGS = 100.0, 4.0, 512
 
 
-def check_shares(lengths: Array) -> Array:
+def _check_shares(lengths: Array) -> Array:
     """Return the share of a recording that each of its (n_recordings, n_checks) lengths adds."""
     return np.diff(lengths, axis=1, prepend=0) / lengths[:, -1:]
 
@@ -36,7 +36,7 @@ class Sharpness:
         both, codes, lengths = np.array([scores[some], hints[some]]), codes[some], lengths[some]
         right = np.take_along_axis(both, codes[None, :, None, None], axis=3)[..., 0]
         wanted = (1 - doubt) * right + doubt * both.mean(axis=3)
-        weights, usual = check_shares(lengths) / len(codes), lengths.mean(axis=0)
+        weights, usual = _check_shares(lengths) / len(codes), lengths.mean(axis=0)
         basis = np.column_stack([np.ones(len(usual)), np.log(usual / usual[-1])])
 
         def loss(law: Array) -> tuple[float, Array]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skaction._core import Array, run_tasks
-from skaction._learn import N_FOLDS, ByClass, LandmarkRidge, check_shares
+from skaction._learn import N_FOLDS, ByClass, LandmarkRidge
 from skaction.prototypes._chunks import Chunks
 
 
@@ -15,8 +15,6 @@ class Examples(NamedTuple):
     codes: Array
     weights: Array
     folds: Array
-    #: (n_rows, n_heads): the steps that each head sees.
-    cuts: Array
     n_given: int
     #: The row of each column.
     landmarks: Array
@@ -39,19 +37,15 @@ def closeness(rows: Array, landmarks: ByClass) -> Array:
 
 def fit_heads(rows: Array, examples: Examples, alpha: float, chunks: Chunks) -> Heads:
     """Fit a head on each ``rows[:, head]``, and hold out each fold in turn."""
-    codes, weights, folds, cuts, n, landmarks = examples
+    codes, weights, folds, n, landmarks = examples
     counts, by_class = np.bincount(codes[:n]), ByClass(codes[landmarks])
-    # A query is as likely to be cut anywhere in its action. So a recording counts more in a head
-    # that covers much of it, and less once it has ended.
-    shares = check_shares(cuts)
-    emphasis = (1 + shares / np.maximum(shares.mean(axis=0), 1e-12)) / 2
     of_other_folds = folds[:n, None] != folds[landmarks]
 
     def fit(head: int) -> tuple[LandmarkRidge, Array, Array]:
         ridge, held_out = LandmarkRidge.fit(
             rows[:, head],
             codes,
-            weights * emphasis[:, head],
+            weights,
             counts=counts,
             folds=folds,
             landmark_folds=folds[landmarks],
@@ -61,7 +55,7 @@ def fit_heads(rows: Array, examples: Examples, alpha: float, chunks: Chunks) -> 
 
     fitted = run_tasks(
         fit,
-        range(cuts.shape[1]),
+        range(rows.shape[1]),
         n_jobs=chunks.n_jobs,
         verbose=chunks.verbose,
         description="Fitting heads",

@@ -16,10 +16,9 @@ from skaction.prototypes._terms import Alignment, Moments, Statistics, Term
 
 #: The steps in which a usual recording is aligned: of a body, and of signals, coarsely and finely.
 BODY_STEPS, SIGNAL_STEPS, FINE_STEPS = 17, 26, 96
-#: The shortest class gets at least this many steps.
-_LEAST_STEPS = 8
-#: Classes whose bodies differ in size by less than this logarithm are of one size.
-_LEAST_SIZE_GAP = 0.2
+#: Classes whose bodies differ in size by less than this logarithm are of one size. Where they
+#: differ by more, the size in so many first steps is compared.
+_LEAST_SIZE_GAP, _SIZE_STEPS = 0.2, 8
 _SAMPLE_RECORDINGS, _SAMPLE_STEPS = 96, 12
 _ALIGNED_AXES, _LIMB_AXES, _MOST_POOLED = 16, 7, 1024
 
@@ -59,15 +58,12 @@ def plan_kernel(
     recordings: Sequence[Array], codes: Array, skeleton: Skeleton | None, options: Options
 ) -> Plan:
     """Plan a kernel for the recordings' layout and lengths."""
-    lengths = count_frames(recordings)
-    by_class = [np.median(lengths[codes == code]) for code in np.unique(codes)]
-    usual = max(np.median(lengths), max(by_class) / 3)
+    usual = np.median(count_frames(recordings))
     n_steps = SIGNAL_STEPS if skeleton is None else BODY_STEPS
     coarse = max(usual / (n_steps if isinstance(options.n_steps, str) else options.n_steps), 1)
-    finest = max(min(by_class) / _LEAST_STEPS, 1)
     describer: Describer
     if skeleton is None:
-        stride = round(max(min(usual / FINE_STEPS, coarse, finest), 1))
+        stride = round(max(min(usual / FINE_STEPS, coarse), 1))
         keep_columns = options.views is not None
         describer = learn_signals(
             recordings, stride, coarse, usual / 4, codes=codes, keep_columns=keep_columns
@@ -75,15 +71,15 @@ def plan_kernel(
         every = round(coarse / stride)
         terms = _signal_terms(describer, every, round(usual / FINE_STEPS / stride))
     else:
-        stride = round(finest if coarse > 2 * finest else coarse)
-        lag, every = max(stride / 2, 2), round(coarse / stride)
+        stride, every = round(coarse), 1
+        lag = max(stride / 2, 2)
         describer = learn_body(
             skeleton, recordings, lag, options.mirror, options.orient, codes=codes
         )
-        terms = _body_terms(describer, every)
+        terms = _body_terms(describer)
         if _size_tells(describer, recordings, codes):
             size = [describer.blocks["scale"]]
-            terms.append(TermPlan(Alignment(most=_LEAST_STEPS), size, 1, (0.3,), mirrors=False))
+            terms.append(TermPlan(Alignment(most=_SIZE_STEPS), size, 1, (0.3,), mirrors=False))
     if options.views is not None:
         groups = check_views(options.views, skeleton, recordings[0][0].size)
         for group in groups:
@@ -101,11 +97,11 @@ def _size_tells(body: Body, recordings: Sequence[Array], codes: Array) -> bool:
     return len(picks) >= 2 * len(usual) and np.ptp(usual) > max(_LEAST_SIZE_GAP, 5 * within)
 
 
-def _body_terms(body: Body, every: int) -> list[TermPlan]:
+def _body_terms(body: Body) -> list[TermPlan]:
     def each(*names: str) -> list[Array]:
         return [body.blocks[name] for name in names]
 
-    aligned, pooled = Alignment(every=every), ("pose", "motion", "travel", "bones", "gaps", "speed")
+    aligned, pooled = Alignment(), ("pose", "motion", "travel", "bones", "gaps", "speed")
     terms = [
         TermPlan(aligned, each("speed", "gaps", "gaps change"), _ALIGNED_AXES, (0.2,)),
         TermPlan(aligned, each("seen pose", "seen motion"), _ALIGNED_AXES, (0.12,)),

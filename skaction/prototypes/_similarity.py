@@ -29,6 +29,16 @@ class Kernel:
     #: Whether the most similar image stands for all, or else their mean.
     best_image: bool = False
 
+    @property
+    def is_mostly_aligned(self) -> bool:
+        """Whether the terms that ignore the order of steps count for little."""
+        return self.pooled_weight < 0.25
+
+    @property
+    def pooled_weight(self) -> float:
+        """The weight of the terms that align nothing."""
+        return sum(term.weight for term in self.terms if not isinstance(term.method, Alignment))
+
     def heads(self, steps: Array) -> Array:
         """Return the head for each count of steps."""
         return np.sqrt(self.grid[1:] * self.grid[:-1]).searchsorted(steps)
@@ -71,8 +81,7 @@ class Landmarks:
                 if term.mirrors or not image:
                     share = term.similarities(comparer.costs(tables, heads, stop), heads)
                 out[image, ..., : share.shape[2]] += share
-        pooled = sum(t.weight for t in self.kernel.terms if not isinstance(t.method, Alignment))
-        out[..., self.kernel.n_aligned :] /= pooled  # for these, the other terms stand for all
+        out[..., self.kernel.n_aligned :] /= self.kernel.pooled_weight  # those terms stand for all
         return out
 
     def similarities(

@@ -95,11 +95,13 @@ def train(
     paced = find_exempt(*whole, column[originals], codes[originals], codes[picks])
     weights = np.append(given.weights, _COPY_WEIGHT * (given.weights * ~paced[codes])[originals])
     folds, sources = labelled.folds(rows[:n]), np.append(np.arange(n), originals)
-    examples = Examples(codes[sources], weights, folds.index[sources], cuts, n, picks)
+    examples = Examples(codes[sources], weights, folds.index[sources], n, picks)
     heads = fit_heads(rows, examples, alpha, chunks)
 
     predictor = Predictor(landmarks, codes[picks], heads.ridges)
     tested, answers = heads.tested, _held_out(predictor, heads, queries)
+    if not landmarks.kernel.is_mostly_aligned:  # only then does the nearest landmark add anything
+        answers = answers._replace(hints=0 * answers.hints)
     sharpness = np.full(len(grid), _UNTESTED_SHARPNESS)
     calibration = Calibration.fit(
         predictor.head_lengths,

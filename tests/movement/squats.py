@@ -5,7 +5,8 @@ import numpy as np
 from skaction.preprocessing import Skeleton
 
 PARTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-BODY = Skeleton.named("coco").subset([f"{s}_{part}" for part in PARTS for s in ("left", "right")])
+_COCO = Skeleton.named("coco").subset([f"{s}_{part}" for part in PARTS for s in ("left", "right")])
+BODY = Skeleton(_COCO.joints, _COCO.bones, _COCO.root, virtual=_COCO.virtual)  # in 3-D too
 
 
 def squat(depth=90.0, n_frames=61, lean=0.0, build=1.0, right_depth=None, seed=None):

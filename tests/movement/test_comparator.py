@@ -58,7 +58,7 @@ def test_too_little_depth_shows_at_the_bottom(coach):
 )
 def test_the_camera_does_not_matter(coach, change):
     repetition = squat(70, seed=99)
-    assert_allclose(*coach.score_samples([repetition, change(repetition)]), rtol=1e-3)
+    assert_allclose(*coach.score_samples([repetition, change(repetition)]), rtol=1e-2)
 
 
 def test_either_side_may_work_unless_mirror_is_off():

@@ -7,6 +7,7 @@ aeon, and its answers are kept on disk for the next run.
 """
 
 import argparse
+import warnings
 
 import numpy as np
 from clip_sets import LOADERS, TEST_ONLY, Split
@@ -32,6 +33,7 @@ def main() -> None:
     parser.add_argument("--test", action="store_true", help="score the test side")
     parser.add_argument("--sets", nargs="+", choices=LOADERS)
     args = parser.parse_args()
+    warnings.filterwarnings("ignore", module="aeon")
     names = args.sets or [name for name in LOADERS if args.test or name not in TEST_ONLY]
     shares = [f"{ratio:.0%}" for ratio in RATIOS]
     print_header("Set", *shares, *(f"MiniRocket, {share}" for share in shares), "Behind at")

@@ -8,6 +8,7 @@ official split train on odd subjects. Without a folder, gestures are generated.
 
 import argparse
 import pickle
+import warnings
 from collections.abc import Callable, Sequence
 from time import process_time
 
@@ -67,9 +68,10 @@ def streams(options: argparse.Namespace) -> None:
 
 def follow(detector: ActionDetector, recordings: Sequence[np.ndarray], truth: Truth) -> list[float]:
     """Return the figures of ``FOLLOWED``, from a stream's states."""
-    count = np.searchsorted(np.cumsum([len(each) for each in recordings]), MOST_FOLLOWED) + 1
+    every = 1 + sum(map(len, recordings)) // MOST_FOLLOWED
+    recordings, truth = recordings[::every], truth[::every]
     labels, waits, sure, right, commits = [], [], [], [], []
-    for frames, segments in zip(recordings[:count], truth):
+    for frames, segments in zip(recordings, truth):
         stream, true = ActionStream(detector, accuracy=ACCURACY), np.full(len(frames), None)
         for label, start, end, *_ in segments:
             true[start:end] = label
@@ -83,8 +85,8 @@ def follow(detector: ActionDetector, recordings: Sequence[np.ndarray], truth: Tr
             before = states[t - 1]
             if state.commit and not (t and before.commit and before.label == state.label):
                 commits.append(state.label == true[t])
-    named = np.nanmedian(detection_delay(truth[:count], labels, average=False))
-    made = len(commits) / sum(map(len, truth[:count]))
+    named = np.nanmedian(detection_delay(truth, labels, average=False))
+    made = len(commits) / sum(map(len, truth))
     return [
         named,
         np.median(waits),
@@ -254,6 +256,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=SETS)
     parser.add_argument("--parts", nargs="+", choices=by_name, default=["streams"])
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "accuracy=.* is out of reach")
     options.sets = options.sets or (SETS if options.test else VALIDATED)
     if not options.folder:
         data = datasets.make_gestures(24, n_classes=3)

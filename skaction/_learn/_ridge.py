@@ -35,15 +35,22 @@ class LandmarkRidge:
         folds: Array,
         landmark_folds: Array,
         alpha: float,
+        more: Array | None = None,
     ) -> tuple[Self, Array]:
         """Return the fitted part, and each row's scores with its fold held out.
 
-        ``counts`` is each class's number of different examples, copies aside.
+        ``counts`` is each class's number of different examples, copies aside. ``more`` is a
+        further column of targets, which shares the work, and comes last.
         """
         plenty = np.clip(counts, 1, _PLENTY)
         targets = (codes[:, None] == np.arange(len(counts))) * np.sqrt(plenty.max() / plenty)
+        targets = targets if more is None else np.c_[targets, more]
         coef, intercept, held_out = fit_ridge(rows, targets, weights, folds, landmark_folds, alpha)
         return cls(coef, intercept), held_out
+
+    def take(self, columns: slice) -> Self:
+        """Return the part that gives only some of the columns."""
+        return type(self)(self.coef[:, columns].copy(), self.intercept[columns].copy())
 
     def __call__(self, rows: Array) -> Array:
         """Score C-contiguous rows, with the same bits in any batch."""

@@ -34,6 +34,7 @@ from skaction._learn import Answers, LandmarkRidge
 from skaction.prototypes._chunks import Chunks
 from skaction.prototypes._early import EarlyAnswers
 from skaction.prototypes._features import Features, Query
+from skaction.prototypes._heads import TempoGauge
 from skaction.prototypes._migrations import kernel_of_parts, kernel_with_recipe
 from skaction.prototypes._plans import Options, plan_kernel
 from skaction.prototypes._predictor import Predictor
@@ -91,6 +92,8 @@ class PrototypeKernelClassifier(EarlyAnswers[Query], ClassifierMixin, RecordingE
     features_, kernel_, heads_, calibration_ : fitted parts
         How frames are described, how they are compared, the ridge regression for each length, and
         how its scores become probabilities.
+    tempo_gauges_ : list of fitted parts
+        For each length, what tells a query so fast or slow that it is tried again at another tempo.
     stride_ : int
         The frames in a step.
     head_lengths_ : ndarray of shape (n_heads,)
@@ -130,13 +133,14 @@ class PrototypeKernelClassifier(EarlyAnswers[Query], ClassifierMixin, RecordingE
     __metadata_request__fit: ClassVar = {"groups": True}
     _saved = (
         "classes_", "skeleton_", "prototypes_", "prototype_labels_", "prototype_indices_",
-        "paced_classes_", "features_", "kernel_", "heads_",
+        "paced_classes_", "features_", "kernel_", "heads_", "tempo_gauges_",
     )  # fmt: skip
     _derived = ("_predictor",)
     _migrations: ClassVar = {1: kernel_with_recipe, 2: kernel_of_parts}
     features_: Features
     kernel_: Kernel
     heads_: list[LandmarkRidge]
+    tempo_gauges_: list[TempoGauge]
 
     def __init__(
         self,
@@ -208,7 +212,8 @@ class PrototypeKernelClassifier(EarlyAnswers[Query], ClassifierMixin, RecordingE
         self._predictor = predictor = trained.predictor
         self.features_, self.kernel_ = predictor.features, predictor.landmarks.kernel
         self.heads_, self.calibration_ = predictor.heads, trained.calibration
-        self.progress_curve_, self.paced_classes_ = trained.progress, self.classes_[trained.paced]
+        self.progress_curve_, self.tempo_gauges_ = trained.progress, predictor.gauges
+        self.paced_classes_ = self.classes_[predictor.paced]
         self.prototype_indices_ = kept[trained.landmarks]
         self.prototype_labels_ = self.classes_[predictor.codes]
         landmarks = (recordings[i] for i in self.prototype_indices_)
@@ -304,7 +309,8 @@ class PrototypeKernelClassifier(EarlyAnswers[Query], ClassifierMixin, RecordingE
         clips = [self.features_.prepare(frames).action() for frames in self.prototypes_]
         codes = np.searchsorted(self.classes_, self.prototype_labels_)
         landmarks = Landmarks(self.features_, self.kernel_, clips)
-        self._predictor = Predictor(landmarks, codes, self.heads_)
+        paced = np.isin(self.classes_, self.paced_classes_)
+        self._predictor = Predictor(landmarks, codes, self.heads_, self.tempo_gauges_, paced)
 
     def _check_longest(self, recordings: list[Array], stride: float) -> None:
         index = count_frames(recordings).argmax()

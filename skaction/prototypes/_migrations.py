@@ -14,6 +14,7 @@ from skaction._learn import (
     Stillness,
 )
 from skaction.prototypes._features import Features
+from skaction.prototypes._heads import TempoGauge
 from skaction.prototypes._plans import check_views
 from skaction.prototypes._similarity import Kernel
 from skaction.prototypes._terms import Alignment, Moments, Statistics, Term
@@ -64,9 +65,10 @@ def kernel_with_recipe(state: State) -> None:
         )
     ]
     mirror = {"landmarks": old["mirrored"], "greatest": True}
-    curve = state["commit_curve_"]
+    curve, (n_heads, n_landmarks, _) = state["commit_curve_"], state["coef_"].shape
+    tempo = {"tempo_coef": np.zeros((n_heads, n_landmarks)), "usual_tempo": np.zeros((n_heads, 2))}
     state.update(
-        _recipe={"describer": describer, "terms": terms, "mirror": mirror},
+        _recipe={"describer": describer, "terms": terms, "mirror": mirror, **tempo},
         options_={},
         votes_=np.zeros(len(state["coef_"])),
         prototype_indices_=None,
@@ -92,6 +94,10 @@ def kernel_of_parts(state: State) -> None:
             terms, grid, mirror["landmarks"], len(state["prototypes_"]), mirror["greatest"]
         ),
         heads_=[LandmarkRidge(*head) for head in heads],
+        tempo_gauges_=[
+            TempoGauge(LandmarkRidge(np.array(coef[:, None]), np.zeros(1)), *usual.tolist())
+            for coef, usual in zip(recipe["tempo_coef"], recipe["usual_tempo"])
+        ],
         calibration_=_calibration(state, checks, Sharpness(np.ones(len(checks)), votes)),
     )
     del state["mean_lengths_"], state["sided_classes_"]

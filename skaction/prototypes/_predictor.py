@@ -8,19 +8,35 @@ from skaction._core import Array
 from skaction._learn import Answers, ByClass, LandmarkRidge, remaining_frames
 from skaction.prototypes._chunks import Chunks
 from skaction.prototypes._features import Clip, Query
-from skaction.prototypes._heads import closeness
+from skaction.prototypes._heads import TempoGauge, closeness
 from skaction.prototypes._similarity import Landmarks
 from skaction.prototypes._terms import Aligner
 
 #: Up to this many steps, a prefix is described so that its newest frame is a step.
 _EARLY_STEPS = 7
+#: A prefix of unusual tempo is tried again, so many times nearer the usual one.
+_RETRY_TEMPO = 1.8
 
 
 class Predictor:
-    """Landmarks of the classes ``codes``, and the heads that learnt from them."""
+    """Landmarks of the classes ``codes``, and the heads that learnt from them.
 
-    def __init__(self, landmarks: Landmarks, codes: Array, heads: list[LandmarkRidge]) -> None:
+    ``paced`` marks the classes that differ from another in tempo.
+    """
+
+    def __init__(
+        self,
+        landmarks: Landmarks,
+        codes: Array,
+        heads: list[LandmarkRidge],
+        gauges: list[TempoGauge],
+        paced: Array,
+    ) -> None:
         self.landmarks, self.codes, self.heads = landmarks, codes, heads
+        self.gauges, self.paced = gauges, paced
+        #: What is found for a prefix. ``slowness`` is as a gauge gives it.
+        by_class = [(name, float, (len(paced),)) for name in ("scores", "closeness")]
+        self._found = np.dtype([*by_class, ("head", np.intp), ("slowness", float)])
         self.features, self._by_class = landmarks.features, ByClass(codes)
         self.head_lengths = (landmarks.kernel.grid - 1) * self.features.stride + 1
 
@@ -33,9 +49,9 @@ class Predictor:
         # its last frame is a step.
         steps = self.features.steps(elapsed)
         dropped = (elapsed - 1) % self.features.stride * (steps <= _EARLY_STEPS)
-        scores, near = self._score_prefixes(queries, lengths - elapsed + dropped, steps, chunks)
-        at_head = self.head_lengths[self.landmarks.kernel.heads(steps)]
-        return Answers(scores, near, -near, movement, lengths, at_head)
+        found = self._score_prefixes(queries, lengths - elapsed + dropped, steps, chunks)
+        near, at_head = found["closeness"], self.head_lengths[found["head"]]
+        return Answers(found["scores"], near, -near, movement, lengths, at_head)
 
     def similarities(self, clips: Sequence[Clip], chunks: Chunks) -> tuple[Array, Array]:
         """Return each whole clip's similarities to the landmarks, and its head."""
@@ -83,30 +99,45 @@ class Predictor:
 
     def _score_prefixes(
         self, queries: Sequence[Query], firsts: Array, steps: Array, chunks: Chunks
-    ) -> tuple[Array, Array]:
-        """Return the scores and closeness of so many steps from some first frames."""
+    ) -> Array:
+        """Return what is found for so many steps from some first frames."""
         owners = np.broadcast_to(np.arange(len(queries)), steps.shape)
         triples = np.stack([owners, firsts, steps], axis=2).reshape(-1, 3)
         prefixes, inverse = np.unique(triples, axis=0, return_inverse=True)
         # The prefixes of a query that start alike share one pass.
         starts = np.flatnonzero(np.diff(prefixes[:, :2], axis=0, prepend=-1).any(axis=1))
         counts = np.diff(starts, append=len(prefixes))
-        out = np.empty((len(prefixes), 2, len(self.heads[0].intercept)))
+        found = np.empty(len(prefixes), self._found)
         for count in np.unique(counts):
             own = starts[counts == count, None] + np.arange(count)
             clips = [queries[i].clip.between(first) for i, first, _ in prefixes[own[:, 0]].tolist()]
-            out[own] = self._score_clips(clips, prefixes[own, 2], chunks)
-        scores, near = out[inverse.reshape(steps.shape)].transpose(2, 0, 1, 3)
-        return scores, near
+            found[own] = self._score_clips(clips, prefixes[own, 2], chunks)
+        if len(odd := np.flatnonzero(found["slowness"])):
+            clips = [
+                queries[i].clip.between(first, first + (n - 1) * self.features.stride + 1)
+                for i, first, n in prefixes[odd].tolist()
+            ]
+            found[odd] = self._try_again(clips, found[odd], chunks)
+        return found[inverse.reshape(steps.shape)]
+
+    def _try_again(self, clips: list[Clip], first: Array, chunks: Chunks) -> Array:
+        """Keep the surer of two tries, unless either names a class for which tempo counts."""
+        clips = [clip.slowed(_RETRY_TEMPO**-each) for clip, each in zip(clips, first["slowness"])]
+        second = self._score_clips(clips, self.features.count_steps(clips)[:, None], chunks)[:, 0]
+        both = np.array([first["scores"], second["scores"]])
+        is_paced = self.paced[both.argmax(axis=2)].any(axis=0)
+        return np.where((both[1].max(axis=1) > both[0].max(axis=1)) & ~is_paced, second, first)
 
     def _score_clips(self, clips: list[Clip], cuts: Array, chunks: Chunks) -> Array:
         def work(some: Array, stop: Array) -> Array:
             heads = self.landmarks.kernel.heads(cuts[some])
             rows = self.landmarks.similarities([clips[i] for i in some], cuts[some], heads, stop)
-            near = closeness(rows, self._by_class)
-            scores = np.empty(near.shape)
+            found = np.empty(heads.shape, self._found)
+            found["closeness"], found["head"] = closeness(rows, self._by_class), heads
             for head in np.unique(heads):
-                scores[heads == head] = self.heads[head](rows[heads == head])
-            return np.stack([scores, near], axis=2)
+                own = heads == head
+                found["scores"][own] = self.heads[head](own_rows := rows[own])
+                found["slowness"][own] = self.gauges[head](own_rows)
+            return found
 
         return chunks(work, cuts)

@@ -68,9 +68,8 @@ class Trained(NamedTuple):
     predictor: Predictor
     calibration: Calibration
     progress: Array
-    #: The recordings that are landmarks, and the classes that differ from another in tempo.
+    #: The recordings that are landmarks.
     landmarks: Array
-    paced: Array
 
 
 def train(
@@ -85,7 +84,7 @@ def train(
     _check_size(n, len(picks), len(given.offsets), len(grid))
     landmarks = learn_kernel(features, plan, grid, labelled.take(picks), n_aligned, alpha)
 
-    originals, copies = _make_copies(labelled.clips, codes)
+    originals, factors, copies = _make_copies(labelled.clips, codes)
     clips = [*labelled.clips, *copies]
     cuts, at = landmarks.kernel.training_cuts(features.count_steps(clips))
     rows = landmarks.compare(clips, cuts, at, chunks)
@@ -95,10 +94,11 @@ def train(
     paced = find_exempt(*whole, column[originals], codes[originals], codes[picks])
     weights = np.append(given.weights, _COPY_WEIGHT * (given.weights * ~paced[codes])[originals])
     folds, sources = labelled.folds(rows[:n]), np.append(np.arange(n), originals)
-    examples = Examples(codes[sources], weights, folds.index[sources], n, picks)
+    slowness = np.append(np.zeros(n), np.log(factors))
+    examples = Examples(codes[sources], weights, folds.index[sources], slowness, n, picks)
     heads = fit_heads(rows, examples, alpha, chunks)
 
-    predictor = Predictor(landmarks, codes[picks], heads.ridges)
+    predictor = Predictor(landmarks, codes[picks], heads.ridges, heads.gauges, paced)
     tested, answers = heads.tested, _held_out(predictor, heads, queries)
     if not landmarks.kernel.is_mostly_aligned:  # only then does the nearest landmark add anything
         answers = answers._replace(hints=0 * answers.hints)
@@ -114,7 +114,7 @@ def train(
     )
     named = calibration.probabilities(answers).argmax(axis=2)
     curve = _progress_curve(predictor, labelled.clips, tested, named, folds, picks, chunks)
-    return Trained(predictor, calibration, curve, picks, paced)
+    return Trained(predictor, calibration, curve, picks)
 
 
 def _choose_landmarks(codes: Array, most: int) -> tuple[Array, int]:
@@ -142,17 +142,21 @@ def _check_size(n_recordings: int, n_landmarks: int, n_classes: int, n_heads: in
     )
 
 
-def _make_copies(clips: Sequence[Clip], codes: Array) -> tuple[Array, list[Clip]]:
-    """Return the indices of some clips, and each at another tempo and with a later start."""
+def _make_copies(clips: Sequence[Clip], codes: Array) -> tuple[Array, Array, list[Clip]]:
+    """Return some clips' indices, factors to slow them by, and such copies with later starts."""
     picks = picks_by_class(codes, _MOST_COPIES)
     picks = picks[codes[picks].argsort(kind="stable")]
     shares = spread_shares(len(picks) + 1)[1:]
     factors = _TEMPO ** (np.sign(2 * shares - 1) * np.sqrt(np.abs(2 * shares - 1)))
     delays = _LATE * (np.arange(len(picks)) * np.sqrt(2) % 1)
-    return picks, [
-        clips[i].between(int(delay * len(clips[i].frames))).slowed(factor)
-        for i, delay, factor in zip(picks, delays, factors)
-    ]
+    return (
+        picks,
+        factors,
+        [
+            clips[i].between(int(delay * len(clips[i].frames))).slowed(factor)
+            for i, delay, factor in zip(picks, delays, factors)
+        ],
+    )
 
 
 def _held_out(predictor: Predictor, heads: Heads, queries: Sequence[Query]) -> Answers:

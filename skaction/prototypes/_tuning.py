@@ -87,7 +87,7 @@ def _choose_mix(
     by_mix = np.tensordot(mixes, terms, 1)
     folds, losses = sample.folds(by_mix[0]), []
     for rows in by_mix:
-        _, tested, scores, hints = _try_out(rows, sample.codes, folds, alpha)
+        *_, tested, scores, hints = _try_out(rows, sample.codes, folds, alpha)
         if not len(tested):
             return 0
         losses.append(Sharpness.fit(scores, hints, sample.codes[tested], cuts[tested])[1])
@@ -98,7 +98,7 @@ def _choose_mix(
 def _try_out(rows: Array, codes: Array, folds: Folds, alpha: float) -> Heads:
     """Fit heads on a sample in which every recording is a landmark."""
     n = len(codes)
-    examples = Examples(codes, np.ones(n), folds.index, n, np.arange(n))
+    examples = Examples(codes, np.ones(n), folds.index, np.zeros(n), n, np.arange(n))
     return fit_heads(rows, examples, alpha, Chunks())
 
 
@@ -123,7 +123,7 @@ def _find_sided(ready: Landmarks, landmarks: Labelled, alpha: float) -> Array:
     each = _whole_by_image(ready, sample.clips)[..., members]
     folds, confusions = sample.folds(each.mean(axis=0)), []
     for rows in each[0], each.mean(axis=0):
-        _, tested, scores, _ = _try_out(rows, sample.codes, folds, alpha)
+        *_, tested, scores, _ = _try_out(rows, sample.codes, folds, alpha)
         counts = np.zeros((suspect.sum(), suspect.sum()))
         np.add.at(counts, (sample.codes[tested], scores[:, 0].argmax(axis=1)), 1)
         if not counts.any(axis=1).all():  # with nothing to hold out, nothing is cleared

@@ -11,10 +11,10 @@ from contextlib import suppress
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import Bunch
 
-from skaction import NearestPrototypeClassifier, datasets
+from skaction import PrototypeKernelClassifier, datasets
 from skaction.evaluation import observation_curve
 from skaction.io import load_folder
-from skaction.preprocessing import FillGaps, PoseFeatures
+from skaction.preprocessing import FillGaps
 
 RATIOS = (0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
 PUBLIC_SETS = {
@@ -25,9 +25,7 @@ PUBLIC_SETS = {
 
 
 def report(name: str, data: Bunch) -> None:
-    model = make_pipeline(
-        FillGaps(), PoseFeatures(skeleton=data.skeleton), NearestPrototypeClassifier(n_jobs=-1)
-    )
+    model = make_pipeline(FillGaps(), PrototypeKernelClassifier(data.skeleton, n_jobs=-1))
     scores = observation_curve(model, data.data, data.target, groups=data.groups, ratios=RATIOS)
     print(f"{name}: {len(data.data)} recordings, {scores.shape[1]} folds\nobserved  accuracy")
     for ratio, row in zip(RATIOS, scores):
@@ -43,7 +41,8 @@ def main() -> None:
     parser.add_argument("--fps", type=float, help="bring your files to this frame rate")
     arguments = parser.parse_args()
     if arguments.folder is None:
-        return report("Generated gestures", datasets.make_gestures())
+        hard = datasets.make_gestures(160, n_classes=10, noise=0.03, style=0.8)
+        return report("Generated gestures", hard)
     if arguments.pattern:
         data = load_folder(arguments.folder, arguments.pattern, fps=arguments.fps)
         return report(arguments.folder, data)

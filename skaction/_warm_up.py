@@ -81,7 +81,8 @@ def _paths(gestures: Bunch) -> None:
         pairwise_costs([query], [reference], metric="segmental_dtw", channels=channels)
         cost_gradient(query, reference, channels=channels)
     rule = soft_rule("soft_dtw", 1.0, None, None)
-    batch_gradients(*pairs, np.full((8, 2), 4), rule, FrameCost(), (True, True), 1)  # the loss
+    queries, references = pairs  # for the loss
+    batch_gradients(queries, references, np.full((8, 2), 4), rule, FrameCost(), (True, True), 1)
 
 
 def _features(gestures: Bunch) -> None:

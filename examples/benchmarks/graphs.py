@@ -1,6 +1,6 @@
 """GTFClassifier and SceneStream on a real tracker's faults, through a shift, and against the clock.
 
-    python examples/benchmarks/graphs.py [DATA_FOLDER] [--parts faults objects shift hour speed]
+    python examples/benchmarks/graphs.py [DATA_FOLDER] [--parts faults objects shift doubt hour speed]
 
 Accuracy is on CAD-120, leaving one subject out. Times are on one thread, against 93 references.
 Their targets: a query in under 10 ms and 50 times as fast as the peers, and an update in 1.5 ms.
@@ -9,6 +9,7 @@ Without a folder that holds CAD-120, generated scenes stand in for it.
 
 import argparse
 import copy
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -20,11 +21,12 @@ import numpy as np
 from measure import best_time
 from scipy.optimize import linear_sum_assignment
 
-from skaction import Detection, Entity, GTFClassifier, Scene, SceneStream
+from skaction import CalibratedEarlyClassifier, Detection, Entity, GTFClassifier, Scene, SceneStream
 from skaction._scenes import Observer, Tracks
 from skaction.datasets import load_cad120, make_scenes
 from skaction.evaluation import next_object_accuracy, next_object_cuts, truncate
 from skaction.graphs import _edit, label_similarity
+from skaction.prototypes import decide
 
 #: Each gives the last row of an open-ended table with asymmetric steps.
 PEERS = {
@@ -232,6 +234,21 @@ def shift(data: Any) -> None:
         print(f"{name}: {100 * np.mean(each):.1f}")
 
 
+def doubt(data: Any) -> None:
+    """Leave out each third of the activities in turn, each with another subject."""
+    commits, confidence = [], []
+    for third, subject in enumerate(np.unique(data.groups)[:3]):
+        unknown = data.target % 3 == third
+        train = ~unknown & (data.groups != subject)
+        model = CalibratedEarlyClassifier(GTFClassifier())
+        model.fit(data.data[train], data.target[train], groups=data.groups[train])
+        with warnings.catch_warnings(action="ignore"):  # that 0.9 is out of reach
+            commits += decide(model, data.data[unknown], accuracy=0.9).commit.tolist()
+        confidence += model.predict_proba(data.data[unknown]).max(axis=1).tolist()
+    print(f"Activities left out: commits at 0.9 on {100 * np.mean(commits):.1f}")
+    print(f"Their median confidence when whole: {np.median(confidence):.2f}")
+
+
 def hour(data: Any) -> None:
     """Time an hour of activities with no pause, new ids each second, and false tracks."""
     (model, X, _), rng, times = next(folds(data)), np.random.default_rng(0), []
@@ -250,7 +267,7 @@ def hour(data: Any) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (faults, objects, shift, hour, speed)}
+    parts = {part.__name__: part for part in (faults, objects, shift, doubt, hour, speed)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)

@@ -88,7 +88,7 @@ def mend(gaps: Gaps, body: Mending, state: Memory | None, joints: Array, cuts: A
     if state is None:
         nothing = np.full(joints.shape[1:], np.nan)
         state = Memory(nothing, nothing, np.zeros(len(nothing), np.bool_))
-    memory = Memory(*map(np.array, state[:3]), *state[3:])
+    memory = Memory(state.before.copy(), state.expected.copy(), state.seen.copy(), *state[3:])
     flat = joints.reshape(len(joints), -1)
     drop_wild(gaps, flat)
     room = memory.before.reshape(-1), Solver.for_gaps(gaps), np.empty((2, joints.shape[1]))

@@ -62,7 +62,8 @@ def pair_gradients(
             if cost.name == "cosine":
                 gradient = chain_cosine(np.nan_to_num(frames[:, own]), gradient)
             if cost.channels:
-                np.add.at(result.T, own, gradient.T)  # a column may be listed more than once
+                # A column may be listed more than once.
+                np.add.at(result.T, np.arange(len(result.T))[own], gradient.T)
             else:
                 result += gradient
     return value, results

@@ -62,7 +62,7 @@ def _read_cues(memories: Array, per_units: Array, seconds: Array, cues: Array) -
                     box_gap = gap(own, other, per_unit)
                     remote = remoteness(box_gap, apart)
                     if remote < least_remote:
-                        hand, least_remote = j, remote
+                        hand, least_remote = np.intp(j), remote
                         out.gap, out.apart, out.closing = box_gap, apart, closing
                         out.closing_slowly = distance(own.earlier, other.earlier) * per_unit - apart
             if hand >= 0:

@@ -22,7 +22,12 @@ def observer_from_format_1(tracks: State, observer: State, start: Observer) -> O
     if tracks["_held"][1].shape[1] == 2:
         size[:, 2] = size[:, :2].mean(axis=1)
     roles = [role_of(Entity("", label, [[0, 0]], kind=kind)) for kind, label in labels]
-    shared = {"position": position, "size": size, "serial": np.arange(n_nodes), "role": roles}
+    shared: State = {
+        "position": position,
+        "size": size,
+        "serial": np.arange(n_nodes),
+        "role": roles,
+    }
     table = shared | {"reported": position, "status": NODE}
     table |= dict.fromkeys(["seen_at", "believed_at"], n_frames - 1)
     table |= dict.fromkeys(["n_seen", "n_believed"], n_frames)

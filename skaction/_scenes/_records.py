@@ -1,14 +1,14 @@
 """Tables with named columns, which kernels read by name, and the geometry of their points."""
 
 import math
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from skaction._core import Array, inline
 
-#: One row of a table inside a kernel, whose columns are its attributes.
-Row: TypeAlias = np.record
+#: One row of a table inside a kernel, whose columns are its attributes, unknown to a type checker.
+Row: TypeAlias = Any
 #: Up comes first, whichever axis it is in the scene.
 POINT = np.dtype([("up", float), ("across", float), ("depth", float)])
 #: The side of a box that is not given, in units.

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -191,7 +191,7 @@ def check_scenes(X: object, *, n_dims: int | None = None, fitted: str = "X[0] is
     """Return ``X`` as a list of scenes that all have ``n_dims`` dimensions, or the first's."""
     if isinstance(X, Scene):
         raise ValueError("X is a single Scene, but it must hold scenes. Pass it as [scene].")
-    scenes = list(X) if isinstance(X, Iterable) else [X]
+    scenes: list[Any] = list(X) if isinstance(X, Iterable) else [X]
     if not scenes:
         raise ValueError("X holds no scenes: at least one is required.")
     for index, scene in enumerate(scenes):

@@ -133,7 +133,7 @@ class Tracks:
             seen = {e: place for e, place in zip(entities, places) if not math.isnan(place[0])}
             self._admit(seen, t, self.n_frames + t * repeat)
         self.n_frames += int(n_frames * repeat)
-        shown = (sights["since"] >= 0).any(axis=0).nonzero()[0].tolist()
+        shown = np.flatnonzero((sights["since"] >= 0).any(axis=0)).tolist()
         if len(shown) < len(self.table) or repeat > 1:
             sights = sights.take(shown, axis=1).repeat(repeat, axis=0)
         per_unit = np.divide(1, units, out=units, where=units > 0).repeat(repeat)

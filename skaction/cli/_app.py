@@ -239,8 +239,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except click.Abort:
             return 130
         except _BAD_INPUT as error:
-            named = isinstance(error, OSError) and error.filename
-            _say("Error", f"{error.filename}: {error.strerror}." if named else str(error))
+            if isinstance(error, OSError) and error.filename:
+                _say("Error", f"{error.filename}: {error.strerror}.")
+            else:
+                _say("Error", str(error))
             return 1
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import click
+import pandas as pd
 
 from skaction.cli._files import Outputs
 from skaction.cli._inputs import Reading, Take, is_video, read_take
@@ -44,5 +45,5 @@ def _ranges(take: Take, reading: Reading, spans: list[tuple[int, int]]) -> list[
     body = read_take(take.name, reading, take.fps, "world" if is_video(take.name) else "image")
     angles = joint_angles(body.frames, take.layout.skeleton)
     parts = [angles.iloc[start:end] for start, end in spans]
-    name = sum((part.max() - part.min()).fillna(0) for part in parts).idxmax()
+    name = pd.DataFrame([part.max() - part.min() for part in parts]).sum().idxmax()
     return [f"  {name} {p[name].min():.0f} to {p[name].max():.0f} degrees" for p in parts]

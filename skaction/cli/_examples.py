@@ -45,7 +45,7 @@ class Examples(NamedTuple):
 def generated_clips() -> Examples:
     """Return gestures that need no file."""
     click.echo("No folder was given, so these are generated gestures.")
-    return _from_bunch(make_gestures(120, n_classes=6, n_subjects=5))
+    return _from_bunch(make_gestures(160, n_classes=10, noise=0.03, style=0.8))
 
 
 def from_folder(folder: Path, pattern: str | None, reading: Reading) -> Examples:

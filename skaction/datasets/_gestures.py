@@ -25,6 +25,7 @@ def make_gestures(
     n_classes: int = 6,
     n_subjects: int = 8,
     noise: float = 0.01,
+    style: float = 0.35,
     random_state: int | np.random.RandomState | None = 0,
 ) -> Bunch:
     """Generate gestures that start and end at rest and grow apart as they go on.
@@ -41,6 +42,9 @@ def make_gestures(
         The number of people who perform them.
     noise : float, default=0.01
         Standard deviation of each coordinate's jitter, in metres.
+    style : float, default=0.35
+        How far a subject's way of making a gesture is from the usual one, where 1 is as far as
+        another gesture. Raise it for a harder task.
     random_state : int, RandomState or None, default=0
         The seed. The same one gives the same result.
 
@@ -66,12 +70,13 @@ def make_gestures(
     for name, count in counts.items():
         check_number(count, name, low=1, integer=True)
     check_number(noise, "noise", low=0)
+    check_number(style, "style", low=0)
     rng = check_random_state(random_state)
     skeleton = Skeleton.named("kinect_v1")
     shape = (_N_WAVES, len(_SWING), 3)
     gestures = rng.normal(size=(n_classes, *shape))
     durations = rng.uniform(45, 75, n_classes)
-    styles = rng.normal(scale=0.35, size=(n_subjects, n_classes, *shape))
+    styles = rng.normal(scale=style, size=(n_subjects, n_classes, *shape))
     builds = rng.uniform(0.85, 1.15, n_subjects)
     paces = rng.uniform(0.85, 1.15, n_subjects)
 

@@ -95,7 +95,7 @@ def make_routines(
     paces, habits = rng.uniform(0.75, 1.3, n_subjects), rng.beta(2, 2, (n_subjects, 2))
     subjects = np.arange(n_runs) % n_subjects
     runs = [
-        _time([step for step in _order(*habits[k], rng) if step not in omit], paces[k], rng)
+        _time([step for step in _order(rng, *habits[k]) if step not in omit], paces[k], rng)
         for k in subjects
     ]
     observe = {"segments": lambda run, *_: run, "signals": _signals, "scenes": _scene}[data]
@@ -108,7 +108,7 @@ def make_routines(
     )
 
 
-def _order(cereal_first: float, likes_honey: float, rng: np.random.RandomState) -> list[str]:
+def _order(rng: np.random.RandomState, cereal_first: float, likes_honey: float) -> list[str]:
     cereal = ["pour cereal", "pour milk"]
     banana = ["cut banana", "add banana"] * (1 + (rng.uniform() < 0.2))
     middle = cereal + banana if rng.uniform() < cereal_first else banana + cereal

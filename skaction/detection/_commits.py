@@ -17,7 +17,7 @@ _MOST_CHECKS, _GROWTH = 5000, 1.25
 class Check(NamedTuple):
     """A moment of a held-out example at which the decoder has an action under way."""
 
-    index: int
+    example: int
     person: int
     #: The action's steps so far.
     start: int
@@ -45,7 +45,7 @@ def list_checks(
                 checks.append(last := Check(index, example.person, start, end, truth.item(end - 1)))
     # Whole examples are left out, evenly, so that each one that stays is played through.
     every = -(-len(checks) // _MOST_CHECKS)
-    return [check for check in checks if check.index % every == 0]
+    return [check for check in checks if check.example % every == 0]
 
 
 def learn_commit_curve(
@@ -56,7 +56,7 @@ def learn_commit_curve(
     A commitment is right if its class is under way at that moment. One on the background is wrong.
     """
     thresholds = THRESHOLDS if checks else THRESHOLDS[:0]
-    index, people, starts, ends, truth = np.reshape(checks, (-1, 5)).T
+    index, people, starts, ends, truth = np.array(checks, np.intp).reshape(-1, len(Check._fields)).T
     results = np.zeros((3, len(thresholds)))
     for column, threshold in enumerate(thresholds):
         commits, until = [], (-1, 0)

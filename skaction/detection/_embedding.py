@@ -68,6 +68,7 @@ class Embedding:
         stride = max(round(min(np.quantile(usual, 0.25) / _STEPS, usual.min() / _LEAST_STEPS)), 1)
         clips, codes = _sample_clips(recordings, spans, stride)
         describer: Describer
+        names: tuple[str, ...]
         if skeleton is None:
             times, names = (max(stride / 4, 1), stride, 2 * stride), _SIGNALS
             describer = learn_signals(clips, *times, codes=codes, one_unit=one_unit)

@@ -16,7 +16,7 @@ from skaction.detection._embedding import Embedding
 NO_FOLD = JOINED = -1
 #: Copies are up to this many times as fast or slow.
 _TEMPO = 2.0
-#: A body's copied action is shallow by this chance, and then has a share of its depth in this range.
+#: A body's copied action is shallow by this chance, and then keeps such a share of its depth.
 _SHALLOW, _DEPTHS = 0.3, (0.35, 0.8)
 #: The chances of a pause in mid-action, and of a rest and a glide between joined clips.
 _PAUSE, _REST, _GLIDE = 0.12, 0.25, 0.4

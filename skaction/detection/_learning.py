@@ -57,7 +57,7 @@ class Learnt(NamedTuple):
 class _Proposal(NamedTuple):
     """A span that a decoder found in a held-out example, with its true class."""
 
-    index: int
+    example: int
     action: Action
     code: int
 
@@ -147,7 +147,7 @@ class _Tuner:
         starts = [self._decode(each, self._chains)[1] for each in held_out]
         checks = list_checks([each.example for each in held_out], starts, ahead, self._n_classes)
         spans = [
-            (check.index, max(check.start, check.end - ahead - self._longest), check.end)
+            (check.example, max(check.start, check.end - ahead - self._longest), check.end)
             for check in checks
         ]
         queries = [
@@ -214,7 +214,7 @@ def _segments(example: Example) -> list[Segment]:
 
 
 def _expected_idling(training: TrainingSet) -> float:
-    """Return the cost of a step of background that undoes how often training drew the background."""
+    """Return the cost of a step of background that undoes how often training drew background."""
     idle = sum(np.count_nonzero(each.background) for each in training.examples)
     busy = sum((each.spans["end"] - each.spans["start"]).sum() for each in training.examples)
     odds = np.clip(idle / busy, 0.05, 20)

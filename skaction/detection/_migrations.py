@@ -36,7 +36,12 @@ def _model(learnt: State) -> DetectorModel:
     )
     embedding = Embedding(describer_from_format_2(described), n_features, points["stride"], *arrays)
     context = Context(
-        np.array(phases["scale"]), np.array(phases["rates"]), *phases["widths"], False, 0.0
+        np.array(phases["scale"]),
+        np.array(phases["rates"]),
+        phases["widths"][0],
+        phases["widths"][1],
+        False,
+        0.0,
     )
     weights, biases = phases["weights"], phases["biases"]
     perceptron = Perceptron(weights[0], biases[0], weights[1], biases[1])

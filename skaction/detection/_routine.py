@@ -23,7 +23,7 @@ from skaction._core import (
     public,
 )
 from skaction._learn import N_FOLDS
-from skaction.detection._routine_history import Histories, Step, walk
+from skaction.detection._routine_history import Histories, History, Step, walk
 from skaction.detection._routine_model import NextStep, Routine
 from skaction.detection._routine_order import Order
 from skaction.detection._routine_rules import StepRules
@@ -124,7 +124,7 @@ class RoutineForecaster(Estimator):
         rules = StepRules.fit([[s.code for s in run] for run in runs], len(labels), tolerance)
 
         limit = min(_MOST_STEPS, _MOST_CELLS // len(labels))
-        sample, seen, following = [], [], []
+        sample, seen, following = [], list[History](), []
         for run in runs:
             if (room := limit - len(seen)) > 0:
                 sample.append(run[:room])
@@ -314,7 +314,7 @@ def _find_classes(runs: Sequence[Sequence[Segment]]) -> Array:
 
 def _as_steps(spans: Sequence[Segment], codes: Mapping[Hashable, int]) -> list[Step]:
     """Number a run's spans. Where two overlap, the first ends as the second starts."""
-    limits = [*(span.start for span in spans[1:]), math.inf]
+    limits = [span.start for span in spans[1:]] + [span.end for span in spans[-1:]]
     return [
         Step(codes.get(label, len(codes)), start, max(min(end, limit), start + 1))
         for (label, start, end, *_), limit in zip(spans, limits)

@@ -8,7 +8,7 @@ and counts only above what held-out runs reached.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -70,15 +70,16 @@ class StepRules:
     company_threshold: float = 0.0
 
     @classmethod
-    def fit(cls, runs: Sequence[Sequence[int]], n_steps: int, tolerance: float) -> Self:
+    def fit(cls, runs: Sequence[Sequence[int]], n_steps: int, tolerance: float) -> "StepRules":
         """Learn from runs in random order. A rule survives a share ``tolerance`` of exceptions."""
         tested, kept = _count(runs, n_steps)
 
-        def rules(tested: Array, kept: Array, n_runs: int, least: int) -> Self:
+        def rules(tested: Array, kept: Array, n_runs: int, least: int) -> StepRules:
             support = np.where((kept >= (1 - tolerance) * tested) & (kept >= least), kept, 0)
             n_with = _Tally(*kept).anywhere.diagonal()
             required = n_with >= max((1 - tolerance) * n_runs, least)
-            return cls(*support.astype(float), required)
+            before_first, between, anywhere = support.astype(float)
+            return cls(before_first, between, anywhere, required)
 
         by_order, by_company = [], []
         for run in runs[:_MOST_HELD_OUT]:

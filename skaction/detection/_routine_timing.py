@@ -48,7 +48,7 @@ class _Setting(NamedTuple):
     paces: tuple[float, float, float]
 
 
-def _describe(steps: Sequence[Step], usual: Sequence[float]) -> _Setting:
+def _describe(steps: Sequence[Step], usual: Sequence[float] | Array) -> _Setting:
     """Describe the last of the steps, without reading its end."""
     *before, present = steps[-N_PACE_STEPS:]
     edge = len(usual) - 1

@@ -175,7 +175,7 @@ def true_code(example: Example, start: int, end: int, n_classes: int) -> int:
 
 def _may_hide_actions(example: Example) -> bool:
     """A recording without spans was given as background, often because it looks like an action."""
-    return example.source != JOINED and len(example.spans) > 0 and example.background.any()
+    return example.source != JOINED and len(example.spans) > 0 and bool(example.background.any())
 
 
 def _without_plain_actions(
@@ -193,7 +193,9 @@ def _without_plain_actions(
                 labelled[action.code].append(share)
             elif _may_hide_actions(example) and example.background[slice(*action[1:])].mean() > 0.8:
                 unlabelled.append((example, action, share))
-    least = [max(np.quantile(own, _PLAIN_RANK), _LIKELY) if own else np.inf for own in labelled]
+    least = [
+        max(float(np.quantile(own, _PLAIN_RANK)), _LIKELY) if own else np.inf for own in labelled
+    ]
     stretches: dict[int, list[Array]] = {}
     for example, (code, start, end), share in unlabelled:
         if share >= least[code]:

@@ -105,7 +105,7 @@ class Segmenter:
         """Take some checked frames."""
         if not len(frames):
             return
-        absent = np.isnan(frames.reshape(len(frames), -1)).all(axis=1)
+        absent = np.asarray(np.isnan(frames.reshape(len(frames), -1)).all(axis=1))
         for start, stop in runs(absent):
             if absent[start]:
                 self.miss(stop - start)

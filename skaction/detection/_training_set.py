@@ -117,7 +117,7 @@ def _clips(pieces: Sequence[Piece], moving: Array, rng: np.random.Generator) -> 
 
     Untrimmed recordings may show no stillness either.
     """
-    clips, others = [], []
+    clips, others = list[Piece](), list[Piece]()
     for piece in pieces:
         if piece.trimmed:
             clips.append(piece)

@@ -138,7 +138,10 @@ class VerifierLearner:
         known, size = np.flatnonzero(spans.codes < n_classes), spans.steps.std(axis=(0, 1)) + 1e-6
         picks = rng.choice(known, len(known) // n_classes)
         turned = moves[picks] / size @ rng.normal(0, width**-0.5, (len(picks), width, width)) * size
-        kept, new = (rng.uniform(*bounds, (len(picks), 1, 1)) for bounds in ((0, _KEPT), (0.3, 1)))
+        kept, new = (
+            rng.uniform(0, _KEPT, (len(picks), 1, 1)),
+            rng.uniform(0.3, 1, (len(picks), 1, 1)),
+        )
         odd = (spans.steps[picks, :1] + kept * moves[picks] + new * turned).astype(np.float32)
         more = odd, np.full(len(picks), n_classes), spans.folds[picks]
         return Sketches(*map(np.concatenate, zip(spans, more)))

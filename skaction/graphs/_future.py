@@ -202,7 +202,7 @@ class Outlook:
         voters, weights = self._vote(references.marked, self._weights.vote_softness)
         times = self.matcher.reference_time(np.arange(references.most_steps))
         events = np.append(matching.partner, -1)[references.event_nodes[voters]]
-        spans = references.step_starts[voters[:, None] + (0, 1)]
+        spans = references.step_starts[voters[:, None] + np.arange(2)]
         seconds = references.event_seconds[voters]
         timelines = list_timelines(weights, events, seconds, matching.ends, spans, times)
         # A timeline counts for more if the cues agree with it on the label that was used last.

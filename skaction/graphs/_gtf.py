@@ -515,7 +515,7 @@ class GTFClassifier(ClassifierMixin, Estimator):
         graph, first, names = self._graphs[r], self._references.starts[r], matcher.names
         partners = outlook.partners(r)
         pairs = sorted((i, j) for j, i in enumerate(partners) if i >= 0)
-        seconds = min(matcher.reference_time(matching.now[r]), graph.seconds)
+        seconds = min(float(matcher.reference_time(matching.now[r])), graph.seconds)
         return Explanation(
             reference=r,
             label=self.classes_[self._codes[r]],

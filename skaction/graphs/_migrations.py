@@ -40,7 +40,9 @@ def _graph(old: State, step: float) -> Graph:
     moved = np.flatnonzero((old["motion"][..., _HAS_MOVED] > _MOVED).any(axis=0))
     idle_seconds = float(moved[0] * step if len(moved) else old["seconds"])
     labels = [tuple(label) for label in old["labels"]]
-    return Graph(**own_arrays(old) | {"labels": labels, "idle_seconds": idle_seconds})
+    fields = own_arrays(old)
+    fields.update(labels=labels, idle_seconds=idle_seconds)
+    return Graph(**fields)
 
 
 def _forest(

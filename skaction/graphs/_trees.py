@@ -32,7 +32,7 @@ def grow_forest(
         forest = tested, thresholds, children, leaves, n_nodes, n_leaves
         size = _grow(columns, *given, n_tries, draws, draw, *orders, *room, *forest)
         roots[tree], n_nodes, n_leaves = n_nodes, n_nodes + size, n_leaves + (size + 1) // 2
-    nodes = (each[:n_nodes].copy() for each in (tested, thresholds, children))
+    nodes = tested[:n_nodes].copy(), thresholds[:n_nodes].copy(), children[:n_nodes].copy()
     return Forest(roots, *nodes, leaves[:n_leaves].copy())
 
 

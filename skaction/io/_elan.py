@@ -120,8 +120,8 @@ def read_elan_table(
     others = {n: table.text[i] for i, n in enumerate(table.names) if not _ANY_TIME.fullmatch(n)}
     known = ("tier", "participant", "annotation", "label", "file", "file path")
     by_role = {n.casefold(): others.pop(n) for n in [*others] if n.casefold() in known}
-    files = by_role.get("file", by_role.get("file path", np.full(len(start), name)))
-    files = [*map(file_name, files.tolist())]
+    paths = by_role.get("file", by_role.get("file path", np.full(len(start), name)))
+    files = [*map(file_name, paths.tolist())]
     labels = by_role.get("annotation", by_role.get("label"))
     if labels is None and others:  # a column for each tier
         columns_of_spans = (

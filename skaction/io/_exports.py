@@ -97,7 +97,7 @@ def _xsens(text: Text, top: int) -> Table:
     """Read an ordinary table below notes that may state the rate, and give its clock a unit."""
     table = text.table(top)
     names = [plain_name(name) for name in table.names]
-    empty = np.isnan(table.numbers).all(axis=0)
+    empty = np.asarray(np.isnan(table.numbers).all(axis=0))
     renamed: dict[str | int, str | None] = {
         column: None
         for column, name in enumerate(names)

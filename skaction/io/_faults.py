@@ -32,7 +32,7 @@ class parsing:
     """
 
     def __init__(self, *kinds: type[Exception]) -> None:
-        self.kinds = (ValueError, EOFError, OSError, *kinds)
+        self.kinds: tuple[type[Exception], ...] = (ValueError, EOFError, OSError, *kinds)
 
     def __enter__(self) -> None:
         pass

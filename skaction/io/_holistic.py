@@ -35,7 +35,7 @@ _PACKINGS = {
     63: _Packing(LAYOUTS["mediapipe_hand"], 0, 1),
 }
 #: The shapes that a file of one frame may have.
-FRAME_SHAPES = {(n,) for n in (*_PACKINGS, 1629)} | {(1, 258), (1, 1662)}
+FRAME_SHAPES: set[tuple[int, ...]] = {(n,) for n in (*_PACKINGS, 1629)} | {(1, 258), (1, 1662)}
 FRAME_SHAPES |= {(21, 3), (33, 3), (33, 4), (2, 21, 3)}
 #: Landmarks are fractions of the image, and MediaPipe guesses some outside it.
 _FARTHEST = 10

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Generator, Iterator
 from fractions import Fraction
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -169,7 +169,8 @@ def _ends_early(stream: "VideoStream", ends: dict[int, float]) -> bool:
     tick, frame = stream.time_base or 0, _frame_seconds(stream)
     if stream.container.format.name == "avi":  # its count is exact, and its duration is not
         return ends[stream.index] + 2 * frame < stream.frames * tick
-    stated = (stream.duration or 0) * tick or (stream.container.duration or 0) / 1e6
+    container = cast("InputContainer", stream.container)
+    stated = (stream.duration or 0) * tick or (container.duration or 0) / 1e6
     return max(ends.values(), default=0) + frame + _SLACK < stated
 
 

@@ -41,8 +41,8 @@ def read_ntu(path: str, options: Options) -> Recording:
     points = mark_lost(values[..., :3], values[..., 3], options)
     order = {body: index for index, body in enumerate(dict.fromkeys(bodies))}
     ids = np.array(bodies if str(options.person) in order else [order[body] for body in bodies])
-    rows = {"numbers": np.arange(n_frames), "frames": np.array(frames), "ids": ids}
-    return Recording(points, None, _FPS, _SKELETON, _SKELETON.joints, "m", **rows)
+    recording = Recording(points, None, _FPS, _SKELETON, _SKELETON.joints, "m")
+    return recording._replace(numbers=np.arange(n_frames), frames=np.array(frames), ids=ids)
 
 
 def _count(lines: list[str], index: int, what: str) -> int:

@@ -130,4 +130,5 @@ def _entities(tracks: list[Track], start: int) -> Iterator[Entity]:
         seen[name] += 1  # two trackers may use the same id
         name = name if seen[name] == 1 else f"{name}_{seen[name]}"
         track, size = spread(position, frames, np.nan), spread(size, frames, np.nan)
+        assert track is not None
         yield Entity(name, label, track, kind=kind, size=size, active=spread(active, frames, False))

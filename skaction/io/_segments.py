@@ -154,7 +154,7 @@ def write_segments(
     fps, name = _check_rate(fps), os.path.expanduser(path)
     if not isinstance(segments, Mapping):
         raise ValueError("segments must be a dict, from each recording's file to its segments.")
-    given = {os.fspath(file): [*spans] for file, spans in segments.items()}
+    given = {os.fsdecode(file): [*spans] for file, spans in segments.items()}
     checked = {file: [_checked(span, file) for span in spans] for file, spans in given.items()}
     suffix = PurePath(name).suffix.lower()
     if suffix == ".csv":

@@ -91,7 +91,9 @@ def joint_angles(
             f"No angle can be measured from the joints {skeleton.joints}. An angle needs joints "
             "with names such as left_hip, left_knee and left_ankle."
         )
-    return pd.DataFrame(angles, index=recording.index if hasattr(recording, "columns") else None)
+    return pd.DataFrame(
+        angles, index=recording.index if isinstance(recording, pd.DataFrame) else None
+    )
 
 
 def named_angles(poses: Array, skeleton: Skeleton, up: Array) -> dict[str, Array]:
@@ -181,7 +183,7 @@ def find_up(poses: Array, skeleton: Skeleton, up: str | None) -> Array:
         axis = 2 if along_z else 1
         if rise[axis]:
             return np.eye(n_dims)[axis] * np.sign(rise[axis])
-    sign, name = check_up(up, n_dims)
+    sign, name = tuple(check_up(up, n_dims))
     return np.eye(n_dims)["xyz".index(name)] * (1 if sign == "+" else -1)
 
 

@@ -37,7 +37,7 @@ class Curves:
     @classmethod
     def of_signals(cls, frames: Array, columns: list[str] | None) -> Self:
         values = _resample(frames.reshape(len(frames), -1))
-        parts = tuple(columns or range(values.shape[1]))
+        parts = tuple(columns) if columns else tuple(range(values.shape[1]))
         return cls(values[:, :, None], values, parts, np.empty((N_STEPS, 0, 0)), len(frames))
 
     @classmethod

@@ -206,7 +206,7 @@ def _scan_block(
         n_scored = n_chosen
         least = load(best, len(best) - 1) - 2 * margin
         floor = where_less(limits, length, _UNREACHABLE, least)
-    return n_chosen
+    return int(n_chosen)
 
 
 @bare

@@ -197,7 +197,7 @@ class AlignmentDisplay(Display):
         from matplotlib.patheffects import withStroke
         from matplotlib.ticker import MaxNLocator
 
-        cells = {"origin": "lower", "aspect": "auto"}
+        cells: dict[str, Any] = {"origin": "lower", "aspect": "auto"}
         self.image_ = ax.imshow(costs, cmap=cmap, **cells)
         if self.expected is not None:
             cloud = LinearSegmentedColormap.from_list("cloud", ["#FFC20A00", "#FFC20AFF"])

@@ -13,6 +13,7 @@ from skaction._core import Array
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.gridspec import GridSpecBase
 
 #: The classes' names, looked up by label.
 DisplayLabels: TypeAlias = Sequence[object] | Mapping[Any, object]
@@ -58,20 +59,38 @@ def add_legend(ax: "Axes", handles: Sequence["Artist"], names: Sequence[str]) ->
     figure, em = ax.figure.canvas.figure, rcParams["font.size"] * 0.833 / 72
     width = min(_COLUMN, figure.get_figwidth() * ax.get_position(original=True).width + 0.4)
     n_columns = max(1, int(width / (em * (0.55 * max(map(len, names)) + 4))))
-    place = {"loc": "upper right", "ncols": n_columns, "borderpad": 0}
-    style = {"frameon": False, "fontsize": "small", "columnspacing": 1, "borderaxespad": 0}
     # matplotlib would leave out a name such as "_old".
-    legend = ax.legend(handles, ["name"] * len(names), **place, **style)
+    legend = ax.legend(
+        handles,
+        ["name"] * len(names),
+        loc="upper right",
+        ncols=n_columns,
+        borderpad=0,
+        frameon=False,
+        fontsize="small",
+        columnspacing=1,
+        borderaxespad=0,
+    )
     for text, name in zip(legend.get_texts(), names):
         text.set(text=name, **literal(name))
     drop = 4.6 * em
     legend.set_bbox_to_anchor((1, 0), offset_copy(ax.transAxes, figure, y=-drop))
-    if figure.get_layout_engine() is None and ax.get_subplotspec():  # nothing else makes space
-        cell = ax.get_subplotspec().get_position(ax.figure)
+    # Without a layout engine, nothing else makes space.
+    if figure.get_layout_engine() is None and (place := ax.get_subplotspec()):
+        cell = place.get_position(ax.figure)  # type: ignore[arg-type]  # or a subfigure
         needed = drop * figure.dpi + legend.get_window_extent().height
         lift = np.clip(needed / ax.figure.bbox.height - 0.1, 0, cell.height / 2)
         ax.set_position((cell.x0, cell.y0 + lift, cell.width, cell.height - lift))
         ax.set_in_layout(True)
+
+
+def divide(
+    ax: "Axes", n_rows: int, n_columns: int, heights: ArrayLike | None = None
+) -> "GridSpecBase":
+    """Return a grid in the place of a subplot."""
+    if (place := ax.get_subplotspec()) is None:
+        raise ValueError("ax must be a subplot, such as plt.subplots gives, as it is divided.")
+    return place.subgridspec(n_rows, n_columns, height_ratios=heights)
 
 
 def spaced(weights: Array, gap: float, places: ArrayLike | None = None) -> Array:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from skaction._core import check_number, public
 from skaction.movement import MovementComparator, MovementTrace
-from skaction.plotting._canvas import GREY, NAVY, RED, Display, literal
+from skaction.plotting._canvas import GREY, NAVY, RED, Display, divide, literal
 from skaction.plotting._poses import draw_pose, frame_strip, lay_flat
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class ComparisonDisplay(Display):
         has_poses, self.frame_ = self.trace.skeleton is not None, int(rows["frame"].iloc[0])
 
         ax = self._use(ax, 7 if has_poses else 5, max(3, 0.6 + _INCHES_A_PART * len(rows)))
-        grid = ax.get_subplotspec().subgridspec(len(rows), 1 + has_poses)
+        grid = divide(ax, len(rows), 1 + has_poses)
         ax.set_subplotspec(grid[0, 0])
         below = [self.figure_.add_subplot(grid[k, 0], sharex=ax) for k in range(1, len(rows))]
         self.axes_ = [ax, *below]

@@ -217,9 +217,9 @@ class ObservationCurveDisplay(Display):
         ax.spines[["top", "right"]].set_visible(False)
         _CURVES[self.line_] = style["label"] is not None
         if _CURVES[self.line_]:  # the axes' other labelled artists follow, as usual
-            named = [line for line in ax.get_lines() if _CURVES.get(line)]
-            named += [each for each in ax.get_legend_handles_labels()[0] if each not in named]
-            add_legend(ax, named, [each.get_label() for each in named])
+            lines = [line for line in ax.get_lines() if _CURVES.get(line)]
+            named = [*lines, *(x for x in ax.get_legend_handles_labels()[0] if x not in lines)]
+            add_legend(ax, named, [str(each.get_label()) for each in named])
         return self
 
 

@@ -18,7 +18,16 @@ from skaction._core import (
     split_recordings,
 )
 from skaction.evaluation import Evidence, explain
-from skaction.plotting._canvas import GREY, NAVY, Display, DisplayLabels, literal, name_of, spaced
+from skaction.plotting._canvas import (
+    GREY,
+    NAVY,
+    Display,
+    DisplayLabels,
+    divide,
+    literal,
+    name_of,
+    spaced,
+)
 from skaction.plotting._poses import draw_pose, frame_strip, lay_flat
 
 if TYPE_CHECKING:
@@ -180,12 +189,14 @@ class ExplanationDisplay(Display):
         ax = self._use(ax, 5, max(3.6, 2.4 * _NAME_INCHES * min(len(names), _MOST_NAMES)))
         from matplotlib.colors import LinearSegmentedColormap
 
-        upper, lower = ax.get_subplotspec().subgridspec(2, 1, height_ratios=(1, 2))
+        grid = divide(ax, 2, 1, heights=(1, 2))
+        upper, lower = grid[0], grid[1]
         ax.set_subplotspec(lower)
         top = self.top_ax_ = self.figure_.add_subplot(upper, sharex=None if skeleton else ax)
         scale, most = LinearSegmentedColormap.from_list("evidence", _SCALE), sizes.max() or 1
-        cells = {"aspect": "auto", "interpolation": "nearest", "vmin": -most, "vmax": most}
-        self.image_ = ax.imshow(values.T, cmap=scale, **cells)
+        self.image_ = ax.imshow(
+            values.T, cmap=scale, aspect="auto", interpolation="nearest", vmin=-most, vmax=most
+        )
         named = spaced(
             sizes.sum(axis=0), len(names) * _NAME_INCHES * ax.figure.dpi / ax.bbox.height
         )
@@ -208,7 +219,7 @@ class ExplanationDisplay(Display):
             top.set_ylabel(names[k], size="small", **literal(names[k]))
             top.tick_params(labelbottom=False)
         else:
-            self._draw_poses(poses, np.nan_to_num(values[self.moments_]) / most)
+            self._draw_poses(skeleton, poses, np.nan_to_num(values[self.moments_]) / most)
         return self
 
     def _matched(self, frames: Array) -> Array:
@@ -225,9 +236,9 @@ class ExplanationDisplay(Display):
             raise ValueError("The path does not fit the prototype. Is X_train what fit was given?")
         return matched[why.path].reshape(frames.shape)
 
-    def _draw_poses(self, poses: Array, shares: Array) -> None:
+    def _draw_poses(self, skeleton: Skeleton, poses: Array, shares: Array) -> None:
         """Draw each moment's pose by its joints' shares of the most evidence, then its match."""
-        ax, skeleton, n = self.top_ax_, self.evidence.skeleton, len(shares)
+        ax, n = self.top_ax_, len(shares)
         width, height = np.nanmax(poses, axis=(0, 1))
         # A match stands to the right, or below a pose as wide as two people or a push-up.
         columns = 1 if width > height or np.isnan(poses[n:]).all() else 2

@@ -193,7 +193,7 @@ class ForecastDisplay(Display):
         self
             This display.
         """
-        self.animate().save(path, writer="pillow", dpi=dpi)
+        self.animate().save(os.fspath(path), writer="pillow", dpi=dpi)
         return self
 
     def _show(self, picture: int) -> list["Artist"]:

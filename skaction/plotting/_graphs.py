@@ -164,7 +164,7 @@ class GraphMatchDisplay(Display):
         for row, (ours, theirs) in enumerate(self.rows_):
             if ours is not None and theirs is not None:
                 ax.plot([0, 1], [row, row], color=GREY, linewidth=0.8, linestyle=":", zorder=1)
-                self._write(0.5, row, f"{match.weights[ours]:.3f}", "center", "x-small", GREY)
+                self._write(0.5, row, f"{match.weights[str(ours)]:.3f}", "center", "x-small", GREY)
         self._draw_graph(self.query, 0)
         self._draw_graph(self.reference, 1)
         self._mark_next_objects()
@@ -219,7 +219,7 @@ class GraphMatchDisplay(Display):
             uses.setdefault(rows[item.name], []).append((turn, item))
         for row, own in uses.items():
             self.ax_.plot(0, row, marker="o", markersize=12, color=ORANGE)
-            self.ax_.text(0, row, own[0][0], ha="center", va="center_baseline", size="small")
+            self.ax_.text(0, row, str(own[0][0]), ha="center", va="center_baseline", size="small")
             note = ", ".join(
                 f"{'next' if turn == 1 else 'then'} in {item.seconds_until:.1f} s "
                 f"({item.confidence:.0%})"
@@ -232,5 +232,14 @@ class GraphMatchDisplay(Display):
     ) -> None:
         """Write on a patch of the background, which hides the line behind."""
         patch = {"facecolor": self.figure_.get_facecolor(), "linewidth": 0, "pad": 1}
-        place = {"ha": align, "va": "center", "bbox": patch}
-        self.ax_.text(x, y, words, size=size, color=colour, **place, **literal(words))
+        self.ax_.text(
+            x,
+            y,
+            words,
+            size=size,
+            color=colour,
+            ha=align,
+            va="center",
+            bbox=patch,
+            **literal(words),
+        )

@@ -11,6 +11,7 @@ from skaction.plotting._canvas import NAVY, ORANGE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.transforms import Bbox
 
 _SIDE_COLOURS = {"left": ORANGE, "right": NAVY, "": "#666666"}  # light, dark and between
 
@@ -47,13 +48,14 @@ def frame_strip(ax: "Axes", poses: Array, count: int) -> Array:
     ax.margins(0.02)
     # Widening the limits, unlike shrinking the box, leaves a layout its room for the labels.
     ax.set_aspect("equal", adjustable="datalim")
-    ax.set_axes_locator(ax.get_axes_locator() or _reset_limits)
+    if ax.get_axes_locator() is None:
+        ax.set_axes_locator(_reset_limits)
     ax.set(yticks=[], xticks=pitch * np.arange(count) + width / 2)
     ax.spines[["top", "right", "left"]].set_visible(False)
     return np.outer(np.arange(count), [pitch, 0])
 
 
-def _reset_limits(ax: "Axes", renderer: object) -> Any:
+def _reset_limits(ax: Any, renderer: object) -> "Bbox":
     """Start each pass of a layout from the data's limits, which would otherwise only widen."""
     ax.autoscale_view()
     return ax.get_position(original=True)

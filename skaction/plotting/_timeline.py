@@ -227,7 +227,7 @@ class TimelineDisplay(Display):
         ]
         latest = max(((1 + _MARGIN) * (now + each.interval[1]) for each in expected), default=0)
         rate = 1 if self.fps is None else check_number(self.fps, "fps", low=0, above=True)
-        self.labels_ = list(dict.fromkeys(each.label for each in (*every, *expected)))
+        self.labels_ = list(dict.fromkeys([s.label for s in every] + [s.label for s in expected]))
         rows = {label: row for row, label in enumerate(self.labels_)}
         names = ["(end)" if each is None else name_of(each, self.display_labels) for each in rows]
 

@@ -1,7 +1,7 @@
 """Building transformers of recordings from other transformers."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -232,7 +232,7 @@ class FrameUnion(CausalTransformer):
         self
             The transformer itself.
         """
-        self.transformer_list = params.pop("transformer_list", self.transformer_list)
+        self.transformer_list = params.pop("transformer_list", self.transformer_list)  # type: ignore[assignment]
         if any(name in params for name, _ in self.transformer_list):
             self.transformer_list = [
                 (name, params.pop(name, part)) for name, part in self.transformer_list
@@ -266,7 +266,7 @@ class FrameUnion(CausalTransformer):
             check_number(weights.get(name, 1), f"{name}'s weight") for name, _ in parts
         ]
         if not is_scene(split_recordings(X)[0]):  # parts may take scenes instead
-            self._check_fit_input(X, allow_nan=True)
+            self._check_fit_input(cast("RecordingsLike", X), allow_nan=True)
         self.transformers_ = run_tasks(
             lambda item: item if item[1] == "passthrough" else (item[0], clone(item[1]).fit(X, y)),
             parts,

@@ -120,6 +120,7 @@ class PoseFeatures(CausalTransformer):
     """
 
     _fixed = ("features", "joints", "rescale", "orient", "smoothing", "motion_lag", "motion_weight")
+    bone_lengths_: Array | None
     _saved = ("skeleton_", "bone_lengths_", "n_dims_", "_cleaner", "_proportions", "_frame")
     _migrations: ClassVar = {1: unmended_pose, 2: pose_with_parts}
     _derived = ("_chosen", "_triples")

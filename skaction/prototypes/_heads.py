@@ -8,7 +8,6 @@ from skaction._core import Array, part, run_tasks
 from skaction._learn import N_FOLDS, ByClass, LandmarkRidge
 from skaction.prototypes._chunks import Chunks
 
-
 #: A tempo is unusual beyond this share of held-out recordings on either side, and this logarithm.
 _ODD_SHARE, _LEAST_ODD = 0.03, 0.08
 

@@ -150,6 +150,7 @@ class ActionStream(Saved):
         "fps", "threshold_", "delay_", "_reader", "_source", "_step_states", "_segmenter", "_clock",
     )  # fmt: skip
     _migrations: ClassVar = {1: stream_from_format_1, 2: stream_from_format_2}
+    _step_states: Sequence[object] | None
 
     def __init__(
         self,
@@ -243,7 +244,7 @@ class ActionStream(Saved):
     def reset(self) -> None:
         """Forget all frames, and count from 0 again."""
         self._clock: Clock | None = None
-        self._step_states: Sequence[object] | None = None
+        self._step_states = None
         self._segmenter = self._segmenter.anew()
         self._reader = self._reader and self._reader.anew()
 

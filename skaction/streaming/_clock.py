@@ -51,4 +51,4 @@ def tick(
     due = interpolate(pair, np.array([before, time]) - zero, fps, count + missed)
     unseen = np.isnan(due).all(axis=1) if absent or was_absent else np.zeros(len(due), bool)
     following = Clock(zero, time, frame.copy(), absent, count + missed + len(due))
-    return following, Ticks(missed, due.reshape(-1, *frame.shape), unseen)
+    return following, Ticks(missed, due.reshape(-1, *frame.shape), np.asarray(unseen))

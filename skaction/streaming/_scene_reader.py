@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -56,14 +56,14 @@ class SceneReader:
         self.anew().read([seen, seen])
 
     def _unusable(self, table: Array) -> Array:
-        return np.isnan(table).any(axis=1) & (not self.takes_nan)
+        return np.asarray(np.isnan(table).any(axis=1) & (not self.takes_nan))
 
 
 def list_frames(frames: object, name: str) -> list[list[Detection] | None]:
     """Return the detections of each frame of a scene, or of a list of frames."""
     if isinstance(frames, Scene):
         return [frames.detections(index) for index in range(frames.n_frames)]
-    listed = list(frames) if isinstance(frames, Iterable) else [frames]
+    listed: list[Any] = list(frames) if isinstance(frames, Iterable) else [frames]
     if any(isinstance(each, Detection) or not isinstance(each, Iterable | None) for each in listed):
         raise ValueError(
             f"{name} must hold a list of skaction.Detection for each frame, since the model starts "

@@ -130,3 +130,10 @@ def test_repeated_takes_do_not_make_the_rule_hasty(data_folder):
     model = PrototypeKernelClassifier(data.skeleton).fit(data.data[train], data.target[train])
     decision = decide(model, data.data[test], accuracy=0.8)
     assert np.mean(decision.label == data.target[test]) > 0.8
+
+
+def test_a_wish_out_of_reach_does_not_wait_for_next_to_nothing():
+    accuracy = np.array([0.6, 0.799, 0.8])
+    curve = {"threshold": np.array([0.9, 0.95, np.inf]), "accuracy": accuracy}
+    with pytest.warns(UserWarning, match="out of reach"):
+        assert choose_threshold(curve | {"lower_bound": accuracy - 0.1}, 0.9) == 0.95

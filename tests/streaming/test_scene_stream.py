@@ -235,3 +235,14 @@ def test_a_model_that_cannot_stream_is_refused():
         SceneStream(make_pipeline(FunctionTransformer(), GTFClassifier()).fit(X, y), fps=30)
     with pytest.raises(ValueError, match="fps"):
         SceneStream(model, fps=0)
+
+
+def test_a_motionless_scene_gets_no_confidence_no_progress_and_no_commitment():
+    data = make_scenes(24)
+    model = CalibratedEarlyClassifier(GTFClassifier()).fit(data.data, data.target)
+    frozen, chance = data.data[0].detections(0), 1 / len(model.classes_)
+    for stream in SceneStream(model.estimator_, fps=30), SceneStream(model, fps=30, accuracy=0.5):
+        states = [stream.update(frozen) for _ in range(300)]
+        assert states[-1].confidence < chance + 0.05
+        assert states[-1].progress < 0.1
+        assert not any(state.commit for state in states)

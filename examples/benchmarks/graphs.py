@@ -1,6 +1,6 @@
 """GTFClassifier and SceneStream on a real tracker's faults, through a shift, and against the clock.
 
-    python examples/benchmarks/graphs.py [DATA_FOLDER] [--parts faults objects shift doubt hour speed]
+    python examples/benchmarks/graphs.py [DATA_FOLDER] [--parts faults objects shift doubt ...]
 
 Accuracy is on CAD-120, leaving one subject out. Times are on one thread, against 93 references.
 Their targets: a query in under 10 ms and 50 times as fast as the peers, and an update in 1.5 ms.

@@ -71,6 +71,8 @@ class Chains(NamedTuple):
         counts = np.full((n_classes + 1, n_classes), _UNSEEN)
         np.add.at(counts, (np.roll(codes, 1)[follows], codes[follows]), 1)
         surprise = -np.log(counts / counts.mean(axis=1, keepdims=True))
+        # Of a class that was always alone in its recording, nothing says when it comes.
+        surprise[:, ~np.isin(range(n_classes), codes[follows | np.roll(follows, -1)])] = 0
         transitions = surprise + penalty * np.sqrt(steps)
         links = np.arange(n_classes).repeat(n_links)
         ahead = np.concatenate([np.linspace(1, 0, n) for n in n_links])

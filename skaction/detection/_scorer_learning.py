@@ -71,9 +71,10 @@ def learn_scorer(
     """Train on the examples and their mirror images, except those of ``sided`` classes."""
     look_ahead, n_states = _LOOK_AHEAD * (not context.two_sided), 1 + N_PHASES * len(sided)
     states = _all_states(examples, sided, look_ahead)
-    # A long activity, or the background, must not drown a brief gesture.
+    # A long activity, or the background, must not drown a brief gesture or a rare one.
     sizes = np.bincount(states[states != UNKNOWN], minlength=n_states)
-    chances = np.where(states != UNKNOWN, np.maximum(sizes, 1)[states] ** -0.5, 0)
+    draws = np.sqrt(np.maximum(sizes, np.median(sizes) / 2))
+    chances = np.where(states != UNKNOWN, (draws / np.maximum(sizes, 1))[states], 0)
     n_steps = sum(len(example.background) for example in examples if example.original)
     n_rows = int(np.clip(_ROWS_A_STEP * n_steps, *_ROWS))
     rounds = [
@@ -106,7 +107,7 @@ def learn_scorer(
     held_out = train(1.0)
     perceptron = Perceptron.average([trainer.perceptron for trainer in trainers.values()])
     return ScorerResult(
-        PhaseScorer(context, perceptron, look_ahead), np.sqrt(sizes), held_out, examples
+        PhaseScorer(context, perceptron, look_ahead), sizes / np.maximum(draws, 1), held_out, examples
     )
 
 

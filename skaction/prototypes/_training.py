@@ -29,7 +29,7 @@ from skaction.prototypes._predictor import Predictor
 from skaction.prototypes._tuning import Labelled, learn_kernel
 
 #: Each head's length is this many times the last one's, unless that needs more heads than this.
-_HEAD_GROWTH, _MOST_HEADS = 1.4, 10
+_HEAD_GROWTH, _MOST_HEADS = 1.3, 13
 #: Copies of training recordings are up to this many times as fast or slow, start up to this share
 #: late, and weigh this much.
 _TEMPO, _LATE, _COPY_WEIGHT, _MOST_COPIES = 2.2, 0.15, 0.5, 288

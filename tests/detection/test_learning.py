@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 
 from skaction import ActionDetector, ActionStream
 from skaction.datasets import make_gestures, make_routines, make_streams
+from skaction.detection._confidence import Confidence, Trials
+from skaction.detection._verifier import HeldOutScores
 from skaction.evaluation import segment_f1
 from skaction.streaming import spot
 
@@ -141,3 +143,19 @@ def test_with_one_unit_columns_of_faint_noise_count_for_little():
     model = ActionDetector(one_unit=True).fit([with_noise(BUMP), with_noise(-BUMP)], ["up", "down"])
     (found,) = model.predict([with_noise(np.r_[REST, -BUMP, REST, BUMP, REST])])
     assert [each.label for each in found] == ["down", "up"]
+
+
+def test_held_out_spans_that_are_all_wrong_do_not_silence_the_detector():
+    """That happens with two recordings a class, each from another camera angle."""
+    shares = np.tile([0.9, 0.1], (200, 1))
+    trials = Trials(shares, HeldOutScores(0.6 * shares, 0.6 * shares), np.ones(200, int))
+    confidence = Confidence.learn(trials, 1.0, 0.1, trust=0.4, weakest=0.08)
+    assert confidence(np.array(0.9), np.array(0.6)) > 0.5
+
+
+def test_a_held_pose_is_never_too_still():
+    rng = np.random.default_rng(0)
+    clips = [rng.normal(level, 0.05, 40) for level in (1, -1) for _ in range(3)]
+    model = ActionDetector().fit(clips, ["up"] * 3 + ["down"] * 3)
+    (found,) = model.candidates([np.r_[np.ones(60), -np.ones(60)]])
+    assert [(each.label, each.reason) for each in found] == [("up", None), ("down", None)]

@@ -48,6 +48,7 @@ def test_a_value_that_is_wild_for_one_frame_is_ignored(signals_model):
     assert np.ptp(signals_model.predict_proba([clean, spoilt])[:, 0]) < 0.01
 
 
+@pytest.mark.filterwarnings("error")
 def test_values_that_stay_wild_give_doubt_and_no_overflow(signals_model):
     (spoilt, *_), _ = bumps(1, 1)
     spoilt[5:, 1] = 1e90

@@ -93,8 +93,9 @@ class ActionDetector(RecordingEstimator):
         The layout of the joints, which may then be lost. Without one, a frame is any features.
     threshold : float, optional
         The least confidence of a segment. Lower it to miss fewer actions, and raise it for fewer
-        false ones. At 0, every candidate is a segment. The default is 0.3 after untrimmed
-        recordings, 0.5 after trimmed clips, and 0 where training has no background.
+        false ones. At 0, every candidate is a segment. The default is 0.5 after trimmed
+        clips, and falls to 0.3 the more background there was. It is 0 if actions follow one
+        another with no background at all.
     delay : int or np.inf, optional
         Frames from a segment's end until it is final; by default, a quarter of the usual action.
         It waits longer while it is unsure that the action has ended. ``np.inf`` waits for the whole

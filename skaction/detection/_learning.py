@@ -36,9 +36,9 @@ _SCARCITY = 2.0
 #: An earlier choice wins if it trails the best by less than this over the root of the spans' count,
 #: which is about the standard error of a difference in F1.
 _TOLERANCE = 0.25
-#: An untrimmed recording's background shows what else people do, and a trimmed clip does not. For
-#: those two: the unknown actions that are expected for each known one, and the default threshold.
-_UNKNOWN, _THRESHOLDS = (0.1, 0.4), (0.3, 0.5)
+#: Background shows what else people do, and trimmed clips have none. With no background, and with
+#: plenty: the unknown actions that are expected for each known one, and the default threshold.
+_BACKGROUND_SHARES, _UNKNOWN, _THRESHOLDS = (0.0, 0.4), (0.4, 0.1), (0.5, 0.3)
 #: Held-out spans of few recordings a class are the same performers', and promise too much. From so
 #: many recordings, so much of their verifier scores is expected of a stranger.
 _RECORDINGS, _TRUST = (1, 3, 12), (0.21, 0.42, 0.93)
@@ -165,8 +165,8 @@ class _Tuner:
         return verifier, confidence, learn_commit_curve(checks, codes, chances, self._stride)
 
     def _for_training(self, bounds: tuple[float, float]) -> float:
-        """Go from the first bound to the second as more spans are trimmed; 0 with no background."""
-        value = np.interp(self._training.trimmed.mean(), (0, 1), bounds)
+        """Go from the first bound to the second with more background; 0 if there can be none."""
+        value = np.interp(self._training.background_share, _BACKGROUND_SHARES, bounds)
         return 0.0 if self._training.gapless else round(float(value), 2)
 
     def _best_decoder(

@@ -107,7 +107,10 @@ def learn_scorer(
     held_out = train(1.0)
     perceptron = Perceptron.average([trainer.perceptron for trainer in trainers.values()])
     return ScorerResult(
-        PhaseScorer(context, perceptron, look_ahead), sizes / np.maximum(draws, 1), held_out, examples
+        PhaseScorer(context, perceptron, look_ahead),
+        sizes / np.maximum(draws, 1),
+        held_out,
+        examples,
     )
 
 

@@ -37,9 +37,8 @@ class TrainingSet:
     """Examples in steps, and what is known of the spans that they were made from."""
 
     examples: list[Example]
-    #: The given spans in frames, and whether each was a trimmed clip.
+    #: The given spans in frames.
     spans: Array
-    trimmed: Array
     #: Whether actions follow one another with no background, so that every frame has a label.
     gapless: bool
     #: For each class, whether stillness is no part of it; and what tells that for a new class.
@@ -49,8 +48,14 @@ class TrainingSet:
     @classmethod
     def empty(cls, recordings: Sequence[Piece], movement: Movement) -> Self:
         """Return the set to which the first recordings will be added."""
-        none = np.empty(0, bool)
-        return cls([], np.empty(0, SPAN), none, _is_gapless(recordings), none, movement)
+        return cls([], np.empty(0, SPAN), _is_gapless(recordings), np.empty(0, bool), movement)
+
+    @property
+    def background_share(self) -> float:
+        """The share of the steps that were recorded as background."""
+        originals = [each for each in self.examples if each.original]
+        recorded = sum(each.background.sum() for each in originals if each.source != JOINED)
+        return float(recorded / sum(len(each.background) for each in originals))
 
     def recode(self, codes: Array) -> Self:
         """Return the set with each class's code replaced by its element of ``codes``."""
@@ -76,9 +81,8 @@ class TrainingSet:
         given = np.concatenate([each.spans for each in recordings])
         frames = [each.frames for each in recordings]
         found = self.movement.find_moving(embedding.describer, embedding.stride, frames, given)
-        gapless = self.gapless and _background_share(recordings) < _NO_BACKGROUND
+        gapless = self.gapless and _unlabelled_share(recordings) < _NO_BACKGROUND
         pieces = cut_into_pieces(recordings, groups, embedding.stride)
-        trimmed = np.array([each.trimmed for each in recordings])[given["recording"]]
         given["recording"] += self.spans["recording"].max(initial=-1) + 1
         for spans in (given, *(piece.spans for piece in pieces)):
             spans["number"] += len(self.spans)
@@ -108,8 +112,7 @@ class TrainingSet:
                 examples.append(embed(joined, embedding, JOINED, original=not copy))
         if gapless:
             examples = [each._replace(background=each.background & False) for each in examples]
-        trimmed = np.append(self.trimmed, trimmed)
-        return type(self)(self.examples + examples, spans, trimmed, gapless, moving, self.movement)
+        return type(self)(self.examples + examples, spans, gapless, moving, self.movement)
 
 
 def _clips(pieces: Sequence[Piece], moving: Array, rng: np.random.Generator) -> list[Piece]:
@@ -135,7 +138,7 @@ def _is_repeated(spans: Array) -> Array:
     return np.bincount(spans["code"], repeats) >= np.bincount(spans["code"]) / 2
 
 
-def _background_share(recordings: Sequence[Piece]) -> float:
+def _unlabelled_share(recordings: Sequence[Piece]) -> float:
     labelled = sum((each.spans["end"] - each.spans["start"]).sum() for each in recordings)
     return 1 - labelled / sum(len(each.frames) for each in recordings)
 
@@ -146,7 +149,7 @@ def _is_gapless(recordings: Sequence[Piece]) -> bool:
     They do not show that one of the actions is always under way, as a change of action does.
     """
     changes = any(np.diff(each.spans["code"]).any() for each in recordings)
-    return changes and _background_share(recordings) < _NO_BACKGROUND
+    return changes and _unlabelled_share(recordings) < _NO_BACKGROUND
 
 
 def _count_points(example: Example) -> int:

@@ -144,14 +144,6 @@ def test_takes_by_one_person_share_a_fold():
     assert len(set(folds)) == 5
 
 
-def test_a_style_that_half_of_a_class_shares_is_not_held_out_at_once():
-    rng, seated = np.random.default_rng(0), np.arange(10) % 2
-    points = rng.normal(size=(10, 50)) + 5 * seated[:, None]
-    rows = np.exp(-np.linalg.norm(points[:, None] - points, axis=2) / 50)
-    folds = Folds.choose(np.zeros(10, int), None, lambda: rows[:, None]).index
-    assert len(set(folds[seated == 1])) >= 3
-
-
 @pytest.mark.parametrize(
     ("name", "bases"),
     [

@@ -23,7 +23,7 @@ from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 
 import skaction
-from skaction import alignment, datasets, evaluation, preprocessing, streaming
+from skaction import alignment, datasets, evaluation, movement, preprocessing, streaming
 from skaction.prototypes import decide
 
 Job = tuple[str, Callable[[], object]]
@@ -66,13 +66,21 @@ def jobs(size: int) -> Iterator[Job]:
     yield from classifier_jobs("Prototype kernel", kernel, X, y, new)
     yield "Prototype kernel: `explain`", partial(evaluation.explain, kernel, new[:1])
     yield "Prototype kernel: `decide`", partial(decide, kernel, new, delay_cost=0.005)
+    yield "Prototype kernel: `score_samples`", partial(kernel.score_samples, new)
     calibrated = skaction.CalibratedEarlyClassifier(clone(nearest))
     if size <= SIZES[1]:  # each recording is aligned with all the others
         yield "`CalibratedEarlyClassifier`: fit", partial(calibrated.fit, X, y)
     detector, joined = skaction.ActionDetector("kinect_v1"), np.concatenate(X)
     yield "`ActionDetector`: fit", partial(detector.fit, X, y)
     yield "`ActionDetector`: predict, all joined", partial(detector.predict, [joined])
-    yield "`find_repetitions`, all joined", partial(streaming.find_repetitions, joined)
+    yield "`find_repetitions`, all joined", partial(movement.find_repetitions, joined)
+    yield "`joint_angles`, all joined", partial(movement.joint_angles, joined, "kinect_v1")
+    coach = skaction.MovementComparator("kinect_v1")
+    yield "`MovementComparator`: fit", partial(coach.fit, X)
+    yield "`MovementComparator`: predict", partial(coach.predict, new)
+    runs, routine = datasets.make_routines(size).segments, skaction.RoutineForecaster()
+    yield "`RoutineForecaster`: fit", partial(routine.fit, runs)
+    yield "`RoutineForecaster`: predict", partial(routine.predict, [runs[0][:3]] * N_QUERIES)
     centred, patterns = [x - x.mean(axis=0) for x in X], skaction.HoPTransformer()
     yield "`HoPTransformer`: fit", partial(patterns.fit, centred)
     yield "`HoPTransformer`: transform", partial(patterns.transform, centred[:12] * 2)

@@ -8,12 +8,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 
 from skaction._core import Array, is_scene
 from skaction._learn._sampling import picks_by_class
 
 N_FOLDS = 5
+#: A recording is compared with this nearest share of its class. Compared with all, a whole style,
+#: such as seated, would pass for one person.
+_NEAR_SHARE = 0.66
 _MOST_CLUSTERED, _MOST_COLUMNS, _TINY = 512, 128, 1e-6
 
 
@@ -74,6 +77,14 @@ def _cluster_by_manner(features: Array, codes: Array) -> Array:
         features[codes == code] -= features[codes == code].mean(axis=0)
     features /= features.std(axis=(0, 2), keepdims=True) + floor
     manners = features.reshape(len(codes), -1)
+    for code in np.unique(codes):
+        own, others = manners[codes == code], manners[landmarks[codes[landmarks] == code]]
+        ranks = cdist(own, others).round(6).argsort(axis=1, kind="stable").argsort(axis=1)
+        near = ranks < _NEAR_SHARE * len(others)
+        manners[codes == code] = own - near @ others / near.sum(axis=1, keepdims=True)
     manners /= np.linalg.norm(manners, axis=1, keepdims=True) + _TINY
-    clusters = fcluster(linkage(pdist(manners[landmarks]), "ward"), N_FOLDS, "maxclust") - 1
+    # The tree is cut by height, since SciPy 1.13 makes too few clusters when asked for a number.
+    tree = linkage(pdist(manners[landmarks]), "ward")
+    height = tree[-N_FOLDS, 2] if len(tree) >= N_FOLDS else 0
+    clusters = fcluster(tree, height, "distance") - 1
     return clusters[(manners @ manners[landmarks].T).argmax(axis=1)].astype(np.intp)

@@ -13,7 +13,7 @@ from skaction._body._anatomy import find_limbs, swap_sides
 from skaction._features import learn_body, learn_signals
 from skaction._learn import Folds, Linear, MovementMeter, Sharpness, fit_ridge
 from skaction.alignment import pairwise_costs
-from skaction.datasets import load_utkinect, make_gestures
+from skaction.datasets import load_msr_daily_activity, load_utkinect, make_gestures
 from skaction.evaluation import predict_early
 from skaction.preprocessing import Skeleton
 from skaction.prototypes._lattice import Lattice
@@ -135,6 +135,12 @@ def test_calibration_finds_the_factors_that_labels_were_drawn_with():
     assert_allclose(factors, [4, 8], rtol=0.1)
 
 
+@pytest.mark.parametrize("count", range(2, 8))
+def test_few_unlike_recordings_fill_as_many_folds_as_they_can(count):
+    rows = np.random.default_rng(0).normal(size=(count, 20, 1))
+    assert len(Folds.choose(np.zeros(count, int), None, lambda: rows).splits()) == min(count, 5)
+
+
 def test_takes_by_one_person_share_a_fold():
     rng, people = np.random.default_rng(0), np.arange(30) % 10
     points = rng.normal(size=(10, 20))[people] + rng.normal(scale=0.1, size=(30, 20))
@@ -189,3 +195,12 @@ def test_real_actions_of_new_people_are_recognised_with_honest_confidence(data_f
     right = probabilities.argmax(axis=2) == data.target[~odd]
     assert (right.mean(axis=1) >= [0.86, 0.89, 0.91]).all()
     assert abs(probabilities.max(axis=2).mean() - right.mean()) < 0.05
+
+
+def test_a_style_that_half_of_each_class_shares_is_not_held_out_at_once(data_folder):
+    """Its people did each activity once seated and once standing."""
+    data = load_msr_daily_activity(data_folder)
+    odd = data.groups % 2 == 1
+    model = PrototypeKernelClassifier(data.skeleton).fit(data.data[odd], data.target[odd])
+    sure = model.predict_proba(data.data[~odd]).max(axis=1).mean()
+    assert sure == pytest.approx(model.score(data.data[~odd], data.target[~odd]), abs=0.1)

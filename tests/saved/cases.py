@@ -99,9 +99,9 @@ def ask_detector(model, X):
     return {"candidates": [each[1:4] for each in model.candidates(X)[0]]}
 
 
-def signals_detector(**options):
-    data = make_routines(2, data="signals")
-    return ActionDetector(**options).fit(data.data[:1], data.segments[:1]), [data.data[1]]
+def signals_detector(count=1, **options):
+    data = make_routines(4, data="signals")
+    return ActionDetector(**options).fit(data.data[:count], data.segments[:count]), [data.data[3]]
 
 
 def ask_segments(model, X):
@@ -109,7 +109,7 @@ def ask_segments(model, X):
 
 
 def committed_stream():
-    model, (frames,) = signals_detector()
+    model, (frames,) = signals_detector(3)
     stream = ActionStream(model, accuracy=0.5, fps=30)
     stream.extend(frames[:150], np.arange(150) / 30)
     return stream, frames[150:]

@@ -17,6 +17,9 @@ from skaction._learn._stillness import Stillness
 
 #: Doubt leaves this much of an answer, so that the order of the classes survives rounding.
 _LEAST_TRUST = 1e-3
+#: An unknown action can lead the other classes clearly, but seldom scores as high as a known one.
+#: So the odds of an answer are at most this many times those that a held-out prefix scored lower.
+_ODDS_OF_USUAL_SCORE = 40.0
 
 
 class Answers(NamedTuple):
@@ -43,6 +46,8 @@ class Calibration:
     #: What is added to each class's logit.
     offsets: Array
     familiarity: Familiarity
+    #: The same of the negated scores; or empty, if only their differences mean anything.
+    score_ranks: Familiarity
     stillness: Stillness
     #: The table that users see as ``commit_curve_``.
     commits: dict[str, Array]
@@ -58,15 +63,22 @@ class Calibration:
         stillness: Stillness,
         offsets: Array,
         untested: Sharpness,
+        absolute_scores: bool,
     ) -> Self:
-        """Learn from (n_recordings, n_checks) answers. Without any, ``untested`` stands."""
+        """Learn from (n_recordings, n_checks) answers. Without any, ``untested`` stands.
+
+        With ``absolute_scores``, a recording that is of no class has low scores for all.
+        """
         sharpness = untested
         if len(codes):
             sharpness = Sharpness.fit(held_out.scores, held_out.hints, codes, held_out.elapsed)[0]
-        self = cls(checks, sharpness, offsets, Familiarity(np.empty(0), np.empty(0)), stillness, {})
+        ranks = Familiarity.empty()
+        self = cls(checks, sharpness, offsets, Familiarity.empty(), ranks, stillness, {})
         named = self._logits(held_out).argmax(axis=-1)
         familiarity = Familiarity.learn(_of_named(held_out.distances, named), named, len(offsets))
-        self = replace(self, familiarity=familiarity)
+        if absolute_scores:
+            ranks = Familiarity.learn(-_of_named(held_out.scores, named), named, len(offsets))
+        self = replace(self, familiarity=familiarity, score_ranks=ranks)
         lengths, _, confidence = self.at_checks(held_out)
         commits = commit_curve(confidence.T, codes == named.T, lengths.T, people)
         return replace(self, commits=commits)
@@ -86,12 +98,17 @@ class Calibration:
 
     def at_checks(self, answers: Answers) -> Checks:
         """Return what ``decide`` goes by. Until something moves, an answer is only a guess."""
-        probabilities, moved = (
-            self.probabilities(answers),
-            self.stillness.has_moved(answers.movement),
+        probabilities = self.probabilities(answers)
+        confidence = probabilities.max(axis=-1)
+        if self.score_ranks.excess.size:
+            by_score = answers._replace(distances=-answers.scores)
+            lower = self.score_ranks.share_worse(*self._fit_to_class(by_score, probabilities))
+            weighted = _ODDS_OF_USUAL_SCORE * lower
+            confidence = np.minimum(confidence, weighted / (weighted + 1 - lower))
+        moved = self.stillness.has_moved(answers.movement)
+        return Checks(
+            answers.n_frames, probabilities, np.where(moved, confidence, 1 / len(self.offsets))
         )
-        confidence = np.where(moved, probabilities.max(axis=-1), 1 / len(self.offsets))
-        return Checks(answers.n_frames, probabilities, confidence)
 
     def _logits(self, answers: Answers) -> Array:
         factors, hint_factors = (

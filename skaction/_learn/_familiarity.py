@@ -30,6 +30,11 @@ class Familiarity:
     excess: Array
 
     @classmethod
+    def empty(cls) -> Self:
+        """Return the one that has nothing to compare with, and so trusts everything."""
+        return cls(np.empty(0), np.empty(0))
+
+    @classmethod
     def learn(cls, distances: Array, named: Array, n_classes: int) -> Self:
         """Learn from (n_recordings, n_checks) distances, and the classes that they are from."""
         usual = np.zeros((distances.shape[1], n_classes))

@@ -38,6 +38,8 @@ class Piece(NamedTuple):
     #: The fold in which it is held out, and who made it, as far as that is known.
     fold: int = NO_FOLD
     person: int = 0
+    #: So many first frames only lead in to the rest, and teach nothing.
+    lead_in: int = 0
 
 
 @part("TrainingExample")
@@ -144,6 +146,7 @@ def embed(piece: Piece, embedding: Embedding, source: int, *, original: bool) ->
     spans["start"] = np.minimum(np.rint(spans["start"] / embedding.stride), n_steps - 1)
     spans["end"] = np.clip(np.rint(spans["end"] / embedding.stride), spans["start"] + 1, n_steps)
     background = np.full(n_steps, piece.has_background)
+    background[: -(-piece.lead_in // embedding.stride)] = False
     for start, end in spans[["start", "end"]].tolist():
         background[start:end] = False
     if len(spans) and piece.spans["end"][-1] == len(piece.frames):  # rounding leaves no last step
@@ -184,7 +187,8 @@ def cut_out(piece: Piece) -> list[Piece]:
 class Joiner:
     """Joins trimmed clips in random order, with the glides and stillness that nobody recorded.
 
-    Only the frames of a ``moving`` class are held: a held pose is no background.
+    A held pose is no background. So only the frames of a ``moving`` class are held, and there is no
+    glide from a pose to the same pose.
     """
 
     def __init__(
@@ -203,9 +207,9 @@ class Joiner:
                 own
             )
             for some in np.array_split(order, max(len(order) // _CLIPS_JOINED, 1)):
-                yield self._join(
-                    [at_another_tempo(own[i], self._rng) if vary else own[i] for i in some]
-                )
+                chosen = [at_another_tempo(own[i], self._rng) if vary else own[i] for i in some]
+                joined = self._join(chosen)
+                yield self._led_in(joined, clips) if vary and len(some) < _CLIPS_JOINED else joined
 
     def with_pauses(self, piece: Piece) -> Piece:
         """Return a copy in which some actions stop for a while on their way."""
@@ -218,6 +222,14 @@ class Joiner:
             spans["end"][index:] += len(pause)
             done = at
         return piece._replace(frames=np.concatenate([*parts, piece.frames[done:]]), spans=spans)
+
+    def _led_in(self, piece: Piece, clips: Sequence[Piece]) -> Piece:
+        """Put any clip's end first: a fold of few clips has few changes of action of its own."""
+        before = clips[self._rng.integers(len(clips))].frames[-int(self._usual) :]
+        frames, spans = np.concatenate([before, piece.frames]), piece.spans.copy()
+        spans["start"] += len(before)
+        spans["end"] += len(before)
+        return piece._replace(frames=frames, spans=spans, lead_in=len(before))
 
     def _hold(self, frame: Array, code: int, chance: float) -> Array:
         """Return a frame held for a while with some jitter; or by chance, no frames."""
@@ -234,7 +246,8 @@ class Joiner:
         first, last = clips[0].frames, clips[-1].frames
         parts = [self._hold(first[rng.integers(len(first))], spans["code"][0], 2 * _REST)]
         for index, ((frames, *_), span) in enumerate(zip(clips, spans)):
-            if index and rng.random() < _GLIDE:
+            stays = span["code"] == spans["code"][index - 1] and not self._moving[span["code"]]
+            if index and rng.random() < _GLIDE and not stays:
                 ends = np.array([clips[index - 1].frames[-1], frames[0]])
                 parts.append(stretch(ends, 2 + int(rng.random() * self._usual)))
             parts.append(self._hold(frames[0], span["code"], _REST))

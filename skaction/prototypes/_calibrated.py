@@ -325,6 +325,7 @@ class CalibratedEarlyClassifier(EarlyAnswers[Followed], Wrapper):
             stillness=stillness,
             offsets=np.zeros(len(self.classes_)),
             untested=Sharpness(np.ones(len(checks)), np.zeros(len(checks))),
+            absolute_scores=False,
         )
 
     def _split(

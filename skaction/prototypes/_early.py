@@ -129,7 +129,8 @@ class EarlyAnswers(ABC, Generic[_Query]):
         -------
         Checks
             Arrays ``n_frames``, ``probabilities`` and ``confidence``, with a row for each of
-            ``head_lengths_`` and one more. The confidence is 0 where a check is not yet due.
+            ``head_lengths_`` and one more. The confidence is 0 where a check is not yet due. It
+            is below the greatest probability where even the best class scores unusually low.
         """
         queries = self._prepare(X)
         elapsed, checks = self._elapsed(queries), np.append(self.head_lengths_, np.inf)

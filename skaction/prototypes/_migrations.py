@@ -115,10 +115,9 @@ def wrapper_of_parts(state: State) -> None:
 
 def _calibration(state: State, checks: Array, sharpness: Sharpness) -> Calibration:
     """Return a calibration that has nothing to doubt by."""
-    offsets, familiarity = np.zeros(len(state["classes_"])), Familiarity(np.empty(0), np.empty(0))
-    return Calibration(
-        checks, sharpness, offsets, familiarity, Stillness(), state.pop("commit_curve_")
-    )
+    offsets, commits = np.zeros(len(state["classes_"])), state.pop("commit_curve_")
+    empty = Familiarity.empty()
+    return Calibration(checks, sharpness, offsets, empty, empty, Stillness(), commits)
 
 
 def _term(old: State) -> Term:

@@ -111,6 +111,7 @@ def train(
         stillness=features.stillness,
         offsets=given.offsets,
         untested=Sharpness(sharpness, sharpness),
+        absolute_scores=True,
     )
     named = calibration.probabilities(answers).argmax(axis=2)
     curve = _progress_curve(predictor, labelled.clips, tested, named, folds, picks, chunks)

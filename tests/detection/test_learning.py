@@ -153,8 +153,9 @@ def test_held_out_spans_that_are_all_wrong_do_not_silence_the_detector():
     assert confidence(np.array(0.9), np.array(0.6)) > 0.5
 
 
-def test_a_held_pose_is_never_too_still():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_held_pose_is_never_too_still(seed):
+    rng = np.random.default_rng(seed)
     clips = [rng.normal(level, 0.05, 40) for level in (1, -1) for _ in range(3)]
     model = ActionDetector().fit(clips, ["up"] * 3 + ["down"] * 3)
     (found,) = model.candidates([np.r_[np.ones(60), -np.ones(60)]])

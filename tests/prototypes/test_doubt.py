@@ -12,7 +12,7 @@ from skaction import (
     PrefixClassifier,
     PrototypeKernelClassifier,
 )
-from skaction._learn import Familiarity
+from skaction._learn import Answers, Familiarity
 from skaction.datasets import make_gestures
 from skaction.evaluation import forecast, remaining_interval, truncate
 from skaction.preprocessing import FillGaps, PoseFeatures
@@ -126,6 +126,16 @@ def test_familiarity_is_the_share_of_held_out_prefixes_that_fit_no_better():
     assert_allclose(familiarity.share_worse(queries, zeros, zeros), [1, 0.8, 0.3, 0])
     trust = familiarity.trust(queries, zeros, zeros)
     assert trust[0] > trust[2] > 0.95 > 1e-6 > trust[3]
+
+
+def test_a_class_that_leads_clearly_with_an_unusually_low_score_is_not_committed_to(split):
+    calibration = PrototypeKernelClassifier("kinect_v1").fit(*split[:2]).calibration_
+    scores = np.array([[[1, 0, 0, 0], [0.3, -0.7, -0.7, -0.7]]])
+    lengths = np.full((1, 2), calibration.checks[-1])
+    answers = Answers(scores, 0 * scores, 0 * scores, np.ones((1, 2)), lengths, lengths)
+    _, probabilities, ((usual, low),) = calibration.at_checks(answers)
+    assert probabilities.max(axis=2).min() > 0.9
+    assert low < 0.5 < 0.9 < usual
 
 
 def test_only_a_classifier_that_can_assess_its_answers_has_score_samples():

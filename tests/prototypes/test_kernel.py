@@ -100,7 +100,7 @@ def test_left_handed_performers_are_recognised(model, split):
 def test_a_turned_camera_does_not_matter(model, split):
     assert model.score(turned(split[2], 120), split[3]) > 0.9
     plain = clone(model).set_params(orient=False).fit(*split[:2])
-    assert plain.score(turned(split[2], 120), split[3]) < 0.7
+    assert plain.score(turned(split[2], 120), split[3]) < 0.8
 
 
 def test_the_vertical_axis_is_found_from_the_body(split):

@@ -114,6 +114,7 @@ def _body_terms(body: Body) -> list[TermPlan]:
     # Fingers move too little to show in the terms of the whole body.
     for k in range(len(body.hands)):
         terms.append(TermPlan(Statistics(), each(f"hand {k}"), 0, (0.2,)))
+        terms.append(TermPlan(Moments(), each(f"hand {k}"), 23, (0.3,)))
     return terms
 
 
@@ -128,6 +129,7 @@ def _signal_terms(signals: Signals, coarse: int, fine: int) -> list[TermPlan]:
         TermPlan(Alignment(every=fine), [blocks["value"]], _ALIGNED_AXES, (0, 0.6, 1)),
         TermPlan(Statistics(), each_band, 0, (0.25, 0.1, 0)),
         TermPlan(Moments(), each_band, 19, (0.2, 0.1, 0)),
+        TermPlan(Moments(), [blocks["heading"], blocks["energy"]], 15, (0.2, 0.1, 0)),
     ]
 
 

@@ -192,6 +192,12 @@ def test_sides_that_were_swapped_at_the_start_are_soon_believed(cleaner):
     assert_array_equal(cleaner.step(None, frames)[1][3:], CLIP[3:])
 
 
+def test_sides_that_stay_swapped_are_believed_however_long_they_were_right(cleaner):
+    frames = CLIP[:1].repeat(130, axis=0)
+    frames[100:] = frames[100:, TWINS]
+    assert_array_equal(cleaner.step(None, frames)[1][-10:], frames[-10:])
+
+
 @pytest.mark.parametrize("n_frames", [10, 14, 60])
 def test_a_real_turn_seen_flat_is_no_swap(n_frames):
     rng, skeleton = np.random.default_rng(0), Skeleton.named("kinect_v1")
@@ -221,10 +227,14 @@ def test_a_cut_in_the_first_frames_is_a_false_start(cleaner):
     assert cleaner.step(None, np.concatenate([CLIP[:1] + 2, CLIP[1:]]))[2][2] == FALSE_START
 
 
-def test_a_punch_turns_a_bone_and_is_no_jump(cleaner):
-    frames = CLIP[:1].repeat(8, axis=0)
-    frames[4:, HAND] = 2 * frames[0, WRIST] - frames[0, HAND]
-    frames[4:, 15] = 2 * frames[0, 14] - frames[0, 15]
+def test_a_punch_turns_a_bone_and_is_no_jump():
+    whole = Skeleton.named("kinect_v1")
+    kept = [index for index, name in enumerate(whole.joints) if "hand" not in name]
+    skeleton = whole.subset([whole.joints[index] for index in kept])
+    cleaner = learn_cleaner(skeleton, [x[:, kept] for x in DATA.data[TRAIN]])
+    wrist, elbow = (skeleton.joints.index(f"right_{name}") for name in ("wrist", "elbow"))
+    frames = CLIP[:1, kept].repeat(8, axis=0)
+    frames[4:, wrist] = 2 * frames[0, elbow] - frames[0, wrist]
     assert_array_equal(cleaner.step(None, frames)[1], frames)
 
 

@@ -18,8 +18,10 @@ NO_FOLD = JOINED = -1
 _TEMPO = 2.0
 #: A body's copied action is shallow by this chance, and then keeps such a share of its depth.
 _SHALLOW, _DEPTHS = 0.3, (0.35, 0.8)
-#: The chances of a pause in mid-action, and of a rest and a glide between joined clips.
-_PAUSE, _REST, _GLIDE = 0.12, 0.25, 0.4
+#: The chances of a pause in an action, and in a repetition, which a pause could make count twice.
+_PAUSE, _PAUSED_REPETITION = 0.12, 0.3
+#: The chances of a rest and of a glide between joined clips.
+_REST, _GLIDE = 0.25, 0.4
 #: The range of a pause's or a rest's length, in usual spans.
 _HOLDS = (0.2, 1.5)
 #: Recordings are cut into pieces of about this many steps, so that each can be varied on its own.
@@ -211,12 +213,13 @@ class Joiner:
                 joined = self._join(chosen)
                 yield self._led_in(joined, clips) if vary and len(some) < _CLIPS_JOINED else joined
 
-    def with_pauses(self, piece: Piece) -> Piece:
+    def with_pauses(self, piece: Piece, repeated: Array) -> Piece:
         """Return a copy in which some actions stop for a while on their way."""
         parts, spans, done = [], piece.spans.copy(), 0
         for index, (code, start, end, *_) in enumerate(piece.spans.tolist()):
             at = start + int(self._rng.uniform(0.25, 0.75) * (end - start))
-            pause = self._hold(piece.frames[at], code, _PAUSE)
+            chance = _PAUSED_REPETITION if repeated[code] else _PAUSE
+            pause = self._hold(piece.frames[at], code, chance)
             parts += [piece.frames[done:at], pause]
             spans["start"][index + 1 :] += len(pause)
             spans["end"][index:] += len(pause)

@@ -24,7 +24,7 @@ from skaction.detection._examples import (
 )
 
 #: Copies are made until there are so many points, within these bounds on their number.
-_ENOUGH_POINTS, _COPIES = 100_000, (2, 10)
+_ENOUGH_POINTS, _COPIES = 100_000, (2, 20)
 #: The values that are kept for ``partial_fit``, at a byte each.
 _KEPT_VALUES = 12_000_000
 #: Less background than this share is only the rounding of spans' bounds.
@@ -103,7 +103,8 @@ class TrainingSet:
                 break
             copies = pieces
             if copy:
-                copies = [join.with_pauses(with_shallow_actions(x, scalable, rng)) for x in pieces]
+                copies = [with_shallow_actions(piece, scalable, rng) for piece in pieces]
+                copies = [join.with_pauses(piece, scalable) for piece in copies]
             for source, piece in enumerate(copies, first):
                 if not piece.trimmed:
                     varied = at_another_tempo(piece, rng) if copy else piece

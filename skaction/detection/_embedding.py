@@ -31,6 +31,8 @@ _SIGNALS = ("level", "heading", "energy", "size", "bands")
 _FEW_RECORDINGS, _DISTINCT = 3, 0.6
 #: A class holds still if it moves less than these shares of how all frames differ, and of a step.
 _STILL, _JITTER = 0.16, 0.5
+#: Below this share of a span's mean speed, a step begins to count as a pause.
+_PAUSE_SPEED = 0.5
 
 #: What the describer remembers of the frames so far: for cleaning them, and for following them.
 History = tuple[object, object]
@@ -208,20 +210,28 @@ def _covariance(centred: Array) -> Array:
     return rows.T @ rows / len(rows)
 
 
-def sketch(points: Array, length: int) -> Array:
-    """Return the mean point of each of ``length`` equal stretches of time."""
+def sketch(points: Array, length: int, *, skip_pauses: bool = False) -> Array:
+    """Return the mean point of each of ``length`` equal stretches of time.
+
+    With ``skip_pauses``, time nearly stops where the points hardly move.
+    """
+    times = np.arange(len(points) + 1.0)
+    if skip_pauses and len(points) > 2:
+        speeds = np.linalg.norm(np.gradient(points, axis=0), axis=1) + 1e-9
+        times[1:] = np.minimum(speeds / (_PAUSE_SPEED * speeds.mean()), 1).cumsum()
     out = np.zeros((length, points.shape[1]), np.float32)
-    _sketch(np.ascontiguousarray(points, np.float32), out)
+    _sketch(np.ascontiguousarray(points, np.float32), times, out)
     return out
 
 
 @kernel
-def _sketch(points: Array, out: Array) -> None:
-    size = len(points) / len(out)
-    for i in range(len(out)):
-        start, stop = i * size, (i + 1) * size
-        for t in range(int(start), min(int(stop) + 1, len(points))):
-            share = (min(stop, t + 1.0) - max(start, float(t))) / size
+def _sketch(points: Array, times: Array, out: Array) -> None:
+    """Point ``t`` lasts from ``times[t]`` to ``times[t + 1]``."""
+    size = times[len(points)] / len(out)
+    for t in range(len(points)):
+        start, stop = times[t] / size, times[t + 1] / size
+        for i in range(int(start), min(int(stop) + 1, len(out))):
+            share = min(stop, i + 1.0) - max(start, float(i))
             for k in range(points.shape[1]):
                 out[i, k] += share * points[t, k]
 

@@ -141,7 +141,7 @@ def _ask(
     shares: Array,
 ) -> tuple[Judgement, Opinion]:
     _, n_steps, width = verifier.landmarks.shape
-    opinion = verifier(sketch(points[:, :width], n_steps))
+    opinion = verifier(sketch(points[:, :width], n_steps, skip_pauses=not verifier.open_end))
     codes, chances = confidence.judge(shares.mean(axis=0, keepdims=True), opinion.scores[None])
     code, doubt = codes.item(), BACKGROUND_LIKE if opinion.is_background else UNLIKE
     return Judgement(*bounds, code, chances.item(), opinion.least.item(code), doubt), opinion

@@ -60,8 +60,8 @@ class VerifierLearner:
 
     def learn_whole(self, queries: Sequence[Sketches]) -> tuple[Verifier, HeldOutScores]:
         """Return the verifier of complete spans, and its held-out scores for the queries."""
-        examples = _cut(self._examples, np.append(self._spans, self._idle), _WHOLE_STEPS)
-        examples = self._with_made_up(examples)
+        spans = np.append(self._spans, self._idle)
+        examples = self._with_made_up(_cut(self._examples, spans, _WHOLE_STEPS, skip_pauses=True))
         # Where there is room, varied copies are landmarks too: they are slow, shallow or paused.
         room = min(_MOST_LANDMARKS - len(self._landmarks), _MOST_VARIED)
         varied = self._spans[picks_by_class(self._spans["code"], room)][: max(room, 0)]
@@ -90,7 +90,7 @@ class VerifierLearner:
         landmarks = np.append(landmarks, self._idle[spread_picks(len(self._idle), n_idle)])
         return Verifier.learn(
             examples,
-            _cut(self._examples, landmarks, _WHOLE_STEPS),
+            _cut(self._examples, landmarks, _WHOLE_STEPS, skip_pauses=not open_end),
             queries,
             lengths=landmarks["end"] - landmarks["start"],
             movements=self.movements,
@@ -149,7 +149,8 @@ class VerifierLearner:
 
 def as_query(example: Example, start: int, end: int, code: int, *, early: bool) -> Sketches:
     """Return some steps of an example, of a true class, for a verifier to score."""
-    steps = sketch(example.points[0, start:end, :_N_KEPT], _EARLY_STEPS if early else _WHOLE_STEPS)
+    length = _EARLY_STEPS if early else _WHOLE_STEPS
+    steps = sketch(example.points[0, start:end, :_N_KEPT], length, skip_pauses=not early)
     return Sketches(steps[None], np.array([code]), np.array([example.fold]))
 
 
@@ -175,9 +176,11 @@ def _with_images(spans: Array, sided: Array, n_images: int) -> Array:
     return copies[(copies["image"] == 0) | ~sided[copies["code"]]]
 
 
-def _cut(examples: Sequence[Example], spans: Array, length: int) -> Sketches:
+def _cut(
+    examples: Sequence[Example], spans: Array, length: int, *, skip_pauses: bool = False
+) -> Sketches:
     steps = [
-        sketch(examples[i].points[image, a:b, :_N_KEPT], length)
+        sketch(examples[i].points[image, a:b, :_N_KEPT], length, skip_pauses=skip_pauses)
         for _, a, b, i, image in spans.tolist()
     ]
     folds = np.array([example.fold for example in examples])[spans["example"]]

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skaction import ActionDetector, ActionStream
-from skaction.datasets import make_gestures, make_routines, make_streams
+from skaction.datasets import load_utd_mhad, make_gestures, make_routines, make_streams
 from skaction.detection._confidence import Confidence, Trials
 from skaction.detection._verifier import HeldOutScores
 from skaction.evaluation import segment_f1
@@ -41,9 +41,15 @@ def performed(person, code, change=np.asarray):
     return made.streams[0], made.stream_segments[0]
 
 
-@pytest.fixture(scope="module")
-def counter():
-    return ActionDetector("kinect_v1").fit(*zip(performed(1, 0), performed(1, 1)))
+@pytest.fixture(scope="module", params=range(4))
+def counter(request):
+    """It has seen one set of each of two exercises. Its seeds vary, so that no test needs luck."""
+    model = ActionDetector("kinect_v1", random_state=request.param)
+    return model.fit(*zip(performed(1, 0), performed(1, 1)))
+
+
+def paused(x):
+    return np.insert(x, len(x) // 2, [x[len(x) // 2]] * 50, axis=0)
 
 
 def test_neither_the_order_of_recordings_nor_the_form_of_labels_matters(detector):
@@ -117,11 +123,31 @@ def test_a_shallow_repetition_is_counted(counter):
     assert counter.score(*zip(performed(2, 0, lambda x: x[0] + 0.45 * (x - x[0])))) > 0.9
 
 
-def test_an_action_may_pause_midway(counter):
-    def paused(x):
-        return np.insert(x, len(x) // 2, [x[len(x) // 2]] * 50, axis=0)
-
+def test_a_repetition_may_pause_midway(counter):
     assert counter.score(*zip(performed(2, 0, paused))) > 0.9
+
+
+def test_an_action_may_pause_midway():
+    X, y, train = GESTURES.data, GESTURES.target, GESTURES.groups < 4
+    asked = make_streams([paused(x) for x in X[~train]], y[~train], pause=20)
+    model = ActionDetector("kinect_v1").fit(X[train], y[train])
+    assert model.score(asked.streams, asked.stream_segments) > 0.85
+
+
+def test_most_real_actions_that_it_never_saw_raise_no_segment(data_folder):
+    data = load_utd_mhad(data_folder)
+    known, train = data.target % 3 > 0, data.groups % 2 == 1
+    model = ActionDetector(data.skeleton).fit(data.data[known & train], data.target[known & train])
+    assert np.mean([len(own) > 0 for own in model.predict(data.data[~known & ~train])]) < 0.5
+
+
+def test_two_real_clips_a_class_find_other_peoples_actions(data_folder):
+    data = load_utd_mhad(data_folder)
+    few = np.concatenate([np.flatnonzero(data.target == code)[:2] for code in range(0, 27, 4)])
+    others = np.isin(data.target, data.target[few]) & (data.groups > 4)
+    asked = make_streams(data.data[others], data.target[others], groups=data.groups[others])
+    model = ActionDetector(data.skeleton).fit(data.data[few], data.target[few])
+    assert model.score(asked.streams, asked.stream_segments) > 0.9
 
 
 def test_an_exercise_that_it_never_saw_is_not_counted(counter):

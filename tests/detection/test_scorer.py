@@ -27,6 +27,13 @@ def test_a_sketch_is_the_mean_of_equal_stretches(seed, n, length):
     assert_allclose(sketch(frames, length), expected, atol=1e-5)
 
 
+def test_a_sketch_can_skip_a_pause():
+    ramp = np.linspace(0, 1, 40)[:, None]
+    paused = np.insert(ramp, 20, [ramp[20]] * 60, axis=0)
+    assert_allclose(sketch(paused, 8, skip_pauses=True), sketch(ramp, 8), atol=0.03)
+    assert_allclose(sketch(0 * ramp + 1, 8, skip_pauses=True), 1, atol=1e-5)
+
+
 def test_the_context_is_a_cascade_of_averages_in_each_direction_of_time():
     def slowly(points):
         means, energies, rows = points[[0, 0]], np.zeros((2, 3)), []

@@ -133,9 +133,17 @@ def test_a_minute_of_holding_any_pose_raises_nothing(model, noise, frame):
     still = RECORDING[frame] + np.random.default_rng(0).normal(0, noise, (1800, 20, 3))
     stream = ActionStream(model)
     states = [stream.extend(chunk) for chunk in np.split(still, 60)]
-    assert sum(state != (None, 0, 0, 0, [], None, False, [], []) for state in states) <= (noise > 0)
+    guesses = [state.confidence for state in states if state.label is not None]
+    assert len(guesses) <= (6 if noise else 0)
+    assert max(guesses, default=0) < 0.4
     assert not any(state.finished for state in states)
     assert stream.finish() == []
+
+
+def test_an_action_is_named_before_its_confidence_reaches_the_threshold(model):
+    states = follow(ActionStream(model, threshold=0.9), RECORDING)
+    firsts = [next(s for s in states[start:end] if s.label == y) for y, start, end, *_ in TRUTH]
+    assert np.median([state.confidence for state in firsts]) < 0.6
 
 
 def test_unknown_actions_are_rejected_unless_the_threshold_is_lowered(model):

@@ -73,6 +73,11 @@ def test_the_unit_survives_a_wild_box_and_follows_a_step_back(frame):
     np.testing.assert_allclose(1 / frames.per_unit[[frame + 2, 99, -1]], [2, 2, 1], rtol=0.01)
 
 
+def test_a_false_track_of_two_frames_is_no_object():
+    false = still("b", "box", (9, 0), slice(10, 12))
+    assert follow(Scene([still("a", "cup", (0, 0)), false], fps=10, scale=1))[1].names == ["a"]
+
+
 def test_lost_tracks_do_not_pile_up():
     cups = [still(k, "cup", (9 * k, 0), slice(15 * k, 15 * k + 15), 600) for k in range(40)]
     hand = still("h", "hand", (0, 0), n_frames=600, kind="joint")

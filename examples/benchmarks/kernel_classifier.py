@@ -74,7 +74,8 @@ def teaser(folder: str, name: str) -> tuple[np.ndarray, np.ndarray]:
         for clips in (X, queries)
     )
     # It also needs graded probabilities, which a ridge classifier does not give.
-    inner = MiniRocketClassifier(840, estimator=LogisticRegression(tol=1e-3), random_state=0)
+    logistic = LogisticRegression(tol=1e-3, max_iter=1000)
+    inner = MiniRocketClassifier(840, estimator=logistic, random_state=0)
     points = [9, 14, 20, 27, 36, 48, 64, 90]
     model = TEASER(inner, classification_points=points, random_state=0).fit(train, y)
     labels = model.predict(test)[0]

@@ -87,8 +87,8 @@ class PrototypeKernelClassifier(EarlyAnswers[Query], ClassifierMixin, RecordingE
         The landmarks, as they were given.
     prototype_labels_, prototype_indices_ : ndarray of shape (n_prototypes,)
         Their classes, and their places in the training ``X``.
-    sided_classes_, paced_classes_ : ndarray
-        The classes that another differs from in side, or in tempo, which then counts for them.
+    sided_classes_ : ndarray
+        The classes that another differs from in side, which then counts for them.
     features_, kernel_, heads_, calibration_ : fitted parts
         How frames are described, how they are compared, the ridge regression for each length, and
         how its scores become probabilities.
@@ -133,7 +133,7 @@ class PrototypeKernelClassifier(EarlyAnswers[Query], ClassifierMixin, RecordingE
     __metadata_request__fit: ClassVar = {"groups": True}
     _saved = (
         "classes_", "skeleton_", "prototypes_", "prototype_labels_", "prototype_indices_",
-        "paced_classes_", "features_", "kernel_", "heads_", "tempo_gauges_",
+        "features_", "kernel_", "heads_", "tempo_gauges_",
     )  # fmt: skip
     _derived = ("_predictor",)
     _migrations: ClassVar = {1: kernel_with_recipe, 2: kernel_of_parts}
@@ -213,7 +213,6 @@ class PrototypeKernelClassifier(EarlyAnswers[Query], ClassifierMixin, RecordingE
         self.features_, self.kernel_ = predictor.features, predictor.landmarks.kernel
         self.heads_, self.calibration_ = predictor.heads, trained.calibration
         self.progress_curve_, self.tempo_gauges_ = trained.progress, predictor.gauges
-        self.paced_classes_ = self.classes_[predictor.paced]
         self.prototype_indices_ = kept[trained.landmarks]
         self.prototype_labels_ = self.classes_[predictor.codes]
         landmarks = (recordings[i] for i in self.prototype_indices_)
@@ -309,8 +308,7 @@ class PrototypeKernelClassifier(EarlyAnswers[Query], ClassifierMixin, RecordingE
         clips = [self.features_.prepare(frames).action() for frames in self.prototypes_]
         codes = np.searchsorted(self.classes_, self.prototype_labels_)
         landmarks = Landmarks(self.features_, self.kernel_, clips)
-        paced = np.isin(self.classes_, self.paced_classes_)
-        self._predictor = Predictor(landmarks, codes, self.heads_, self.tempo_gauges_, paced)
+        self._predictor = Predictor(landmarks, codes, self.heads_, self.tempo_gauges_)
 
     def _check_longest(self, recordings: list[Array], stride: float) -> None:
         index = count_frames(recordings).argmax()

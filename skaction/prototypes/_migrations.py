@@ -72,7 +72,6 @@ def kernel_with_recipe(state: State) -> None:
         options_={},
         votes_=np.zeros(len(state["coef_"])),
         prototype_indices_=None,
-        paced_classes_=state["classes_"],
         commit_curve_=curve | {"lower_bound": curve["accuracy"]},
         progress_curve_=np.empty((len(PROGRESS), 0)),
     )
@@ -82,6 +81,7 @@ def kernel_of_parts(state: State) -> None:
     """Format 2 kept a recipe of dicts, and coefficients that were already calibrated."""
     if "_recipe" not in state:
         return
+    state.pop("paced_classes_", None)
     recipe, stride = state.pop("_recipe"), state.pop("stride_")
     describer, mirror = describer_from_format_2(recipe["describer"]), recipe["mirror"]
     n_columns = describer.clean(None, state["prototypes_"][0][:1])[1].size

@@ -19,10 +19,7 @@ _RETRY_TEMPO = 1.8
 
 
 class Predictor:
-    """Landmarks of the classes ``codes``, and the heads that learnt from them.
-
-    ``paced`` marks the classes that differ from another in tempo.
-    """
+    """Landmarks of the classes ``codes``, and the heads that learnt from them."""
 
     def __init__(
         self,
@@ -30,12 +27,10 @@ class Predictor:
         codes: Array,
         heads: list[LandmarkRidge],
         gauges: list[TempoGauge],
-        paced: Array,
     ) -> None:
-        self.landmarks, self.codes, self.heads = landmarks, codes, heads
-        self.gauges, self.paced = gauges, paced
+        self.landmarks, self.codes, self.heads, self.gauges = landmarks, codes, heads, gauges
         #: What is found for a prefix. ``slowness`` is as a gauge gives it.
-        by_class = [(name, float, (len(paced),)) for name in ("scores", "closeness")]
+        by_class = [(name, float, (codes.max() + 1,)) for name in ("scores", "closeness")]
         self._found = np.dtype([*by_class, ("head", np.intp), ("slowness", float)])
         self.features, self._by_class = landmarks.features, ByClass(codes)
         self.head_lengths = (landmarks.kernel.grid - 1) * self.features.stride + 1
@@ -121,12 +116,10 @@ class Predictor:
         return found[inverse.reshape(steps.shape)]
 
     def _try_again(self, clips: list[Clip], first: Array, chunks: Chunks) -> Array:
-        """Keep the surer of two tries, unless either names a class for which tempo counts."""
+        """Try each clip nearer the usual tempo, and keep the surer of its two tries."""
         clips = [clip.slowed(_RETRY_TEMPO**-each) for clip, each in zip(clips, first["slowness"])]
         second = self._score_clips(clips, self.features.count_steps(clips)[:, None], chunks)[:, 0]
-        both = np.array([first["scores"], second["scores"]])
-        is_paced = self.paced[both.argmax(axis=2)].any(axis=0)
-        return np.where((both[1].max(axis=1) > both[0].max(axis=1)) & ~is_paced, second, first)
+        return np.where(second["scores"].max(axis=1) > first["scores"].max(axis=1), second, first)
 
     def _score_clips(self, clips: list[Clip], cuts: Array, chunks: Chunks) -> Array:
         def work(some: Array, stop: Array) -> Array:

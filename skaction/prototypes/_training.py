@@ -14,7 +14,6 @@ from skaction._learn import (
     Calibration,
     Folds,
     Sharpness,
-    find_exempt,
     frames_until,
     picks_by_class,
     progress_curve,
@@ -88,17 +87,13 @@ def train(
     clips = [*labelled.clips, *copies]
     cuts, at = landmarks.kernel.training_cuts(features.count_steps(clips))
     rows = landmarks.compare(clips, cuts, at, chunks)
-    column = np.full(n, -1)
-    column[picks] = np.arange(len(picks))
-    whole = rows[originals, -1], rows[n:, -1]
-    paced = find_exempt(*whole, column[originals], codes[originals], codes[picks])
-    weights = np.append(given.weights, _COPY_WEIGHT * (given.weights * ~paced[codes])[originals])
+    weights = np.append(given.weights, _COPY_WEIGHT * given.weights[originals])
     folds, sources = labelled.folds(rows[:n]), np.append(np.arange(n), originals)
     slowness = np.append(np.zeros(n), np.log(factors))
     examples = Examples(codes[sources], weights, folds.index[sources], slowness, n, picks)
     heads = fit_heads(rows, examples, alpha, chunks)
 
-    predictor = Predictor(landmarks, codes[picks], heads.ridges, heads.gauges, paced)
+    predictor = Predictor(landmarks, codes[picks], heads.ridges, heads.gauges)
     tested, answers = heads.tested, _held_out(predictor, heads, queries)
     if not landmarks.kernel.is_mostly_aligned:  # only then does the nearest landmark add anything
         answers = answers._replace(hints=0 * answers.hints)

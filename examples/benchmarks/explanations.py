@@ -77,7 +77,10 @@ def faithful(kind: str, data: Any) -> list[str]:
         moving = np.argsort(-np.linalg.norm(clip - held, axis=2).sum(axis=0))
         choices = order, rng.permutation(order[N_HIDDEN:]), order[::-1], moving
         masks = [np.isin(range(len(order)), joints[:N_HIDDEN])[:, None] for joints in choices]
-        logs = np.log(model.predict_proba([clip, *(np.where(m, held, clip) for m in masks)]))
+        asked = [clip, *(np.where(mask, held, clip) for mask in masks)]
+        logs = (
+            model.predict_logits(asked) if kind == "Kernel" else np.log(model.predict_proba(asked))
+        )
         margins = logs[:, why.label] - logs[:, why.against]
         drops.append(margins[0] - margins[1:])
     lost = np.array(drops)

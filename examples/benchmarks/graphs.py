@@ -43,7 +43,9 @@ def peer_distances(model: GTFClassifier, scene: Scene, last_row: Callable[..., A
     """Match pair by pair. The features, the references and NLTK's cached scores come for free."""
     observer = Observer(Tracks(scene.fps, scene.up, scene.scale), model.step_)
     observer, seen = observer.observe(scene.entities, scene.n_frames)
-    labels, edges, distances = seen.frames.labels, seen.nearness.mean(axis=0), []
+    kept = np.flatnonzero(np.isin(seen.frames.nodes["serial"], observer.memory["serial"]))
+    labels, motion = [seen.frames.labels[i] for i in kept], seen.motion[kept]
+    edges, distances = seen.nearness.mean(axis=0)[np.ix_(kept, kept)], []
     moved = (observer.memory["reach"] - observer.memory["jitter"]).clip(0) / observer.tracks.unit
     semantic = {
         (one, other): 1 - label_similarity(one[1], other[1], kind=one[0])
@@ -55,7 +57,7 @@ def peer_distances(model: GTFClassifier, scene: Scene, last_row: Callable[..., A
         weights, rows = np.full((len(graph.labels), len(labels)), np.inf), {}
         for j, i in np.ndindex(weights.shape):
             if (pair := (labels[i], graph.labels[j])) in semantic:
-                row = last_row(seen.motion[i], graph.motion[j]) / len(seen.nearness)
+                row = last_row(motion[i], graph.motion[j]) / len(seen.nearness)
                 rows[j, i] = np.where(np.isnan(row), np.inf, row)
                 weights[j, i] = (1 - model.lam) * rows[j, i].min() + model.lam * semantic[pair]
         is_joint = np.array([kind == "joint" for kind, _ in graph.labels])
@@ -90,8 +92,8 @@ def time_model(name: str, X: Any, y: Any, queries: Any, **options: Any) -> GTFCl
 def time_peers(model: GTFClassifier, queries: Any) -> None:
     ours = sum(best_time(partial(model.predict, [query])) for query in queries) / len(queries)
     for name, last_row in PEERS.items():
-        same = peer_distances(model, queries[0], last_row)
-        np.testing.assert_allclose(same, model.distances(queries[:1])[0], rtol=1e-5)
+        same = [peer_distances(model, query, last_row) for query in queries]
+        np.testing.assert_allclose(same, model.distances(queries), rtol=1e-5)
         jobs = [partial(peer_distances, model, query, last_row) for query in queries]
         theirs = sum(map(best_time, jobs)) / len(queries)
         print(f"  {name:11} {1e3 * theirs:6.0f} ms against {1e3 * ours:.2f}: {theirs / ours:.0f}×")

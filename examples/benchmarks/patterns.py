@@ -60,7 +60,7 @@ def scipy_encode(hop: HoPTransformer, X: list[np.ndarray], n_jobs: int) -> np.nd
 def race(name: str, hop: HoPTransformer, X: list[np.ndarray]) -> None:
     cells = sum(map(len, X)) * sum(map(len, hop.codebook_))
     for n_jobs in (1, 2):
-        hop.set_params(n_jobs=n_jobs, normalize=False)
+        hop.set_params(n_jobs=n_jobs)
         start = timeit.default_timer()
         expected = scipy_encode(hop, X, n_jobs)
         theirs = timeit.default_timer() - start
@@ -76,9 +76,10 @@ def race(name: str, hop: HoPTransformer, X: list[np.ndarray]) -> None:
 
 def encode(train: np.ndarray, test: np.ndarray, supports: dict[str, int]) -> None:
     clips = [clip.reshape(len(clip), -1) for clip in test[:: len(test) // 100 + 1]]
-    race("gestures", HoPTransformer(n_jobs=2, **supports, **ONE_VOTE).fit(train), clips)
+    counting = {"normalize": False, **ONE_VOTE}
+    race("gestures", HoPTransformer(n_jobs=2, **supports, **counting).fit(train), clips)
     noise = list(np.random.default_rng(0).normal(size=(200, 80, 60)))
-    race("white noise", HoPTransformer(**ONE_VOTE).fit(noise[:100]), noise[100:])
+    race("white noise", HoPTransformer(**counting).fit(noise[:100]), noise[100:])
 
 
 def one_split(data: Bunch, train: np.ndarray, test: np.ndarray, supports: dict[str, int]) -> None:

@@ -260,7 +260,9 @@ def check_labels(y: Any, n_samples: int) -> tuple[Array, Array]:
                 f"y[0] is {labels[0]!r} and y[{index}] is {labels[index]!r}, but labels must be "
                 "all text or all numbers."
             )
-    check_classification_targets(y)
+    with warnings.catch_warnings():  # one example of each class is a fair way to start
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     return classes, codes
 

@@ -74,7 +74,7 @@ class Calibration:
             sharpness = Sharpness.fit(held_out.scores, held_out.hints, codes, held_out.elapsed)[0]
         ranks = Familiarity.empty()
         self = cls(checks, sharpness, offsets, Familiarity.empty(), ranks, stillness, {})
-        named = self._logits(held_out).argmax(axis=-1)
+        named = self.logits(held_out).argmax(axis=-1)
         familiarity = Familiarity.learn(_of_named(held_out.distances, named), named, len(offsets))
         if absolute_scores:
             ranks = Familiarity.learn(-_of_named(held_out.scores, named), named, len(offsets))
@@ -85,7 +85,7 @@ class Calibration:
 
     def probabilities(self, answers: Answers) -> Array:
         """Return each class's probability. Doubt evens them out, and keeps their order."""
-        sure = softmax(self._logits(answers), axis=-1)
+        sure = softmax(self.logits(answers), axis=-1)
         trust = self.familiarity.trust(*self._fit_to_class(answers, sure))
         trust = trust * self.stillness.trust(answers.movement, answers.n_frames)
         trust = np.maximum(trust, _LEAST_TRUST)[..., None]
@@ -93,7 +93,7 @@ class Calibration:
 
     def familiarities(self, answers: Answers) -> Array:
         """Return the share of held-out prefixes that fitted worse, or less if it is too still."""
-        share = self.familiarity.share_worse(*self._fit_to_class(answers, self._logits(answers)))
+        share = self.familiarity.share_worse(*self._fit_to_class(answers, self.logits(answers)))
         return share * self.stillness.trust(answers.movement, answers.n_frames)
 
     def at_checks(self, answers: Answers) -> Checks:
@@ -110,7 +110,8 @@ class Calibration:
             answers.n_frames, probabilities, np.where(moved, confidence, 1 / len(self.offsets))
         )
 
-    def _logits(self, answers: Answers) -> Array:
+    def logits(self, answers: Answers) -> Array:
+        """Return the scores whose softmax is the probabilities of a familiar prefix."""
         factors, hint_factors = (
             np.interp(answers.elapsed, self.checks, each)[..., None]
             for each in (self.sharpness.factors, self.sharpness.hint_factors)

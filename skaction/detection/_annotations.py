@@ -1,6 +1,5 @@
 """What users say is in their recordings, as a table of spans."""
 
-import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -64,11 +63,9 @@ def list_spans(truth: Sequence[Sequence[Segment]], known: Array | None = None) -
     labels = [span.label for _, span in found] + ([] if known is None else known.tolist())
     if not labels:
         raise ValueError("segments holds no action. Label at least one span or clip.")
-    with warnings.catch_warnings():  # one example of each class is a fair way to start
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        # First a label for each recording, so that an error names its recording.
-        check_labels([own[0].label if own else labels[0] for own in truth], len(truth))
-        classes, codes = check_labels(labels, len(labels))
+    # First a label for each recording, so that an error names its recording.
+    check_labels([own[0].label if own else labels[0] for own in truth], len(truth))
+    classes, codes = check_labels(labels, len(labels))
     rows = [
         (code, span.start, span.end, index, number)
         for number, (code, (index, span)) in enumerate(zip(codes, found))

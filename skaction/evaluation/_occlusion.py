@@ -39,8 +39,8 @@ def occlude(
     windows = [np.interp(np.linspace(0, count - 1, n), range(count), row) for row in np.eye(count)]
     masks = [np.outer(window, part) for part in _parts(skeleton, n_joints) for window in windows]
     changed = (query + mask[..., None] * moves * unit for mask in masks)
-    probabilities = model.predict_proba([query, *changed])[:, pair]
-    margin, *margins = np.log(probabilities + 1e-300) @ [1, -1]
+    # A changed copy may be unfamiliar, and doubt about that speaks for neither class.
+    margin, *margins = model.predict_logits([query, *changed])[:, pair] @ [1, -1]
     sizes = np.linalg.norm(moves * ~np.isnan(query), axis=2)
     shares = (mask * sizes / ((mask * sizes).sum() or 1) for mask in masks)
     evidence = sum((share * (margin - m) for share, m in zip(shares, margins)), 0 * sizes)

@@ -75,6 +75,21 @@ class EarlyAnswers(ABC, Generic[_Query]):
         answers = self._answer_whole(self._prepare(X))
         return self.calibration_.probabilities(answers)[0]
 
+    def predict_logits(self, X: RecordingsLike) -> Array:
+        """Give the calibrated scores that ``predict_proba`` starts from, before any doubt.
+
+        Parameters
+        ----------
+        X : recordings
+            Partial or whole; or scenes, for a classifier of scenes.
+
+        Returns
+        -------
+        ndarray of shape (len(X), n_classes)
+            The difference of two is the log odds of their classes, if the recording is familiar.
+        """
+        return self.calibration_.logits(self._answer_whole(self._prepare(X)))[0]
+
     def score_samples(self, X: RecordingsLike) -> Array:
         """Say how familiar each recording is, from 0 to 1.
 

@@ -90,8 +90,8 @@ def test_lost_joints_have_no_evidence_and_one_frame_is_enough():
     assert not lost.evidence[:, 0].any()
     assert lost.evidence[:, 2].sum() > 0
     assert np.isfinite(short.evidence).all()
-    first, second = np.sort(model.predict_proba([X[5]])[0])[:-3:-1]
-    assert lost.margin == pytest.approx(np.log(first / second))
+    first, second = np.sort(model.predict_logits([X[5]])[0])[:-3:-1]
+    assert lost.margin == pytest.approx(first - second)
 
 
 @pytest.mark.parametrize(

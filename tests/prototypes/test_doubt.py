@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 from sklearn.pipeline import make_pipeline
 
 from skaction import (
@@ -136,6 +137,15 @@ def test_a_class_that_leads_clearly_with_an_unusually_low_score_is_not_committed
     _, probabilities, ((usual, low),) = calibration.at_checks(answers)
     assert probabilities.max(axis=2).min() > 0.9
     assert low < 0.5 < 0.9 < usual
+
+
+def test_logits_are_the_probabilities_before_doubt(split):
+    model = PrototypeKernelClassifier("kinect_v1").fit(*split[:2])
+    X = [split[0][0], np.random.default_rng(0).normal(size=split[0][0].shape)]
+    (sure, fooled), (familiar, noise) = softmax(model.predict_logits(X), 1), model.predict_proba(X)
+    np.testing.assert_allclose(sure, familiar, atol=0.02)
+    assert noise.argmax() == fooled.argmax()
+    assert np.ptp(noise) < np.ptp(fooled) / 10
 
 
 def test_only_a_classifier_that_can_assess_its_answers_has_score_samples():

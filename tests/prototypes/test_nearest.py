@@ -275,3 +275,9 @@ def test_screened_probabilities_are_the_exhaustive_ones_in_any_batch(options, mo
     monkeypatch.setattr("skaction._engine._bank.can_screen", lambda *_: False)
     assert_allclose(found, model.predict_proba(queries), rtol=1e-3, atol=1e-4)
     assert_allclose(guess.remaining_frames, model.forecast(queries).remaining_frames, atol=1)
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_recording_of_each_of_many_classes_raises_no_warning():
+    X = [np.full((3, 1), float(k)) for k in range(30)]
+    assert NearestPrototypeClassifier().fit(X, range(30)).predict(X[7:8]) == 7

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from skaction._core import Array, kernel, part
+from skaction._core import Array, bare, part
 from skaction.detection._annotations import usual_lengths
 
 #: The state of a step that is in no action. Each class's phases follow it.
@@ -166,7 +166,7 @@ def _trace_back(trellis: Trellis, code: int, end: int) -> list[Action]:
     return actions[::-1]
 
 
-@kernel
+@bare
 def _decode(
     costs: Array, chains: Chains, trellis: Trellis, delay: int, final: Array, starts: Array
 ) -> int:

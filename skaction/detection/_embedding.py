@@ -10,7 +10,7 @@ from scipy.linalg import eigh
 from scipy.spatial.distance import pdist, squareform
 
 from skaction._body import Skeleton
-from skaction._core import Array, kernel, part
+from skaction._core import Array, bare, part
 from skaction._features import Describer, learn_body, learn_signals
 from skaction._learn import Linear, picks_by_class, principal_axes
 from skaction.detection._annotations import recordings_per_class, usual_lengths
@@ -224,7 +224,7 @@ def sketch(points: Array, length: int, *, skip_pauses: bool = False) -> Array:
     return out
 
 
-@kernel
+@bare
 def _sketch(points: Array, times: Array, out: Array) -> None:
     """Point ``t`` lasts from ``times[t]`` to ``times[t + 1]``."""
     size = times[len(points)] / len(out)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from skaction._core import Array, kernel, part
+from skaction._core import Array, bare, part
 from skaction.detection._decoder import BACKGROUND, N_PHASES
 from skaction.detection._perceptron import Perceptron
 
@@ -100,7 +100,7 @@ def by_class(probabilities: Array) -> Array:
     return phases.reshape(len(phases), phases.shape[1] // N_PHASES, N_PHASES).sum(axis=2)
 
 
-@kernel
+@bare
 def _average(
     points: Array,
     picks: Array,

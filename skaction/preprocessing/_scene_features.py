@@ -166,7 +166,7 @@ class SceneFeatures(MakesRecordings, Estimator):
         Returns
         -------
         ndarray of recordings
-            Each has the shape (n_frames, n_features_out_).
+            Each has the shape ``(n_frames, n_features_out_)``.
         """
         check_is_fitted(self)
         scenes = check_scenes(

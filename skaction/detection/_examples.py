@@ -228,7 +228,7 @@ class Joiner:
 
     def _led_in(self, piece: Piece, clips: Sequence[Piece]) -> Piece:
         """Put any clip's end first: a fold of few clips has few changes of action of its own."""
-        before = clips[self._rng.integers(len(clips))].frames[-int(self._usual) :]
+        before = clips[int(self._rng.integers(len(clips)))].frames[-int(self._usual) :]
         frames, spans = np.concatenate([before, piece.frames]), piece.spans.copy()
         spans["start"] += len(before)
         spans["end"] += len(before)

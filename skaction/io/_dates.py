@@ -46,8 +46,8 @@ def _local_seconds(cells: list[str]) -> Array:
     hours = hours.where(half == "", hours % 12 + 12 * (half == "PM"))
     seconds = (parts["seconds"].fillna("0") + "." + parts["fraction"].fillna("0")).astype(float)
     seconds = (3600 * hours + 60 * parts["minutes"].astype(float) + seconds).to_numpy()
-    codes, dates = pd.factorize(parts["date"].ffill().bfill())
-    if len(dates) > 1:
+    if parts["date"].nunique() > 1:
+        codes, dates = pd.factorize(parts["date"].ffill().bfill())
         readings = [pd.to_datetime(dates, format="mixed", dayfirst=first) for first in (0, 1)]
         days = min(readings, key=lambda days: days.max() - days.min())
         seconds = seconds + (days - days.min()).total_seconds().to_numpy()[codes]
